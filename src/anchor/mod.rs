@@ -1,0 +1,1 @@
+//! Bitcoin time: OpenTimestamps proofs, calendars and block headers.

@@ -1,0 +1,34 @@
+//! The only way to the terminal, so that no control character from a ledger or a server gets there.
+
+use std::io::{self, Write};
+
+use crate::model::text::printable;
+
+/// Writes a result to stdout, with a final line feed.
+pub(super) fn result(text: impl AsRef<str>) -> io::Result<()> {
+    raw(inert(text.as_ref()).as_bytes())
+}
+
+/// Writes anything that is not a result to stderr.
+pub(super) fn note(text: impl AsRef<str>) {
+    let _ = io::stderr().write_all(inert(text.as_ref()).as_bytes());
+}
+
+/// Writes JSON to stdout. What `printable` escapes can only occur inside a string, where its escape
+/// is JSON's own, so the value is unchanged.
+pub(super) fn json(value: &impl serde::Serialize) -> io::Result<()> {
+    result(serde_json::to_string_pretty(value)?)
+}
+
+/// Writes exact bytes to stdout. A reader that has stopped listening, like `head`, is no error.
+pub(super) fn raw(bytes: &[u8]) -> io::Result<()> {
+    let mut out = io::stdout().lock();
+    match out.write_all(bytes).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        other => other,
+    }
+}
+
+fn inert(text: &str) -> String {
+    text.split_terminator('\n').map(|line| printable(line) + "\n").collect()
+}

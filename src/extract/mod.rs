@@ -1,0 +1,1 @@
+//! Declarative, pure readers of what a source publishes.

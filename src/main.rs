@@ -1,0 +1,5 @@
+//! The `foreseal` command.
+
+fn main() -> std::process::ExitCode {
+    foreseal::run()
+}

@@ -1,0 +1,3 @@
+//! Keys, commitments and the drand timelock.
+
+pub(crate) mod timelock;

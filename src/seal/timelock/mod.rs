@@ -1,0 +1,1 @@
+//! age encryption to a drand round.

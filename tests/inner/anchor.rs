@@ -1,0 +1,1 @@
+//! Timestamps, headers and timelocks against real data.

@@ -1,0 +1,5 @@
+//! Tests that need the crate's private parts. They are compiled into the library's own test binary.
+
+mod anchor;
+mod extract;
+pub(crate) mod support;
