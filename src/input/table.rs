@@ -1,0 +1,271 @@
+//! A grid with a header, whose cells are read as text, numbers or days.
+
+use std::{borrow::Cow, collections::BTreeMap, fmt::Display, sync::OnceLock};
+
+use super::{
+    Evidence, Grid, InputError, csv,
+    date::{self, Order},
+    grid::MAX_BYTES,
+    is_missing, name_key,
+    number::{self, Mark},
+};
+use crate::model::{Date, text::excerpt};
+
+/// How many rows that are not blank are searched for the header.
+const HEADER_ROWS: usize = 100;
+
+#[derive(Debug)]
+pub(crate) struct Table {
+    grid: Grid,
+    /// The first row of data.
+    first: usize,
+    header: Vec<String>,
+    columns: Vec<Column>,
+}
+
+#[derive(Debug, Default)]
+struct Column {
+    key: String,
+    repeated: bool,
+    mark: OnceLock<Evidence<Mark>>,
+    order: OnceLock<Evidence<Order>>,
+}
+
+impl Table {
+    /// Reads CSV. Each item of `required` lists the accepted names of one column, best first.
+    pub(crate) fn read(bytes: &[u8], required: &[&[&str]]) -> Result<Self, InputError> {
+        Self::from_csv(bytes, |grid| header_row(grid, required), |grid| Self::new(grid, required))
+    }
+
+    /// Reads CSV that `shape` makes a table of. The separator is the one under which `find` gives
+    /// the earliest row, and then the widest.
+    pub(crate) fn from_csv(
+        bytes: &[u8],
+        find: impl Fn(&Grid) -> Option<usize>,
+        shape: impl FnOnce(Grid) -> Result<Self, InputError>,
+    ) -> Result<Self, InputError> {
+        if bytes.len() > MAX_BYTES {
+            return Err(InputError(format!("larger than the limit of {MAX_BYTES} bytes")));
+        }
+        let text = super::text(bytes)?;
+        let (marks, skip) = csv::separators(&text);
+        let rank = |mark: &u8| {
+            let top = csv::split(&text, *mark, skip, HEADER_ROWS).ok()?;
+            let row = find(&top);
+            let width = top.width(row.unwrap_or_else(|| widest(&top)));
+            Some((row.map(|row| std::cmp::Reverse(top.number(row))), width))
+        };
+        let mark = marks.iter().copied().rev().max_by_key(rank).unwrap_or(b',');
+        // A separator that splits nothing must not hide the damage that the right one found.
+        if rank(&mark).is_none_or(|(row, _)| row.is_none()) {
+            marks.iter().try_for_each(|&m| csv::split(&text, m, skip, HEADER_ROWS).map(drop))?;
+        }
+        let grid = csv::split(&text, mark, skip, usize::MAX)?;
+        let last = grid.height().saturating_sub(1);
+        let head = find(&grid).unwrap_or(last);
+        let width = grid.width(head);
+        let long = |&row: &usize| grid.cells(row).skip(width).any(|cell| !cell.is_empty());
+        if let Some(row) = (head..grid.height()).find(long) {
+            let (line, cells) = (grid.number(row), grid.width(row));
+            return Err(InputError(format!(
+                "line {line}: {cells} cells in a table of {width} columns; is a quote missing?"
+            )));
+        }
+        let full = width.min(grid.width(last.saturating_sub(1)));
+        if last > head
+            && grid.width(last) < full
+            && !text.trim_end_matches(' ').ends_with(['\n', '\r'])
+        {
+            let line = grid.number(last);
+            return Err(InputError(format!("line {line}: the file is cut short inside this row")));
+        }
+        shape(grid)
+    }
+
+    /// The table under the first row of `grid` that has all `required` columns.
+    pub(crate) fn new(grid: Grid, required: &[&[&str]]) -> Result<Self, InputError> {
+        let row = header_row(&grid, required).ok_or_else(|| no_header(&grid, required))?;
+        let header = grid.cells(row).map(str::to_owned).collect();
+        let table = Self::named(grid, row + 1, header);
+        required.iter().try_for_each(|names| table.find(names).map(drop))?;
+        Ok(table)
+    }
+
+    /// The rows of `grid` from `first` on, under names that come from elsewhere.
+    pub(crate) fn named(grid: Grid, first: usize, mut header: Vec<String>) -> Self {
+        header.truncate(header.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1));
+        let mut uses = BTreeMap::<String, usize>::new();
+        header.iter().for_each(|name| *uses.entry(name_key(name)).or_default() += 1);
+        let column = |key: String| Column { repeated: uses[&key] > 1, key, ..Column::default() };
+        let columns = header.iter().map(|name| column(name_key(name))).collect();
+        Self { grid, first, header, columns }
+    }
+
+    /// Which row of `grid` [`Table::new`] would take as the header.
+    pub(crate) fn header_row(grid: &Grid, required: &[&[&str]]) -> Option<usize> {
+        header_row(grid, required)
+    }
+
+    /// Settles what the columns' own cells would otherwise have to show.
+    pub(crate) fn assume(&mut self, mark: Option<Mark>, order: Option<Order>) {
+        for column in &mut self.columns {
+            column.mark = mark.map_or_else(OnceLock::new, |mark| Evidence::For(mark).into());
+            column.order = order.map_or_else(OnceLock::new, |order| Evidence::For(order).into());
+        }
+    }
+
+    pub(crate) fn header(&self) -> &[String] {
+        &self.header
+    }
+
+    /// The column with the earliest of `names`. If the name is repeated, reading a number or a day
+    /// from it is an error; [`Table::find`] says so at once.
+    pub(crate) fn column(&self, names: &[&str]) -> Option<usize> {
+        let position = |key: String| self.columns.iter().position(|column| column.key == key);
+        names.iter().find_map(|name| position(name_key(name)))
+    }
+
+    /// Like [`Table::column`], for a column that must be there exactly once.
+    pub(crate) fn find(&self, names: &[&str]) -> Result<usize, InputError> {
+        let absent = || InputError(format!("no column is named {}", either(names)));
+        let column = self.column(names).ok_or_else(absent)?;
+        self.unique(column).map(|_| column)
+    }
+
+    pub(crate) fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
+        (self.first..self.grid.height()).map(|index| Row { table: self, index })
+    }
+
+    fn unique(&self, column: usize) -> Result<&Column, InputError> {
+        let name = || excerpt(self.header.get(column).map_or("", String::as_str), 80);
+        match self.columns.get(column) {
+            Some(found) if !found.repeated => Ok(found),
+            Some(_) => Err(InputError(format!("the header has \"{}\" more than once", name()))),
+            None => Err(InputError(format!("the header has no column {}", column + 1))),
+        }
+    }
+
+    fn evidence<T: PartialEq>(&self, column: usize, vote: fn(&str) -> Option<T>) -> Evidence<T> {
+        let cells = self.rows().map(|row| self.grid.cell(row.index, column));
+        cells.filter(|(_, typed)| !typed).filter_map(|(cell, _)| vote(cell)).collect()
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    table: &'a Table,
+    index: usize,
+}
+
+impl<'a> Row<'a> {
+    pub(crate) fn line(&self) -> usize {
+        self.table.grid.number(self.index)
+    }
+
+    /// The cell without its padding.
+    pub(crate) fn text(&self, column: usize) -> &'a str {
+        self.table.grid.cell(self.index, column).0
+    }
+
+    /// The nearest binary64, or `None` for a cell that says it has no value.
+    pub(crate) fn number(&self, column: usize) -> Result<Option<f64>, InputError> {
+        self.literal(column, "")?.map(|literal| self.finite(column, &literal)).transpose()
+    }
+
+    /// Like [`Row::number`], and `12%` is 0.12.
+    pub(crate) fn fraction(&self, column: usize) -> Result<Option<f64>, InputError> {
+        if !self.text(column).ends_with('%') {
+            return self.number(column);
+        }
+        let Some(literal) = self.literal(column, "%")? else { return Ok(None) };
+        // Moving the exponent rounds once; dividing by 100 would round twice.
+        let (digits, power) = literal.split_once('e').unwrap_or((&literal, "0"));
+        self.finite(column, &format!("{digits}e{}", power.parse().unwrap_or(0) - 2)).map(Some)
+    }
+
+    /// The exact number, spelled like `-1234.5e3`. The cell must carry `unit`, before or after it.
+    pub(crate) fn literal(
+        &self,
+        column: usize,
+        unit: &str,
+    ) -> Result<Option<Cow<'a, str>>, InputError> {
+        let (table, known) = (self.table, self.table.unique(column)?);
+        let (cell, typed) = table.grid.cell(self.index, column);
+        if is_missing(cell) {
+            return Ok(None);
+        }
+        let bare = cell.strip_suffix(unit).or_else(|| cell.strip_prefix(unit));
+        let lacks = || self.refuse(column, &format!("lacks the unit \"{}\"", excerpt(unit, 20)));
+        let mark = || match typed {
+            true => Evidence::For(Mark::Point),
+            false => *known.mark.get_or_init(|| table.evidence(column, number::vote)),
+        };
+        let literal = number::read(bare.ok_or_else(lacks)?.trim(), mark, table.grid.layout.point);
+        literal.map(Some).map_err(|cause| self.refuse(column, cause))
+    }
+
+    pub(crate) fn date(&self, column: usize) -> Result<Option<Date>, InputError> {
+        let (cell, known) = (self.text(column), self.table.unique(column)?);
+        if is_missing(cell) {
+            return Ok(None);
+        }
+        let order = || *known.order.get_or_init(|| self.table.evidence(column, date::vote));
+        date::read(cell, order).map(Some).map_err(|cause| self.refuse(column, cause))
+    }
+
+    pub(crate) fn error(&self, column: usize, message: impl Display) -> InputError {
+        let name = excerpt(self.table.header.get(column).map_or("", String::as_str), 80);
+        let (unit, line) = (self.table.grid.layout.unit, self.line());
+        let field = if unit == "column" { "row" } else { "column" };
+        InputError(format!("{unit} {line}, {field} \"{name}\": {message}"))
+    }
+
+    /// An error that quotes the cell before `cause`.
+    pub(crate) fn refuse(&self, column: usize, cause: &str) -> InputError {
+        self.error(column, format!("\"{}\" {cause}", excerpt(self.text(column), 60)))
+    }
+
+    fn finite(&self, column: usize, literal: &str) -> Result<f64, InputError> {
+        let number = literal.parse().ok().filter(|number: &f64| number.is_finite());
+        number.ok_or_else(|| self.refuse(column, "is too large a number"))
+    }
+}
+
+fn header_row(grid: &Grid, required: &[&[&str]]) -> Option<usize> {
+    if required.is_empty() {
+        return (grid.height() > 0).then(|| widest(grid));
+    }
+    (0..grid.height().min(HEADER_ROWS)).find(|&row| absent(grid, row, required).is_empty())
+}
+
+/// The first of the top rows with the most cells that are not empty.
+fn widest(grid: &Grid) -> usize {
+    let filled = |&row: &usize| grid.cells(row).filter(|cell| !cell.is_empty()).count();
+    (0..grid.height().min(HEADER_ROWS)).rev().max_by_key(filled).unwrap_or(0)
+}
+
+fn absent<'a>(grid: &Grid, row: usize, required: &[&'a [&'a str]]) -> Vec<&'a [&'a str]> {
+    let keys: std::collections::BTreeSet<String> = grid.cells(row).map(name_key).collect();
+    let present = |names: &[&str]| names.iter().any(|name| keys.contains(&name_key(name)));
+    required.iter().copied().filter(|names| !present(names)).collect()
+}
+
+fn no_header(grid: &Grid, required: &[&[&str]]) -> InputError {
+    let rows = 0..grid.height().min(HEADER_ROWS);
+    let likeliest = widest(grid);
+    let distance = |&row: &usize| (absent(grid, row, required).len(), row != likeliest);
+    let Some(row) = rows.min_by_key(distance) else { return InputError::new("the table is empty") };
+    let wanted: Vec<String> = absent(grid, row, required).into_iter().map(either).collect();
+    let found: Vec<String> = grid.cells(row).take(30).map(|cell| excerpt(cell, 60)).collect();
+    InputError(format!(
+        "no column is named {}; the likeliest header, {} {}, has: {}",
+        wanted.join(", nor "),
+        grid.layout.unit,
+        grid.number(row),
+        found.join(", ")
+    ))
+}
+
+fn either(names: &[&str]) -> String {
+    names.iter().map(|name| format!("\"{}\"", excerpt(name, 80))).collect::<Vec<_>>().join(" or ")
+}
