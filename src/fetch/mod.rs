@@ -1,1 +1,14 @@
-//! Polling a source.
+//! Getting a source's bytes: one poll over HTTP, or the history of a file in git.
+
+mod git;
+mod poll;
+mod source;
+mod template;
+
+pub(crate) use git::{Version, git_history};
+pub(crate) use poll::{Outcome, Poll, Validators, poll};
+pub(crate) use source::{Limits, Source, SourceFile};
+pub(crate) use template::echoes_secret;
+
+/// Looks up an environment variable.
+pub(crate) type Env<'a> = &'a dyn Fn(&str) -> Option<String>;

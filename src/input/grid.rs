@@ -19,7 +19,7 @@ pub(crate) struct Layout {
 /// All cells share one buffer, so that a million rows cost little more than their text.
 #[derive(Debug)]
 pub(crate) struct Grid {
-    pub(super) layout: Layout,
+    pub(crate) layout: Layout,
     text: String,
     /// Where each cell ends in `text`.
     ends: Vec<u32>,

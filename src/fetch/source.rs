@@ -1,0 +1,171 @@
+//! What is watched, and the file that lists it.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
+
+use reqwest::{
+    Url,
+    header::{HeaderName, HeaderValue},
+};
+use serde::{Deserialize, Serialize};
+
+use super::template;
+use crate::{
+    extract::{Extractor, MAX_BODY},
+    input::toml::{self, TomlError},
+    model::{Id, Time, text::excerpt},
+};
+
+const MAX_SOURCES: usize = 1000;
+const MAX_HEADERS: usize = 16;
+pub(super) const MAX_URL: usize = 2048;
+
+#[derive(Deserialize)]
+#[serde(try_from = "Listed")]
+pub(crate) struct SourceFile(Vec<Source>);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Listed {
+    #[serde(default)]
+    source: Vec<Source>,
+}
+
+impl SourceFile {
+    pub(crate) fn read(path: &Path) -> Result<Vec<Source>, TomlError> {
+        toml::read(path).map(|file: Self| file.0)
+    }
+}
+
+impl TryFrom<Listed> for SourceFile {
+    type Error = String;
+
+    fn try_from(Listed { source: sources }: Listed) -> Result<Self, String> {
+        if !(1..=MAX_SOURCES).contains(&sources.len()) {
+            return Err(format!("a sources file has 1 to {MAX_SOURCES} [[source]] tables"));
+        }
+        let mut seen = BTreeSet::new();
+        match sources.iter().find(|source| !seen.insert(&source.id)) {
+            Some(twin) => Err(format!("two sources have the id {}", twin.id)),
+            None => Ok(Self(sources)),
+        }
+    }
+}
+
+/// It is logged as it is, so it names its secrets and never holds them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(remote = "Self", deny_unknown_fields)]
+pub(crate) struct Source {
+    pub(crate) id: Id,
+    /// A template, as written.
+    pub(crate) url: String,
+    /// The values are templates.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) extract: Extractor,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) private: bool,
+    #[serde(default, skip_serializing_if = "Limits::is_default")]
+    pub(crate) limits: Limits,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Limits {
+    /// For each request.
+    pub(crate) timeout_seconds: u64,
+    pub(crate) retries: u32,
+    pub(crate) max_bytes: u64,
+    pub(crate) redirects: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { timeout_seconds: 30, retries: 2, max_bytes: 32 << 20, redirects: 5 }
+    }
+}
+
+impl Limits {
+    fn is_default(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl Serialize for Source {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, out)
+    }
+}
+
+impl<'de> Deserialize<'de> for Source {
+    fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        let source = Self::deserialize(input)?;
+        match source.validate() {
+            Ok(()) => Ok(source),
+            Err(cause) => Err(serde::de::Error::custom(format!("source {}: {cause}", source.id))),
+        }
+    }
+}
+
+impl Source {
+    /// No message quotes the URL or a header's value.
+    fn validate(&self) -> Result<(), String> {
+        let Limits { timeout_seconds, retries, max_bytes, redirects } = self.limits;
+        let ranges = [
+            ("limits.timeout_seconds", timeout_seconds, 1, 600),
+            ("limits.retries", retries.into(), 0, 5),
+            ("limits.max_bytes", max_bytes, 1, MAX_BODY),
+            ("limits.redirects", redirects.into(), 0, 10),
+            ("the number of headers", self.headers.len() as u64, 0, MAX_HEADERS as u64),
+            ("the length of the url", self.url.len() as u64, 1, MAX_URL as u64),
+        ];
+        if let Some((name, _, low, high)) =
+            ranges.iter().find(|(_, n, low, high)| n < low || n > high)
+        {
+            return Err(format!("{name} must be from {low} to {high}"));
+        }
+        const STAND_IN: &str = "foreseal-variable";
+        let fill = |text: &str| template::with_secrets(text, &|_| Some(STAND_IN.into()), false);
+        let url = fill(&template::dated(&self.url, Time::default())?)?;
+        let url = Url::parse(&url).map_err(|cause| format!("the url is not valid: {cause}"))?;
+        if !matches!(url.scheme(), "http" | "https") {
+            return Err("the url must start with https:// or http://".into());
+        }
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err("the url has a user name or password; send a header with ${NAME}".into());
+        }
+        if url.host_str().is_none_or(|host| host.contains(STAND_IN)) {
+            return Err("the url's host must be written out, so that an auditor sees it".into());
+        }
+        let mut named: Vec<(String, String)> = url.query_pairs().into_owned().collect();
+        for (name, value) in &self.headers {
+            let value = fill(value)?;
+            let valid = HeaderName::try_from(name).is_ok() && HeaderValue::try_from(&value).is_ok();
+            if !valid || name.len() + value.len() > 1024 {
+                return Err(format!("the header \"{}\" is invalid or too long", excerpt(name, 40)));
+            }
+            named.push((name.clone(), value));
+        }
+        match named.iter().find(|(name, value)| !value.contains(STAND_IN) && is_secret(name, value))
+        {
+            None => Ok(()),
+            Some((name, _)) => Err(format!(
+                "\"{}\" looks like a secret, and a source is published; write ${{NAME}} for its \
+                 value and set that environment variable",
+                excerpt(name, 40)
+            )),
+        }
+    }
+}
+
+fn is_secret(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['-', '_'], "");
+    let endings = ["authorization", "cookie", "token", "secret", "password", "apikey", "accesskey"];
+    // A short "key" is more often the name of a series.
+    !value.is_empty() && endings.iter().any(|ending| name.ends_with(ending))
+        || name.ends_with("key")
+            && value.len() >= 20
+            && value.bytes().all(|b| b.is_ascii_alphanumeric())
+}

@@ -1,0 +1,101 @@
+//! `${NAME}` and `{date}` in URLs and headers, and finding the secrets again in a reply.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
+
+use super::{Env, Source};
+use crate::{input, model::Time};
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Whether `body` holds one of the source's secrets, in which case it must not be kept.
+pub(crate) fn echoes_secret(source: &Source, body: &[u8], env: Env) -> bool {
+    Secrets::of(source, env).found_in(body)
+}
+
+/// The values of a source's variables, in the spellings that a reply may give them.
+pub(super) struct Secrets(Vec<String>);
+
+impl Secrets {
+    pub(super) fn of(source: &Source, env: Env) -> Self {
+        let templates = [&source.url].into_iter().chain(source.headers.values());
+        let names = templates.flat_map(|template| template.split("${").skip(1));
+        let values = names.filter_map(|rest| variable(rest.split_once('}')?.0, env).ok());
+        let spellings = values.flat_map(|value| {
+            let json = value.replace('\\', "\\\\").replace('"', "\\\"");
+            let html = value.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
+            [json.replace('/', "\\/"), json, html, value.replace(' ', "+"), value]
+        });
+        Self(spellings.collect::<std::collections::BTreeSet<_>>().into_iter().collect())
+    }
+
+    pub(super) fn found_in(&self, bytes: &[u8]) -> bool {
+        if self.0.is_empty() {
+            return false;
+        }
+        let mut text = input::text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
+        // A URL inside a URL is encoded twice.
+        for _ in 0..3 {
+            if self.0.iter().any(|secret| text.contains(secret.as_str())) {
+                return true;
+            }
+            text = percent_decode(text.as_bytes()).decode_utf8_lossy().into_owned().into();
+        }
+        false
+    }
+}
+
+/// `template` with each `{date}`, `{date-1}` or `{date-1:%Y/%m/%d}` filled in.
+pub(super) fn dated(template: &str, now: Time) -> Result<String, String> {
+    let mut pieces = template.split('{');
+    let mut out = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        if out.ends_with('$') {
+            out.extend(["{", piece]);
+            continue;
+        }
+        let filled =
+            piece.split_once('}').and_then(|(inside, rest)| Some(date(inside, now)? + rest));
+        out += &filled.ok_or(
+            "braces in a URL hold a date, such as {date-1:%Y/%m/%d}; write other braces as %7B and %7D",
+        )?;
+    }
+    Ok(out)
+}
+
+fn date(inside: &str, now: Time) -> Option<String> {
+    let inside = inside.strip_prefix("date")?;
+    let (offset, format) = inside.split_once(':').unwrap_or((inside, "%Y-%m-%d"));
+    let days: i16 = match offset {
+        "" => 0,
+        _ => offset.parse().ok().filter(|_| offset.starts_with(['-', '+']))?,
+    };
+    let day = now.date().plus(days.into()).to_string();
+    let parts = ["%Y", "%m", "%d"].into_iter().zip(day.split('-'));
+    let filled = parts.fold(format.to_owned(), |text, (code, part)| text.replace(code, part));
+    (filled != format && !filled.contains(['%', '$'])).then_some(filled)
+}
+
+/// `template` with each `${NAME}` filled in, percent-encoded if it is `for_url`.
+pub(super) fn with_secrets(template: &str, env: Env, for_url: bool) -> Result<String, String> {
+    let mut pieces = template.split("${");
+    let mut out = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let plain = |name: &str| name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_');
+        let split = piece.split_once('}').filter(|(name, _)| !name.is_empty() && plain(name));
+        let (name, rest) =
+            split.ok_or("a variable is written ${NAME}, in letters, digits and _")?;
+        let value = variable(name, env)?;
+        match for_url {
+            true => out.extend(utf8_percent_encode(&value, RESERVED)),
+            false => out += &value,
+        }
+        out += rest;
+    }
+    Ok(out)
+}
+
+/// Trimmed, since a secret that was pasted or read from a file often ends in a line feed.
+fn variable(name: &str, env: Env) -> Result<String, String> {
+    let value = env(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty());
+    value.ok_or_else(|| format!("the environment variable {name} is not set"))
+}
