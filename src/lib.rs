@@ -8,6 +8,7 @@ mod fetch;
 mod input;
 mod model;
 mod net;
+mod rehearsal;
 mod seal;
 mod store;
 #[cfg(test)]
