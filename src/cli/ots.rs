@@ -294,3 +294,67 @@ fn proof_of(file: &Path) -> PathBuf {
 fn name(path: &Path) -> String {
     printable(&path.to_string_lossy())
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::Parser;
+
+    use super::*;
+    use crate::tests::anchor::{START, Services, expected};
+
+    fn ots(words: &[&str]) -> u8 {
+        #[derive(Parser)]
+        struct Line {
+            #[command(flatten)]
+            args: Args,
+        }
+        let Ok(status) = run(Line::parse_from([&["ots"], words].concat()).args) else { return 2 };
+        (0..4).find(|number| ExitCode::from(*number) == status).unwrap()
+    }
+
+    #[test]
+    fn a_file_goes_from_stamp_to_verified_and_each_other_outcome_has_its_status() {
+        let (services, folder) = (Services::start(), tempfile::tempdir().unwrap());
+        let path = |file: &str| name(&folder.path().join(file));
+        let (file, proof, policy, url) = (path("f"), path("f.ots"), path("p.toml"), &services.url);
+        let verify = || ots(&["verify", &proof, "--policy", &policy]);
+        std::fs::write(&policy, "[bitcoin]\nnetwork = 'regtest'\nheaders = 'h.csv'").unwrap();
+        std::fs::write(path("h.csv"), services.bitcoin.headers_csv()).unwrap();
+        std::fs::write(&file, "a\nb\n").unwrap();
+
+        assert_eq!(ots(&["stamp", &file, "--calendar", url]), 0);
+        assert_eq!(ots(&["stamp", &file, "--calendar", url]), 2, "never overwrites");
+        assert_eq!((ots(&["upgrade", &proof, "--calendar", url]), verify()), (3, 3));
+        services.set(START + 86_400);
+        assert_eq!(ots(&["upgrade", &path("absent"), &proof, "--calendar", url]), 2);
+        assert_eq!((ots(&["upgrade", &proof, "--calendar", url]), verify()), (0, 3));
+        std::fs::write(path("h.csv"), services.bitcoin.headers_csv()).unwrap();
+        assert_eq!(verify(), 0);
+        assert_eq!(
+            ots(&["verify", &proof, "--headers", &path("h.csv")]),
+            2,
+            "an unnamed test chain"
+        );
+        for (text, status) in [("a\r\nb\r\n", 3), ("a\nc\n", 1)] {
+            std::fs::write(&file, text).unwrap();
+            assert_eq!(verify(), status);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs FORESEAL_DATA"]
+    fn real_proofs_exit_as_their_verdicts_say() {
+        let data = |path: &str| name(&crate::tests::support::data(&format!("ots/{path}")));
+        for row in expected() {
+            let subject = match &row["stamped_file"][..] {
+                "" => format!("--digest={}", row["digest"]),
+                file => format!("--file={}", data(file)),
+            };
+            let status =
+                ots(&["verify", &data(&row["file"]), &subject, "--headers", &data("headers.csv")]);
+            let verdicts = ["verified", "merkle_mismatch", "malformed"];
+            let wanted = verdicts.iter().position(|each| *each == row["verdict"]).unwrap_or(3);
+            assert_eq!(usize::from(status), wanted, "{}", row["file"]);
+        }
+    }
+}

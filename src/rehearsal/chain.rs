@@ -58,10 +58,12 @@ impl Bitcoin {
         Some(match (&path.split('/').skip(1).collect::<Vec<_>>()[..], body) {
             (["digest"], Some(digest)) if digest.len() > 64 => Response::new(400, "too long"),
             (["digest"], Some(digest)) => {
-                let received = now.unix().to_be_bytes();
-                state.waiting.insert([&received, digest].concat(), now.plus(DELAY));
+                // With its own name in it, no other calendar's commitment is the same.
+                let name = Hash::of(self.calendar_url.as_bytes());
+                let prefix = [&now.unix().to_be_bytes(), &name.0[..8]].concat();
+                state.waiting.insert([&prefix, digest].concat(), now.plus(DELAY));
                 let promise = Item::Attest(Attestation::pending(&self.calendar_url));
-                found(Some(wire::write(vec![vec![Item::Prepend(received[..].into()), promise]])))
+                found(Some(wire::write(vec![vec![Item::Prepend(prefix.into()), promise]])))
             }
             (["timestamp", commitment], None) => match hex::decode(commitment) {
                 Ok(commitment) => found(state.mined.get(&commitment).cloned()),

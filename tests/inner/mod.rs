@@ -1,5 +1,5 @@
 //! Tests that need the crate's private parts. They are compiled into the library's own test binary.
 
-mod anchor;
+pub(crate) mod anchor;
 mod extract;
 pub(crate) mod support;

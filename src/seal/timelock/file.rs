@@ -68,11 +68,17 @@ pub(crate) fn seal(chain: &Chain, round: u64, plaintext: &[u8]) -> Result<Vec<u8
             age::Encryptor::with_recipients(iter::once(recipient))?.wrap_output(Vec::new())?;
         writer.write_all(plaintext)?;
         let file = writer.finish()?;
-        // age adds a random filler stanza, and tlock-js cannot read the 1 in 100 that are empty.
-        if stanzas(&file).map_err(io::Error::other)?.iter().all(|each| !each.body.is_empty()) {
+        if stanzas(&file).map_err(io::Error::other)?.iter().all(suits_tlock_js) {
             return Ok(file);
         }
     }
+}
+
+/// age adds a random filler stanza. tlock-js cannot read the 1 in 100 whose body is empty, and takes
+/// the first `---` anywhere for the end of the header.
+fn suits_tlock_js(stanza: &Stanza) -> bool {
+    let mut words = iter::once(&stanza.tag).chain(&stanza.args);
+    !stanza.body.is_empty() && !words.any(|word| word.contains("---"))
 }
 
 /// The round and the chain hash that a file is sealed to. That it will open cannot be known yet.

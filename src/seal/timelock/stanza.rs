@@ -92,3 +92,24 @@ fn key_mask(sigma: &[u8]) -> Hash {
 fn xor(half: &[u8], mask: &Hash) -> [u8; 16] {
     std::array::from_fn(|at| half[at] ^ mask.0[at])
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rehearsal::beacon::Drand;
+
+    /// Opening falls back to decryption, so only this would notice tables that never match.
+    #[test]
+    fn the_tables_confirm_exactly_what_decrypts() {
+        let drand = Drand::new(Hash::default());
+        let beacon = drand.chain().verify(7, &drand.signature(7)).unwrap();
+        let table = round_table(&beacon);
+        for number in 0..32 {
+            let secret = Hash::of(&[number]);
+            let mut body = encrypt(&drand.chain(), 7, &secret).unwrap();
+            assert!(seals_to(&table, &secret, &body) && decrypt(&beacon, &body) == Some(secret));
+            body[4 * usize::from(number)] ^= 1;
+            assert!(!seals_to(&table, &secret, &body) && decrypt(&beacon, &body).is_none());
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! Timestamps, headers and timelocks against real data.
