@@ -37,7 +37,8 @@ impl<'a> Document<'a> {
         sheet: Option<&str>,
         names: &[&str],
     ) -> Result<Table, InputError> {
-        let shape = Shape { rules, names, required: names.chunks(1).collect() };
+        let required = names.chunks(1).filter(|name| *name != [""]);
+        let shape = Shape { rules, names, required: required.collect() };
         match self {
             Self::Csv(text) => {
                 Table::from_csv(text, |grid| shape.find(grid), |grid| shape.of(grid))

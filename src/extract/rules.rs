@@ -241,8 +241,8 @@ impl Rules {
             (any(&|s| s.terms.len() > 64), "a value has at most 64 terms"),
             (any(&|s| s.tests.iter().any(|(_, t)| unset(*t))), "a test in where is empty"),
             (
-                any(&|s| self.required(s).iter().any(|n| n.trim().is_empty())),
-                "a column's name is empty",
+                (json || self.across) && any(&|s| self.required(s).contains(&"")),
+                "in JSON and with across, every column has a name",
             ),
             (self.cells.contains_key(""), "a cell's name is empty"),
             (!(1..=3).contains(&parts), "period names one to three columns"),

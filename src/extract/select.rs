@@ -16,6 +16,7 @@ use crate::{
 
 /// For all cells together: each term of each item of each period is one.
 const MAX_TERMS: usize = 500_000;
+const MAX_PERIODS: usize = 100_000;
 const MAX_ITEMS: usize = 20_000;
 /// Rows times cells.
 const MAX_VISITS: usize = 20_000_000;
@@ -106,6 +107,9 @@ impl Gathered {
             if values.len() > MAX_ITEMS {
                 return Err(ExtractError::TooMany(MAX_ITEMS, "items in a period"));
             }
+            if self.periods.len() > MAX_PERIODS {
+                return Err(ExtractError::TooMany(MAX_PERIODS, "periods"));
+            }
         }
         Ok(())
     }
@@ -128,7 +132,7 @@ type Contribution<'a> = ((String, &'a str), Vec<(usize, Slot)>);
 
 impl Columns {
     fn new(rules: &Rules, series: &Series, table: &Table) -> Result<Self, InputError> {
-        let find = |name: &str| table.find(&[name]);
+        let find = |name: &str| if name.is_empty() { table.unnamed() } else { table.find(&[name]) };
         let term = |name: &&str| match &rules.pivot {
             Some(pivot) => Ok((find(&pivot.values)?, Some((find(&pivot.names)?, name_key(name))))),
             None => find(name).map(|column| (column, None)),

@@ -79,6 +79,7 @@ impl<'a> Workbook<'a> {
                     current = row;
                 }
                 self.cells += column + 1 - grid.open_width();
+                self.read += text.len() as u64;
                 if self.cells > MAX_CELLS {
                     return Err(too_large(MAX_CELLS, "cells"));
                 }

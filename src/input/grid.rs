@@ -21,6 +21,8 @@ pub(crate) struct Layout {
 pub(crate) struct Grid {
     pub(crate) layout: Layout,
     text: String,
+    /// The size of all cells before trimming, since a format can repeat one long cell at no cost.
+    pushed: usize,
     /// Where each cell ends in `text`.
     ends: Vec<u32>,
     typed: Vec<bool>,
@@ -30,14 +32,22 @@ pub(crate) struct Grid {
 
 impl Grid {
     pub(crate) fn new(layout: Layout) -> Self {
-        Self { layout, text: String::new(), ends: Vec::new(), typed: Vec::new(), rows: Vec::new() }
+        Self {
+            layout,
+            text: String::new(),
+            pushed: 0,
+            ends: Vec::new(),
+            typed: Vec::new(),
+            rows: Vec::new(),
+        }
     }
 
     /// Adds a cell to the open row. A `typed` cell is a number that the format stores as one, so
     /// that no local spelling applies to it.
     pub(crate) fn push(&mut self, cell: &str, typed: bool) -> Result<(), InputError> {
+        self.pushed += cell.len();
         let cell = cell.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}".contains(c));
-        let limit = if self.text.len() + cell.len() > MAX_BYTES {
+        let limit = if self.pushed > MAX_BYTES {
             format!("{MAX_BYTES} bytes")
         } else if self.ends.len() >= MAX_CELLS {
             format!("{MAX_CELLS} cells")

@@ -74,8 +74,15 @@ fn bare_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
 
 /// The form in which two names of a column are compared.
 pub(crate) fn name_key(name: &str) -> String {
-    let kept = name.chars().map(plain).filter(|&c| !c.is_whitespace() && c != '_');
-    kept.flat_map(char::to_lowercase).collect()
+    let mut key = String::with_capacity(name.len());
+    for c in name.chars().map(plain).filter(|&c| !c.is_whitespace() && c != '_') {
+        // A hyphen joins words, but before a digit it may be a sign.
+        if c.is_alphabetic() && key.ends_with('-') {
+            key.pop();
+        }
+        key.extend(c.to_lowercase());
+    }
+    key
 }
 
 /// The ASCII character that a word processor or an East Asian keyboard replaced with `c`.

@@ -96,8 +96,15 @@ impl Table {
         header.truncate(header.iter().rposition(|name| !name.is_empty()).map_or(0, |at| at + 1));
         let mut uses = BTreeMap::<String, usize>::new();
         header.iter().for_each(|name| *uses.entry(name_key(name)).or_default() += 1);
-        let column = |key: String| Column { repeated: uses[&key] > 1, key, ..Column::default() };
-        let columns = header.iter().map(|name| column(name_key(name))).collect();
+        let column = |key: String| Column {
+            repeated: uses[&key] > 1 && !key.is_empty(),
+            key,
+            ..Column::default()
+        };
+        let mut columns: Vec<_> = header.iter().map(|name| column(name_key(name))).collect();
+        let width =
+            (first..grid.height()).map(|row| grid.width(row)).fold(header.len(), usize::max);
+        columns.resize_with(width, Column::default);
         Self { grid, first, header, columns }
     }
 
@@ -130,6 +137,21 @@ impl Table {
         let absent = || InputError(format!("no column is named {}", either(names)));
         let column = self.column(names).ok_or_else(absent)?;
         self.unique(column).map(|_| column)
+    }
+
+    /// The one column that has cells but no name.
+    pub(crate) fn unnamed(&self) -> Result<usize, InputError> {
+        let mut found = std::collections::BTreeSet::new();
+        for row in self.rows() {
+            let cells = self.grid.cells(row.index).zip(&self.columns).enumerate();
+            let bare =
+                cells.filter(|(_, (cell, column))| !cell.is_empty() && column.key.is_empty());
+            found.extend(bare.map(|(index, _)| index));
+        }
+        let count = found.len();
+        found.pop_first().filter(|_| count == 1).ok_or_else(|| {
+            InputError(format!("{count} columns have cells but no name, and one is wanted"))
+        })
     }
 
     pub(crate) fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {

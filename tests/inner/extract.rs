@@ -1,1 +1,0 @@
-//! Extractors and polling.
