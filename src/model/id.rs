@@ -9,6 +9,13 @@ use super::{ParseError, serde_as_string};
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Id(Arc<str>);
 
+impl Id {
+    /// The same text as a name on a board, without a copy.
+    pub(crate) fn name(&self) -> Arc<str> {
+        self.0.clone()
+    }
+}
+
 impl FromStr for Id {
     type Err = ParseError;
 

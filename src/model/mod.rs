@@ -9,7 +9,7 @@ pub(crate) mod text;
 pub(crate) mod time;
 
 pub(crate) use bytes::{Bytes, Hash};
-pub(crate) use forecast::Answer;
+pub(crate) use forecast::{Answer, Distribution, Forecast, Quantiles, Shape};
 pub(crate) use grade::{Grade, Verdict};
 pub(crate) use id::Id;
 pub(crate) use number::Number;

@@ -1,3 +1,8 @@
-//! Files on disk: durable writes, bounded reads, and the content-addressed object store.
+//! Files: durable writes, bounded reads of other people's folders, and the object store.
 
 pub(crate) mod disk;
+pub(crate) mod files;
+pub(crate) mod object;
+
+pub(crate) use files::{Files, Folder, ReadError};
+pub(crate) use object::Object;

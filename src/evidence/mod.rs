@@ -1,0 +1,216 @@
+//! The evidence about one question, in the one form that every kind of season is brought into.
+//! The writer scores from it, and so does the audit, for native and foreign seasons alike.
+
+mod code;
+mod finding;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+pub use code::{Claim, Code};
+pub use finding::Finding;
+pub(crate) use finding::Findings;
+
+use crate::{
+    board::{Field, Heat, Name, Score, TeamError, Weight},
+    model::{Answer, Forecast, Grade, Shape, Time, number::round},
+    score::{Rule, binary},
+};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Case {
+    pub(crate) id: String,
+    pub(crate) season: String,
+    pub(crate) text: String,
+    pub(crate) shape: Shape,
+    pub(crate) tags: BTreeMap<String, String>,
+    pub(crate) lock: Option<Time>,
+    pub(crate) release: Option<Time>,
+    /// When the answer was recorded.
+    pub(crate) resolved: Option<Time>,
+    /// Whether the season view counts it. The all-history view counts every question.
+    pub(crate) in_season: bool,
+    /// `None` if this build does not know the rule, or the reader sets the losses itself.
+    pub(crate) rule: Option<Rule>,
+    /// Decimals to which losses are rounded before ties are decided.
+    pub(crate) precision: Option<u8>,
+    pub(crate) weight: Weight,
+    pub(crate) field: Arc<Field>,
+    /// What is scored. An annulled question has one too if the evidence shows it.
+    pub(crate) answer: Option<Answer>,
+    /// The newest value, if the source has revised the answer.
+    pub(crate) revised: Option<Answer>,
+    pub(crate) annulled: Option<Annulment>,
+    /// What skill is measured against: persistence, or a market's price.
+    pub(crate) reference: Option<Forecast>,
+    pub(crate) entries: Vec<Entry>,
+    /// How well the forecasts are shown to have come first; `None` where that is not claimed.
+    pub(crate) timely: Option<Grade>,
+    pub(crate) timeline: Vec<(Time, Event)>,
+    /// For `explain`: each step from the manifest to the answer.
+    pub(crate) trail: Vec<Step>,
+}
+
+/// A heading, and what the evidence shows under it.
+pub(crate) type Step = (&'static str, String);
+
+#[derive(Clone, Debug)]
+pub(crate) struct Annulment {
+    pub(crate) reason: String,
+    /// The operator chose it; no frozen rule forced it.
+    pub(crate) discretionary: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Entry {
+    pub(crate) entrant: Name,
+    pub(crate) role: Role,
+    /// `None` if it is absent, still sealed or void.
+    pub(crate) forecast: Option<Forecast>,
+    /// It did not open to a valid forecast, and takes the penalty.
+    pub(crate) void: bool,
+    /// Re-derived, at full precision.
+    pub(crate) loss: Option<f64>,
+    pub(crate) skill: Option<f64>,
+    pub(crate) extras: Vec<(&'static str, f64)>,
+    pub(crate) published_loss: Option<f64>,
+    pub(crate) published_skill: Option<f64>,
+    /// For `explain`: each step from the forecast's bytes to the manifest.
+    pub(crate) trail: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    Entrant,
+    /// A baseline, a pool or a price: computed, not sent in.
+    Derived,
+    /// A test account or a placeholder, which is never scored.
+    Unscored,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Event {
+    Freeze,
+    Lock,
+    Manifest,
+    Anchor,
+    Opening,
+    Release,
+    FirstSighting,
+    Revision,
+}
+
+impl Case {
+    pub(crate) fn new(id: impl Into<String>, season: impl Into<String>, shape: Shape) -> Self {
+        Self {
+            id: id.into(),
+            season: season.into(),
+            text: String::new(),
+            shape,
+            tags: BTreeMap::new(),
+            lock: None,
+            release: None,
+            resolved: None,
+            in_season: true,
+            rule: None,
+            precision: None,
+            weight: Weight::default(),
+            field: Arc::default(),
+            answer: None,
+            revised: None,
+            annulled: None,
+            reference: None,
+            entries: Vec::new(),
+            timely: None,
+            timeline: Vec::new(),
+            trail: Vec::new(),
+        }
+    }
+
+    pub(crate) fn entry(&self, entrant: &str) -> Option<&Entry> {
+        self.entries.iter().find(|entry| &*entry.entrant == entrant)
+    }
+
+    /// Derives each entry's loss and skill from its forecast and the answer.
+    pub(crate) fn score(&mut self) {
+        let (Some(rule), Some(answer), None) = (self.rule, &self.answer, &self.annulled) else {
+            return;
+        };
+        let loss = |forecast: &Option<Forecast>| rule.loss(&self.shape, forecast.as_ref()?, answer);
+        for entry in self.entries.iter_mut().filter(|entry| entry.role != Role::Unscored) {
+            entry.loss = loss(&entry.forecast);
+            if let (Rule::Brier, Some(Forecast::Probability(p)), Answer::Binary(yes)) =
+                (rule, &entry.forecast, answer)
+            {
+                entry.extras = vec![("log_loss", binary::log_loss(p.get(), *yes))];
+            }
+        }
+        // The penalty is last place, so that not opening never beats opening.
+        let worst = self.entries.iter().filter_map(|entry| entry.loss).reduce(f64::max);
+        let step = (0..self.precision.unwrap_or(0)).fold(1.0, |step, _| step / 10.0);
+        let penalty = rule.ceiling().or(worst.map(|worst| worst + 2.0 * step));
+        let reference = loss(&self.reference);
+        for entry in self.entries.iter_mut().filter(|entry| entry.role != Role::Unscored) {
+            entry.loss = if entry.void { penalty } else { entry.loss };
+            entry.skill = entry.loss.zip(reference).map(|(loss, by)| rule.skill(loss, by));
+        }
+    }
+
+    pub(crate) fn rounded(&self, value: f64) -> f64 {
+        self.precision.map_or(value, |places| round(value, places))
+    }
+
+    /// The scores as a board takes them. A published figure stands in where none was derived.
+    pub(crate) fn heat(&self, field: &Field, roster_only: bool) -> Result<Heat, TeamError> {
+        let score = |entry: &Entry| {
+            let loss = self.rounded(entry.loss.or(entry.published_loss)?);
+            let skill = entry.skill.or(entry.published_skill).map(|skill| self.rounded(skill));
+            Some(Score {
+                entrant: entry.entrant.clone(),
+                loss,
+                skill,
+                extras: entry.extras.clone(),
+            })
+        };
+        let counted = self.entries.iter().filter(|entry| entry.role != Role::Unscored);
+        let scores: Vec<Score> =
+            counted.filter(|_| self.annulled.is_none()).filter_map(score).collect();
+        Ok(Heat { weight: self.weight.clone(), scores: field.apply(&scores, roster_only)? })
+    }
+
+    /// The time by which boards order questions and cut them off.
+    pub(crate) fn counted_at(&self) -> Option<Time> {
+        self.resolved.or(self.release).or(self.lock)
+    }
+}
+
+impl Entry {
+    pub(crate) fn new(entrant: impl Into<Name>, role: Role, forecast: Option<Forecast>) -> Self {
+        Self {
+            entrant: entrant.into(),
+            role,
+            forecast,
+            void: false,
+            loss: None,
+            skill: None,
+            extras: Vec::new(),
+            published_loss: None,
+            published_skill: None,
+            trail: Vec::new(),
+        }
+    }
+}
+
+impl Event {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Freeze => "freeze",
+            Self::Lock => "lock",
+            Self::Manifest => "manifest",
+            Self::Anchor => "anchor",
+            Self::Opening => "opening",
+            Self::Release => "declared release",
+            Self::FirstSighting => "first sighting",
+            Self::Revision => "revision",
+        }
+    }
+}

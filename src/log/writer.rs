@@ -1,0 +1,304 @@
+//! Appending to a log, one writer at a time, so that a crash never forks it.
+//!
+//! A batch and its signed checkpoint go into a journal before any tile is touched. Once the
+//! journal exists the batch is always rolled forward, so no tile path ever has two contents.
+
+use std::{
+    collections::BTreeSet,
+    fs::{File, TryLockError},
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use super::{
+    CHECKPOINT, Checkpoint, LogError, Reader, SecretKey, SignedCheckpoint, merkle,
+    note::MAX_NOTE,
+    reader::read_checkpoint,
+    tile::{self, MAX_ENTRY, Tile, WIDTH},
+};
+use crate::{
+    model::Hash,
+    store::{
+        Folder, Object,
+        disk::{self, DiskError},
+        object::{self, MAX_OBJECT},
+    },
+};
+
+/// How long to wait for another writer, such as a doubled cron job, before giving up.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const MAX_JOURNAL: u64 = 1 << 30;
+
+pub(crate) struct Writer {
+    pub(crate) folder: PathBuf,
+    pub(crate) work: PathBuf,
+    pub(crate) reader: Reader,
+    /// `None` until the first commit of a new log.
+    pub(crate) signed: Option<SignedCheckpoint>,
+    /// The entries of the last, partial bundle.
+    tail: Vec<Vec<u8>>,
+    /// Folders with new names that must be durable before the next checkpoint is.
+    unsynced: BTreeSet<PathBuf>,
+    broken: bool,
+    _lock: File,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum CommitError {
+    #[error("another writer holds {0}; wait for it, or stop `foreseal serve`")]
+    Busy(PathBuf),
+    #[error(
+        "this folder is not the ledger as it was last signed here, with {0} records, so signing \
+         could fork it. Catch up first: `foreseal mirror URL-OR-FOLDER {1}` from a current copy"
+    )]
+    Behind(u64, PathBuf),
+    #[error("{0} is larger than the limit of {1} bytes")]
+    TooLarge(&'static str, u64),
+    #[error("an earlier write failed; run the command again to recover")]
+    Broken,
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+}
+
+/// What a batch adds to the tree.
+struct Growth {
+    files: Vec<(String, Vec<u8>)>,
+    edge: Vec<Vec<Hash>>,
+    tail: Vec<Vec<u8>>,
+    checkpoint: Checkpoint,
+}
+
+/// The writer's private folder, beside the ledger so that it is never served with it.
+pub(crate) fn work_folder(folder: &Path) -> PathBuf {
+    let real = folder.canonicalize().unwrap_or_else(|_| folder.components().collect());
+    let mut name = real.into_os_string();
+    name.push(".work");
+    name.into()
+}
+
+impl Writer {
+    /// Locks the log in `folder` and finishes any commit that was cut short. A folder without a
+    /// checkpoint is an empty log named `origin`.
+    pub(crate) fn open(folder: &Path, origin: &str) -> Result<Self, CommitError> {
+        disk::make_folder(folder)?;
+        let work = work_folder(folder);
+        let lock = lock(&work)?;
+        let files = Arc::new(Folder::open(folder)?);
+        let signed = match read_checkpoint(&*files) {
+            Err(LogError::Missing(_)) => None,
+            other => Some(other?),
+        };
+        let empty = || Checkpoint { origin: origin.into(), size: 0, root: merkle::root(&[]) };
+        let reader =
+            Reader::open(files, signed.as_ref().map_or_else(empty, |s| s.checkpoint.clone()))?;
+        let size = reader.size();
+        let tail = if size % WIDTH == 0 { Vec::new() } else { reader.entries(size / WIDTH)? };
+        let (folder, unsynced) = (folder.to_owned(), BTreeSet::new());
+        let mut writer =
+            Self { folder, work, reader, signed, tail, unsynced, broken: false, _lock: lock };
+        writer.recover()?;
+        Ok(writer)
+    }
+
+    /// Refuses a folder that has lost records since this machine last signed.
+    pub(crate) fn check_not_rolled_back(&self) -> Result<(), CommitError> {
+        let last = disk::read_if_present(&self.work.join("signed"), MAX_NOTE)?;
+        match last.and_then(|bytes| SignedCheckpoint::parse(&bytes).ok()) {
+            Some(last) if !self.holds(&last.checkpoint) => {
+                Err(CommitError::Behind(last.checkpoint.size, self.folder.clone()))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Whether `checkpoint` is this log at some size.
+    pub(crate) fn holds(&self, checkpoint: &Checkpoint) -> bool {
+        self.reader.at(checkpoint.size).is_ok_and(|ours| ours == *checkpoint)
+    }
+
+    /// Stores an object. Nothing refers to it until a later commit.
+    pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<Object, CommitError> {
+        let object = Object::of(bytes);
+        if object.length > MAX_OBJECT {
+            return Err(CommitError::TooLarge("an object", MAX_OBJECT));
+        }
+        let path = self.folder.join(object::path(&object.sha256));
+        if object.load(&*self.reader.files).is_err() {
+            let stored = object::compress(bytes).map_err(DiskError::at(&path))?;
+            disk::place(&path, &stored, Some(&self.work.join("staging")))?;
+        }
+        self.unsynced.insert(disk::parent(&path).into());
+        Ok(object)
+    }
+
+    /// Appends `entries` and signs the new tree. When this returns, both are durable.
+    pub(crate) fn commit(
+        &mut self,
+        entries: &[Vec<u8>],
+        key: &SecretKey,
+    ) -> Result<(), CommitError> {
+        let growth = self.grow(entries)?;
+        let signed = growth.checkpoint.clone().sign(key);
+        self.journalled(entries, growth, signed)
+    }
+
+    /// Appends entries that somebody else signed for, as a mirror does. Without a checkpoint they
+    /// are only laid out, and a later call publishes them.
+    pub(crate) fn adopt(
+        &mut self,
+        entries: &[Vec<u8>],
+        signed: Option<&SignedCheckpoint>,
+    ) -> Result<(), CommitError> {
+        let growth = self.grow(entries)?;
+        if signed.is_some_and(|signed| signed.checkpoint != growth.checkpoint) {
+            return Err(LogError::Altered("the copy".into()).into());
+        }
+        self.publish(growth, signed.cloned())
+    }
+
+    /// Removes the partial files of every tile that is now full, as the format allows. With
+    /// `all`, those of earlier checkpoints go too, which suits a log that nobody has yet read.
+    pub(crate) fn prune(&self, since: u64, all: bool) -> Result<(), CommitError> {
+        for tile in Tile::added(since, self.reader.size()) {
+            let bundle = (tile.level == 0).then_some(Tile::bundle_path as fn(Tile) -> String);
+            for path in bundle.into_iter().chain([Tile::path as fn(Tile) -> String]) {
+                let partials = self.folder.join(path(tile.full()) + ".p");
+                if tile.width == WIDTH && partials.exists() {
+                    disk::remove(&partials)?;
+                } else if all {
+                    let (current, files) = (self.folder.join(path(tile)), disk::list(&partials)?);
+                    files
+                        .iter()
+                        .filter(|file| **file != current)
+                        .try_for_each(|f| disk::remove(f))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn recover(&mut self) -> Result<(), CommitError> {
+        let (path, staging) = (self.work.join("journal"), self.work.join("staging"));
+        disk::make_folder(&staging)?;
+        disk::list(&staging)?.iter().try_for_each(|leftover| disk::remove(leftover))?;
+        let Some(journal) = disk::read_if_present(&path, MAX_JOURNAL)? else { return Ok(()) };
+        let (mut entries, _) = tile::decode_bundle(&journal, u64::MAX);
+        let signed =
+            SignedCheckpoint::parse(&entries.pop().unwrap_or_default()).map_err(LogError::from)?;
+        if self.reader.size() == 0 {
+            self.reader.checkpoint.origin = signed.checkpoint.origin.clone();
+        }
+        if self.holds(&signed.checkpoint) {
+            disk::sync_folder(&self.folder)?;
+        } else {
+            let growth = self.grow(&entries)?;
+            if growth.checkpoint != signed.checkpoint {
+                // The folder is not the one that the batch was for. Remember what was signed, so
+                // that a writer refuses until a mirror has brought the folder up to date.
+                return Ok(disk::write(&self.work.join("signed"), signed.to_string().as_bytes())?);
+            }
+            self.publish(growth, Some(signed))?;
+        }
+        Ok(disk::remove(&path)?)
+    }
+
+    fn journalled(
+        &mut self,
+        entries: &[Vec<u8>],
+        growth: Growth,
+        signed: SignedCheckpoint,
+    ) -> Result<(), CommitError> {
+        // After a failed write or sync nothing is known about the disk, so only a new start goes on.
+        if std::mem::replace(&mut self.broken, true) {
+            return Err(CommitError::Broken);
+        }
+        let (path, note) = (self.work.join("journal"), signed.to_string().into_bytes());
+        let journal =
+            [tile::encode_bundle(entries), tile::encode_bundle(std::slice::from_ref(&note))]
+                .concat();
+        if journal.len() as u64 > MAX_JOURNAL {
+            return Err(CommitError::TooLarge("a batch", MAX_JOURNAL));
+        }
+        self.sync()?;
+        disk::write(&path, &journal)?;
+        self.publish(growth, Some(signed))?;
+        // Only a hint against restored backups, so it is not worth a sync or a failed commit.
+        let _ = std::fs::write(self.work.join("signed"), note);
+        disk::remove(&path)?;
+        self.broken = false;
+        Ok(())
+    }
+
+    fn grow(&self, entries: &[Vec<u8>]) -> Result<Growth, CommitError> {
+        if entries.iter().any(|entry| entry.len() > MAX_ENTRY) {
+            return Err(CommitError::TooLarge("a log entry", MAX_ENTRY as u64));
+        }
+        let (old, width) = (self.reader.size(), WIDTH as usize);
+        let size = old + entries.len() as u64;
+        let (mut files, mut edge) = (Vec::new(), self.reader.edge.clone());
+        let mut tail = [&self.tail[..], entries].concat();
+        for (bundle, tile) in tail.chunks(width).zip(Tile::added(old, size)) {
+            files.push((tile.bundle_path(), tile::encode_bundle(bundle)));
+        }
+        tail.drain(..tail.len() / width * width);
+        let mut rising: Vec<Hash> = entries.iter().map(|entry| merkle::leaf(entry)).collect();
+        edge.resize(Tile::edge(size).count(), Vec::new());
+        for (hashes, level) in edge.iter_mut().zip(0..) {
+            hashes.append(&mut rising);
+            let tiles = Tile::added(old, size).filter(|tile| tile.level == level);
+            for (hashes, tile) in hashes.chunks(width).zip(tiles) {
+                files.push((tile.path(), tile::encode_hashes(hashes)));
+            }
+            rising = hashes.chunks_exact(width).map(merkle::root).collect();
+            hashes.drain(..rising.len() * width);
+        }
+        let root = tile::edge_root(&edge);
+        let checkpoint = Checkpoint { size, root, ..self.reader.checkpoint.clone() };
+        Ok(Growth { files, edge, tail, checkpoint })
+    }
+
+    fn publish(
+        &mut self,
+        growth: Growth,
+        signed: Option<SignedCheckpoint>,
+    ) -> Result<(), CommitError> {
+        let staging = self.work.join("staging");
+        for (path, bytes) in &growth.files {
+            let path = self.folder.join(path);
+            disk::place(&path, bytes, Some(&staging))?;
+            self.unsynced.insert(disk::parent(&path).into());
+        }
+        let (files, old) = (self.reader.files.clone(), self.reader.size());
+        self.reader = Reader::trusting(files, growth.checkpoint, growth.edge);
+        self.tail = growth.tail;
+        let Some(signed) = signed else { return Ok(()) };
+        self.sync()?;
+        disk::place(&self.folder.join(CHECKPOINT), signed.to_string().as_bytes(), Some(&staging))?;
+        disk::sync_folder(&self.folder)?;
+        let published = self.signed.replace(signed).map_or(old, |was| was.checkpoint.size);
+        self.prune(published, false)
+    }
+
+    fn sync(&mut self) -> Result<(), DiskError> {
+        std::mem::take(&mut self.unsynced).iter().try_for_each(|folder| disk::sync_folder(folder))
+    }
+}
+
+fn lock(work: &Path) -> Result<File, CommitError> {
+    let (path, ignore) = (work.join("lock"), work.join(".gitignore"));
+    if !ignore.exists() {
+        disk::write(&ignore, b"*\n")?;
+    }
+    let (file, started) = (File::create(&path).map_err(DiskError::at(&path))?, Instant::now());
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(cause)) => return Err(DiskError::at(&path)(cause).into()),
+            Err(_) if started.elapsed() > LOCK_PATIENCE => return Err(CommitError::Busy(path)),
+            Err(_) => std::thread::sleep(Duration::from_millis(25)),
+        }
+    }
+}

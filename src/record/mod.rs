@@ -1,0 +1,224 @@
+//! What a ledger's entries say. `specs/records.md` describes each field.
+
+pub(crate) mod archive;
+pub(crate) mod canonical;
+pub(crate) mod ledger;
+pub(crate) mod play;
+pub(crate) mod question;
+pub(crate) mod rules;
+pub(crate) mod stream;
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+pub(crate) use self::{archive::*, ledger::*, play::*, question::*, rules::*};
+use crate::{
+    fetch::Source,
+    log::tile::MAX_ENTRY,
+    model::{Hash, Id, Time},
+    store::{Object, object::ObjectError},
+};
+
+/// The version of every record type that this build reads and writes.
+const VERSION: u32 = 1;
+/// The largest body of a record, once spilled into an object.
+pub(crate) const MAX_BODY: u64 = 16 << 20;
+
+macro_rules! records {
+    ($($name:literal => $variant:ident,)*) => {
+        #[derive(Clone, Debug, Serialize)]
+        #[serde(untagged)]
+        pub(crate) enum Record {
+            $($variant(Box<$variant>),)*
+        }
+
+        impl Record {
+            pub(crate) const KINDS: &[&str] = &[$($name),*];
+
+            pub(crate) fn kind(&self) -> &'static str {
+                match self {
+                    $(Self::$variant(_) => $name,)*
+                }
+            }
+
+            fn from_body(kind: &str, body: &str) -> Result<Self, RecordError> {
+                match kind {
+                    $($name => Ok(Self::$variant(serde_json::from_str(body)?)),)*
+                    _ => Err(RecordError::Unknown(kind.into(), VERSION)),
+                }
+            }
+        }
+
+        $(impl From<$variant> for Record {
+            fn from(body: $variant) -> Self {
+                Self::$variant(Box::new(body))
+            }
+        })*
+    };
+}
+
+records! {
+    "ledger" => Genesis,
+    "log-key" => LogKey,
+    "stamp" => Stamp,
+    "cosigned" => Cosigned,
+    "import" => Import,
+    "sealed" => Sealed,
+    "reveal" => Reveal,
+    "source" => Source,
+    "snapshot" => Snapshot,
+    "takedown" => Takedown,
+    "season" => Season,
+    "close" => Close,
+    "entrant" => Entrant,
+    "key" => KeyChange,
+    "answer-key" => AnswerKey,
+    "disclosure" => Disclosure,
+    "question" => Question,
+    "amendment" => Amendment,
+    "submission" => Submission,
+    "manifest" => Manifest,
+    "opening" => Opening,
+    "vote" => Vote,
+    "resolution" => Resolution,
+    "scores" => Scores,
+    "standings" => Standings,
+}
+
+/// When a record was logged, what it says, and where its body was spilled to.
+pub(crate) type Decoded = (Time, Record, Option<Object>);
+
+/// A record in its place in a log.
+#[derive(Clone, Debug)]
+pub(crate) struct Logged {
+    pub(crate) index: u64,
+    /// The entry's leaf hash, by which other records name it.
+    pub(crate) hash: Hash,
+    /// When the writer says that it logged this.
+    pub(crate) time: Time,
+    pub(crate) record: Record,
+    /// False if the record carries a signature that does not verify.
+    pub(crate) authentic: bool,
+    /// The object that holds the body, if it was too large for the entry.
+    pub(crate) spill: Option<Object>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RecordError {
+    #[error("this build does not know version {1} of the record type \"{0}\"")]
+    Unknown(String, u32),
+    #[error("it is not canonical JSON")]
+    NotCanonical,
+    #[error("it is larger than the limit of {MAX_BODY} bytes")]
+    TooLarge,
+    #[error("{0}")]
+    Malformed(#[from] serde_json::Error),
+    #[error("its body is not to be had: {0}")]
+    Spill(#[from] ObjectError),
+}
+
+/// The outside of every record. Later versions may add members, so unknown ones are let through.
+#[derive(Serialize, Deserialize)]
+struct Envelope<'a, Body> {
+    body: Option<Body>,
+    question: Option<Id>,
+    spill: Option<Object>,
+    time: Time,
+    #[serde(rename = "type", borrow)]
+    kind: std::borrow::Cow<'a, str>,
+    v: u32,
+}
+
+impl Record {
+    /// The log entry, and the body that must be stored as an object if it did not fit.
+    pub(crate) fn encode(&self, time: Time) -> Result<(Vec<u8>, Option<Vec<u8>>), RecordError> {
+        let (kind, v) = (self.kind().into(), VERSION);
+        let inline = Envelope { body: Some(self), question: None, spill: None, time, kind, v };
+        let entry = canonical::encode(&inline);
+        if !canonical::is_canonical(&entry) {
+            return Err(RecordError::NotCanonical);
+        }
+        if entry.len() <= MAX_ENTRY {
+            return Ok((entry, None));
+        }
+        let body = canonical::encode(self);
+        if body.len() as u64 > MAX_BODY {
+            return Err(RecordError::TooLarge);
+        }
+        let (question, spill) = (self.question().cloned(), Some(Object::of(&body)));
+        Ok((canonical::encode(&Envelope { body: None, question, spill, ..inline }), Some(body)))
+    }
+
+    /// Reads an entry, calling `load` if its body was spilled.
+    pub(crate) fn decode(
+        entry: &[u8],
+        load: impl FnOnce(&Object) -> Result<Vec<u8>, ObjectError>,
+    ) -> Result<Decoded, RecordError> {
+        let envelope: Envelope<&RawValue> = serde_json::from_slice(entry)?;
+        if envelope.v != VERSION || !Self::KINDS.contains(&&*envelope.kind) {
+            return Err(RecordError::Unknown(envelope.kind.into(), envelope.v));
+        }
+        let record = match (envelope.body, &envelope.spill) {
+            _ if !canonical::is_canonical(entry) => return Err(RecordError::NotCanonical),
+            (Some(body), None) => Self::from_body(&envelope.kind, body.get())?,
+            (None, Some(object)) if object.length > MAX_BODY => return Err(RecordError::TooLarge),
+            (None, Some(object)) => {
+                let body = String::from_utf8(load(object)?).ok();
+                let body = body.filter(|body| canonical::is_canonical(body.as_bytes()));
+                Self::from_body(&envelope.kind, &body.ok_or(RecordError::NotCanonical)?)?
+            }
+            _ => return Err(RecordError::NotCanonical),
+        };
+        Ok((envelope.time, record, envelope.spill))
+    }
+
+    /// Checks the signature of a record that names its own signer. Whether that key may sign it
+    /// is for admission to say, so this part can run on any thread.
+    pub(crate) fn is_authentic(&self, ledger: &Hash) -> bool {
+        match self {
+            Self::Submission(submission) => submission.is_authentic(ledger),
+            Self::Snapshot(snapshot) => snapshot.is_authentic(),
+            Self::Vote(vote) => vote.is_authentic(ledger),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn question(&self) -> Option<&Id> {
+        match self {
+            Self::Question(body) => Some(&body.id),
+            Self::Amendment(body) => Some(&body.question),
+            Self::Submission(body) => Some(&body.question),
+            Self::Manifest(body) => Some(&body.question),
+            Self::Opening(body) => Some(&body.question),
+            Self::Vote(body) => Some(&body.question),
+            Self::Resolution(body) => Some(&body.question),
+            Self::Scores(body) => Some(&body.question),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn entrant(&self) -> Option<&Id> {
+        match self {
+            Self::Entrant(body) => Some(&body.id),
+            Self::KeyChange(body) => Some(&body.entrant),
+            Self::Submission(body) => Some(&body.entrant),
+            _ => None,
+        }
+    }
+
+    /// The objects that the published folder should hold for this record.
+    pub(crate) fn objects(&self) -> Vec<Object> {
+        match self {
+            Self::Stamp(body) => vec![body.proof],
+            Self::Import(body) => body.files.values().copied().collect(),
+            Self::Sealed(body) => body.timelock.iter().map(|lock| lock.ciphertext).collect(),
+            Self::Reveal(body) => vec![body.content],
+            Self::Snapshot(body) if body.poll.storage == Storage::Public => {
+                body.poll.body.into_iter().collect()
+            }
+            Self::Question(body) => body.drawn_from.into_iter().collect(),
+            Self::Vote(body) => body.evidence.clone(),
+            _ => Vec::new(),
+        }
+    }
+}

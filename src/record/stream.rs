@@ -1,0 +1,120 @@
+//! Reading a log's records in order, with the hashing, parsing and signature checks spread over
+//! all cores.
+
+use rayon::prelude::*;
+
+use super::{Logged, Record, RecordError};
+use crate::{
+    log::{
+        LogError, Reader, merkle,
+        tile::{Tile, WIDTH},
+    },
+    model::Hash,
+    store::object::ObjectError,
+};
+
+/// Bundles read ahead at a time. Enough to keep the cores busy, and a bound on memory.
+const AHEAD: u64 = 8;
+
+/// A stretch of the log that cannot be read as records.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Gap {
+    #[error("record {0}: {1}")]
+    Record(u64, RecordError),
+    #[error("record {0} is not the one that the checkpoint commits to")]
+    Altered(u64),
+    #[error("from record {0}: {1}")]
+    Log(u64, LogError),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Signatures {
+    Check,
+    /// For a reader that only looks things up, or that wrote the log itself.
+    Assume,
+}
+
+enum Item {
+    Read(Result<Logged, Gap>),
+    /// Spilled bodies are loaded one at a time, since each may be large.
+    Spilled(u64, Vec<u8>),
+}
+
+/// Hands `visit` each record from index `from` on, until it returns an error. It is told of gaps
+/// too, and reading goes on after them as far as it can.
+pub(crate) fn each<E: Send>(
+    reader: &Reader,
+    from: u64,
+    signatures: Signatures,
+    mut visit: impl FnMut(Result<Logged, Gap>) -> Result<(), E> + Send,
+) -> Result<(), E> {
+    let ledger = reader.leaf(0).ok().filter(|_| signatures == Signatures::Check);
+    let (first, end) = (from / WIDTH, reader.size().div_ceil(WIDTH));
+    let read = |start: u64| -> Vec<Vec<Item>> {
+        let numbers = start..end.min(start + AHEAD);
+        numbers.into_par_iter().map(|number| bundle(reader, number, from, ledger)).collect()
+    };
+    let progress = crate::progress::bar(reader.size().saturating_sub(from), "records");
+    let (mut ready, mut next, mut lost) = (read(first), first + AHEAD, 0);
+    // A checkpoint may claim any size, so a long run of absent bundles ends the search.
+    while !ready.is_empty() && lost < 4 * AHEAD {
+        let is_lost = |items: &Vec<Item>| matches!(items[..], [Item::Read(Err(Gap::Log(..)))]);
+        lost = if ready.iter().all(is_lost) { lost + AHEAD } else { 0 };
+        let consume = || {
+            ready.into_iter().flatten().try_for_each(|item| match item {
+                Item::Read(result) => visit(result),
+                Item::Spilled(index, entry) => visit(decode(reader, index, &entry, ledger)),
+            })
+        };
+        let (result, following) = rayon::join(consume, || read(next));
+        result?;
+        progress.inc(AHEAD * WIDTH);
+        (ready, next) = (following, next + AHEAD);
+    }
+    Ok(())
+}
+
+/// One record, whose signature is not checked.
+pub(crate) fn one(reader: &Reader, index: u64) -> Result<Logged, Gap> {
+    decode(reader, index, &reader.entry(index).map_err(|error| Gap::Log(index, error))?, None)
+}
+
+fn bundle(reader: &Reader, number: u64, from: u64, ledger: Option<Hash>) -> Vec<Item> {
+    let start = number * WIDTH;
+    let bundle = match reader.bundle(number) {
+        Ok(bundle) => bundle,
+        Err(error) => return vec![Item::Read(Err(Gap::Log(start, error)))],
+    };
+    let item = |(offset, entry): (usize, Option<(Hash, Vec<u8>)>)| {
+        let index = start + offset as u64;
+        let Some((hash, entry)) = entry else { return Item::Read(Err(Gap::Altered(index))) };
+        match Record::decode(&entry, |_| Err(ObjectError::Missing(String::new()))) {
+            Err(RecordError::Spill(_)) => Item::Spilled(index, entry),
+            decoded => Item::Read(place(decoded, index, hash, ledger)),
+        }
+    };
+    let entries = bundle.entries.into_par_iter().enumerate();
+    let mut items: Vec<Item> =
+        entries.skip(from.saturating_sub(start) as usize).map(item).collect();
+    if bundle.surplus {
+        let path = Tile::at(0, number, reader.size()).bundle_path();
+        items.push(Item::Read(Err(Gap::Log(start, LogError::Altered(path)))));
+    }
+    items
+}
+
+fn decode(reader: &Reader, index: u64, entry: &[u8], ledger: Option<Hash>) -> Result<Logged, Gap> {
+    let decoded = Record::decode(entry, |object| object.load(&*reader.files));
+    place(decoded, index, merkle::leaf(entry), ledger)
+}
+
+fn place(
+    decoded: Result<super::Decoded, RecordError>,
+    index: u64,
+    hash: Hash,
+    ledger: Option<Hash>,
+) -> Result<Logged, Gap> {
+    let (time, record, spill) = decoded.map_err(|error| Gap::Record(index, error))?;
+    let authentic = ledger.is_none_or(|ledger| record.is_authentic(&ledger));
+    Ok(Logged { index, hash, time, record, authentic, spill })
+}

@@ -1,0 +1,114 @@
+//! The energy score of a forecast for several numbers at once.
+
+use std::sync::OnceLock;
+
+use super::{crps::quantile, mean};
+use crate::model::{Distribution, Hash, forecast::MAX_PARTS};
+
+const POINTS: usize = 400;
+/// Sums run in this many lanes whatever the processor offers, so every path gives the same bits.
+const LANES: usize = 16;
+
+/// Scores one distribution per cell through a fixed sample of 400 points.
+pub(crate) fn of_profile(cells: &[(&Distribution, f64)]) -> f64 {
+    static ORDERS: [OnceLock<Vec<usize>>; MAX_PARTS] = [const { OnceLock::new() }; MAX_PARTS];
+    let columns = cells.iter().enumerate().map(|(position, (distribution, _))| {
+        let column = |order: &[usize]| {
+            let level = |rank: usize| (rank as f64 + 0.5) / POINTS as f64;
+            order.iter().map(|&rank| quantile(distribution, level(rank))).collect()
+        };
+        match ORDERS.get(position) {
+            Some(cached) => column(cached.get_or_init(|| order(position))),
+            None => column(&order(position)),
+        }
+    });
+    let truth: Vec<f64> = cells.iter().map(|cell| cell.1).collect();
+    of_sample(&columns.collect::<Vec<_>>(), &truth)
+}
+
+/// Scores equally weighted points, given as one column of coordinates per dimension.
+pub(crate) fn of_sample(columns: &[Vec<f64>], truth: &[f64]) -> f64 {
+    with(pulp::Arch::new(), columns, truth)
+}
+
+fn with(arch: pulp::Arch, columns: &[Vec<f64>], truth: &[f64]) -> f64 {
+    let count = columns.iter().map(Vec::len).min().unwrap_or(0);
+    if count == 0 {
+        return f64::NAN;
+    }
+    let squared = |j: usize| columns.iter().zip(truth).map(move |(x, y)| (x[j] - y) * (x[j] - y));
+    let to_truth = mean((0..count).map(|j| squared(j).fold(0.0, |sum, x| sum + x).sqrt()));
+    let mut blocks = vec![[0.0; LANES]; count.div_ceil(LANES) * columns.len()];
+    for (d, column) in columns.iter().enumerate() {
+        for (j, &x) in column.iter().take(count).enumerate() {
+            blocks[j / LANES * columns.len() + d][j % LANES] = x;
+        }
+    }
+    let spread = arch.dispatch(Spread { blocks: &blocks, dimensions: columns.len(), count });
+    to_truth - spread / (count as f64 * count as f64)
+}
+
+/// The sum of the distances between all pairs. Point j adds its distance from each earlier point k
+/// to lane k mod 16.
+struct Spread<'a> {
+    blocks: &'a [[f64; LANES]],
+    dimensions: usize,
+    count: usize,
+}
+
+impl pulp::WithSimd for Spread<'_> {
+    type Output = f64;
+
+    // Inlining is what compiles these plain loops once for each instruction set.
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(self, _: S) -> f64 {
+        let (mut sums, mut point) = ([0.0; LANES], vec![0.0; self.dimensions]);
+        for j in 0..self.count {
+            for (x, lanes) in point.iter_mut().zip(&self.blocks[j / LANES * self.dimensions..]) {
+                *x = lanes[j % LANES];
+            }
+            let blocks = self.blocks.chunks_exact(self.dimensions).take(j.div_ceil(LANES));
+            for (number, block) in blocks.enumerate() {
+                let mut squares = [0.0; LANES];
+                for (lanes, x) in block.iter().zip(&point) {
+                    for lane in 0..LANES {
+                        squares[lane] += (lanes[lane] - x) * (lanes[lane] - x);
+                    }
+                }
+                let earlier = j - number * LANES;
+                for lane in 0..LANES {
+                    let distance = squares[lane].sqrt();
+                    sums[lane] += if lane < earlier { distance } else { 0.0 };
+                }
+            }
+        }
+        sums.iter().fold(0.0, |sum, lane| sum + lane)
+    }
+}
+
+/// The ranks 0 to 399, shuffled for one cell without any random generator.
+fn order(position: usize) -> Vec<usize> {
+    let mut ranks: Vec<usize> = (0..POINTS).collect();
+    ranks.sort_by_cached_key(|rank| Hash::of(format!("20260811:{position}:{rank}").as_bytes()));
+    ranks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn two_standard_normals_give_the_known_score() {
+        let cell = Distribution::normal(0.0, 1.0);
+        assert_eq!(order(0)[..5], [94, 118, 18, 78, 252]);
+        assert!((of_profile(&[(&cell, 1.0), (&cell, -1.0)]) - 0.9139).abs() < 5e-5);
+    }
+
+    #[test]
+    fn vector_and_scalar_paths_give_the_same_bits() {
+        let column = |d: usize| order(d)[..391].iter().map(|&r| libm::sin(r as f64)).collect();
+        let columns: Vec<Vec<f64>> = (0..5).map(column).collect();
+        let scalar = with(pulp::Arch::Scalar, &columns, &[0.3; 5]);
+        assert_eq!(scalar.to_bits(), of_sample(&columns, &[0.3; 5]).to_bits());
+    }
+}

@@ -1,0 +1,292 @@
+//! Whether a record may follow those before it: the entry point, and the records that are not
+//! about one question.
+
+use std::collections::BTreeSet;
+
+use super::{Head, State, disguise, scoring};
+use crate::{
+    evidence::{Code, Finding},
+    log::note::is_name,
+    model::{Id, text::excerpt},
+    record::{
+        Disclosure, Entrant, KeyChange, LogKey, Logged, Method, Record, Reveal, Season, Snapshot,
+    },
+};
+
+pub(super) type Admission = Result<(), Finding>;
+
+/// The longest text that a person types into a record.
+pub(super) const MAX_TEXT: usize = 20_000;
+const MAX_ENTRANTS: usize = 10_000;
+
+impl State {
+    /// The objection to `logged`, if there is one. A writer refuses on any, and a verifier reports it.
+    pub(crate) fn check(&self, logged: &Logged) -> Admission {
+        self.objection(logged).map_err(|mut finding| {
+            let name = |id: Option<&Id>| id.map(Id::to_string);
+            finding.question = finding.question.or(name(logged.record.question()));
+            finding.entrant = finding.entrant.or(name(logged.record.entrant()));
+            finding.at(logged.index)
+        })
+    }
+
+    fn objection(&self, logged: &Logged) -> Admission {
+        let head = &self.head;
+        if !logged.authentic {
+            let kind = logged.record.kind();
+            return Err(
+                Code::SignatureInvalid.failed(format!("the {kind} is not what its key signed"))
+            );
+        }
+        let first = matches!(logged.record, Record::Genesis(_));
+        require(first == (logged.index == 0), || {
+            "a ledger has one `ledger` record, its first".into()
+        })?;
+        require(logged.time >= head.time, || {
+            format!("it is dated before its predecessor, {}", head.time)
+        })?;
+        match &logged.record {
+            Record::Genesis(genesis) => require(is_name(&genesis.origin), || {
+                "an origin is 1 to 255 bytes with no space and no +, such as example.org/arena"
+                    .into()
+            }),
+            Record::LogKey(change) => head.check_log_key(change, logged.index),
+            Record::Stamp(stamp) => require((1..=logged.index).contains(&stamp.size), || {
+                format!("it stamps size {}, which the log had not reached", stamp.size)
+            }),
+            Record::Cosigned(kept) => {
+                require(kept.checkpoint.checkpoint.size <= logged.index, || {
+                    "it keeps a checkpoint that the log had not reached".into()
+                })
+            }
+            Record::Import(import) => {
+                let known = head.imports.get(&import.name);
+                require(known.is_none_or(|known| known.layout == import.layout), || {
+                    format!("the import {} has another layout; choose another --name", import.name)
+                })
+            }
+            Record::Sealed(sealed) => {
+                check_text("question", sealed.question.as_deref().unwrap_or("-"))
+            }
+            Record::Reveal(reveal) => head.check_reveal(reveal),
+            Record::Source(_) => Ok(()),
+            Record::Snapshot(snapshot) => self.check_snapshot(snapshot),
+            Record::Takedown(takedown) => check_text("reason", &takedown.reason),
+            Record::Season(season) => head.check_season(season),
+            Record::Close(close) => {
+                let season = head.running(&close.season)?;
+                require(season.live == 0, || {
+                    format!("{} questions are not finished", season.live)
+                })?;
+                require(!season.stale, || "the last scores have no standings yet".into())
+            }
+            Record::Entrant(entrant) => head.check_entrant(entrant),
+            Record::KeyChange(change) => head.check_key(change),
+            Record::AnswerKey(key) => require(!head.answer_keys.contains_key(&key.id), || {
+                format!("the answer key {} is already committed", key.id)
+            }),
+            Record::Disclosure(disclosure) => head.check_disclosure(disclosure),
+            Record::Standings(standings) => {
+                let due = head.running(&standings.season)?.standings(&standings.season);
+                let wrong = due.rows.iter().zip(&standings.rows).find(|(due, given)| due != given);
+                let message = match wrong {
+                    Some((due, given)) => format!(
+                        "the board has {} at rank {} with {}; the published losses give {} at rank {} with {}",
+                        excerpt(&given.entrant, 96),
+                        given.rank,
+                        given.figure,
+                        due.entrant,
+                        due.rank,
+                        due.figure
+                    ),
+                    None if due == **standings => return Ok(()),
+                    None => format!(
+                        "the board has {} rows, not {}",
+                        standings.rows.len(),
+                        due.rows.len()
+                    ),
+                };
+                let rules =
+                    head.seasons.get(&standings.season).and_then(|s| head.rules.get(&s.rules));
+                let unknown = rules.and_then(|rules| scoring::unknown_rule(rules));
+                Err(Code::BoardWrong.failed(message).unless_explained_by(unknown.as_deref()))
+            }
+            Record::Question(question) => self.check_question(question, logged.time),
+            _ => self.check_play(logged),
+        }
+    }
+
+    fn check_snapshot(&self, snapshot: &Snapshot) -> Admission {
+        let poll = &snapshot.poll;
+        let archive = self.archive(&poll.source)?;
+        let observer = self.head.outsider(&snapshot.observer);
+        require(observer.is_none() || poll.method == Method::Live, || {
+            "an independent observer's snapshot must be a live fetch".into()
+        })?;
+        let last = archive.track(observer.as_ref(), poll.method).and_then(|track| track.last_poll);
+        require(last.is_none_or(|last| last <= poll.fetched), || {
+            format!(
+                "it is dated {}, before the same observer's last poll of {}",
+                poll.fetched, poll.source
+            )
+        })
+    }
+
+    pub(super) fn archive(&self, source: &Id) -> Result<&super::Archive, Finding> {
+        let unknown = || format!("there is no source {source}; `foreseal capture` logs one");
+        self.sources.get(source).ok_or_else(|| Code::RecordRefused.failed(unknown()))
+    }
+}
+
+impl Head {
+    /// `observer`, unless that is the operator.
+    pub(crate) fn outsider(
+        &self,
+        observer: &crate::log::PublicKey,
+    ) -> Option<crate::log::PublicKey> {
+        Some(*observer)
+            .filter(|observer| self.log_keys.last().is_none_or(|(_, key)| key != observer))
+    }
+
+    pub(super) fn running(&self, id: &Id) -> Result<&super::SeasonState, Finding> {
+        match self.seasons.get(id) {
+            Some(season) if !season.closed => Ok(season),
+            Some(_) => Err(Code::RecordRefused.failed(format!("the season {id} is closed"))),
+            None => Err(Code::RecordRefused.failed(format!("there is no season {id}"))),
+        }
+    }
+
+    fn check_log_key(&self, change: &LogKey, index: u64) -> Admission {
+        let message = LogKey::message(&self.ledger, index, &change.key);
+        let signed =
+            self.log_keys.last().is_some_and(|(_, old)| old.verifies(&message, &change.signature));
+        require(signed, || "the old log key did not sign this rotation".into())?;
+        let fresh = self.log_keys.iter().all(|(_, key)| *key != change.key);
+        require(fresh && change.key.is_usable(), || {
+            "the new log key is weak, or was used before".into()
+        })
+    }
+
+    fn check_reveal(&self, reveal: &Reveal) -> Admission {
+        let item = self.items.get(&reveal.sealed).filter(|item| item.reveal.is_none());
+        require(item.is_some(), || format!("record {} is not an unrevealed item", reveal.sealed))?;
+        if item.is_some_and(|item| item.sealed.commitment == reveal.commitment(&self.ledger)) {
+            return Ok(());
+        }
+        Err(Code::OpeningWrong
+            .failed(format!("this is not what record {} committed to", reveal.sealed)))
+    }
+
+    fn check_season(&self, season: &Season) -> Admission {
+        let rules = &season.rules;
+        check_text("title", &season.title)?;
+        if self.seasons.contains_key(&season.id) {
+            let before = self.rules.get(&self.running(&season.id)?.rules);
+            if season.reason.is_none() || before.is_some_and(|before| before.board != rules.board) {
+                let message =
+                    "a running season's rules change only with a reason, and its board never";
+                return Err(Code::RulesChanged.failed(message));
+            }
+        }
+        require(rules.precision <= 12, || "precision is at most 12 decimals".into())?;
+        require(rules.window_hours > 0, || "window_hours must be at least 1".into())?;
+        require(rules.missing != scoring::IMPUTE || rules.roster.is_some(), || {
+            "missing answers can be imputed only for a fixed roster".into()
+        })?;
+        let mut members = BTreeSet::new();
+        for (team, listed) in &rules.teams {
+            let taken = self.entrants.contains_key(team) || scoring::DERIVED.contains(&&**team);
+            require(!taken, || {
+                format!("the team {team} has the name of an entrant or a baseline")
+            })?;
+            for member in listed {
+                let nested =
+                    rules.teams.contains_key(member) || scoring::DERIVED.contains(&&**member);
+                require(members.insert(member) && !nested, || {
+                    format!(
+                        "{member} cannot join {team}: it is in a team already, or is no entrant"
+                    )
+                })?;
+            }
+        }
+        let Some(panel) = &rules.panel else { return Ok(()) };
+        let keys: BTreeSet<_> = panel.resolvers.values().collect();
+        let needed = 1 + usize::from(panel.tiebreaker.is_some());
+        require(keys.len() == panel.resolvers.len() && keys.len() >= needed, || {
+            "a panel needs resolvers besides its tiebreaker, each with a key of its own".into()
+        })?;
+        require(panel.tiebreaker.as_ref().is_none_or(|id| panel.resolvers.contains_key(id)), || {
+            "the tiebreaker must be one of the resolvers".into()
+        })
+    }
+
+    fn check_entrant(&self, entrant: &Entrant) -> Admission {
+        let id = &entrant.id;
+        check_text("name", &entrant.name)?;
+        require(!self.entrants.contains_key(id), || format!("{id} is already registered"))?;
+        require(self.entrants.len() < MAX_ENTRANTS, || {
+            format!("a ledger holds at most {MAX_ENTRANTS} entrants")
+        })?;
+        let taken = scoring::DERIVED.contains(&&**id)
+            || self.rules.values().any(|rules| rules.teams.contains_key(id));
+        require(!taken, || format!("{id} is the name of a team or a baseline"))?;
+        require(entrant.key.is_usable(), || "the key is not a usable Ed25519 key".into())?;
+        let operators = self.log_keys.iter().any(|(_, key)| *key == entrant.key);
+        require(entrant.house || !operators, || {
+            "an entrant with the log's key is a house entrant".into()
+        })
+    }
+
+    fn check_key(&self, change: &KeyChange) -> Admission {
+        let id = &change.entrant;
+        let entrant = self.entrants.get(id);
+        let entrant =
+            entrant.ok_or_else(|| Code::RecordRefused.failed(format!("{id} is not registered")))?;
+        // Refusing an old key is also what stops a signed rotation from being played again.
+        require(
+            change.key.is_none_or(|key| key.is_usable() && !entrant.keys.contains(&key)),
+            || "the new key is weak, or was used before".into(),
+        )?;
+        match (entrant.key, change.key, change.signature) {
+            (Some(_), None, None) | (None, Some(_), None) => Ok(()),
+            (Some(old), Some(new), Some(signature))
+                if old.verifies(&KeyChange::message(&self.ledger, id, &new), &signature) =>
+            {
+                Ok(())
+            }
+            (Some(_), ..) => {
+                Err(Code::SignatureInvalid.failed("the key in force did not sign this rotation"))
+            }
+            (None, ..) => {
+                Err(Code::KeyRevoked.failed(format!("the key of {id} is already revoked")))
+            }
+        }
+    }
+
+    fn check_disclosure(&self, disclosure: &Disclosure) -> Admission {
+        let id = &disclosure.id;
+        let state = self.answer_keys.get(id).filter(|state| state.disclosure.is_none());
+        let state = state.ok_or_else(|| {
+            Code::RecordRefused.failed(format!("there is no undisclosed key {id}"))
+        })?;
+        if disclosure.commitment(&self.ledger) != state.key.commitment {
+            return Err(Code::AnswerKeyWrong
+                .failed(format!("this is not the key that was committed as {id}")));
+        }
+        require(state.unlocked == 0, || {
+            format!("{} of its questions are not locked yet", state.unlocked)
+        })?;
+        disguise::check(disclosure, &state.key, &state.questions)
+    }
+}
+
+/// The objection that has no code of its own.
+pub(super) fn require(holds: bool, otherwise: impl FnOnce() -> String) -> Admission {
+    if holds { Ok(()) } else { Err(Code::RecordRefused.failed(otherwise())) }
+}
+
+pub(super) fn check_text(field: &str, text: &str) -> Admission {
+    require(!text.trim().is_empty() && text.len() <= MAX_TEXT, || {
+        format!("the {field} must be 1 to {MAX_TEXT} bytes of text")
+    })
+}

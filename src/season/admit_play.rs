@@ -1,0 +1,191 @@
+//! Whether a record may follow in the life of a frozen question.
+
+use super::{
+    QuestionState, State,
+    admit::{Admission, check_text, require},
+};
+use crate::{
+    evidence::{Code, Finding},
+    model::{Id, Time},
+    record::{
+        Logged, MAX_PAYLOAD, Manifest, Opening, Oracle, Outcome, Payload, Record, Rules,
+        Submission, Vote,
+    },
+    seal::timelock,
+};
+
+/// How often an entrant may replace its forecast for one question.
+const MAX_SUBMISSIONS: usize = 100;
+
+impl State {
+    /// A question with the rules that it was frozen under.
+    pub(crate) fn frozen(&self, id: &str) -> Option<(&QuestionState, &Rules)> {
+        let state = self.questions.get(id)?;
+        Some((state, self.head.rules.get(&state.question.rules)?))
+    }
+
+    pub(super) fn check_play(&self, logged: &Logged) -> Admission {
+        let (id, now) = (logged.record.question().map_or("", |id| id), logged.time);
+        let unknown = || Code::RecordRefused.failed(format!("there is no question {id}"));
+        let (state, rules) = self.frozen(id).ok_or_else(unknown)?;
+        let unresolved =
+            || require(state.resolution.is_none(), || format!("{id} is already resolved"));
+        match &logged.record {
+            Record::Amendment(amendment) => {
+                unresolved()?;
+                check_text("reason", &amendment.reason)?;
+                let ordered = state.question.lock < amendment.release
+                    && amendment.release <= amendment.resolve_by;
+                require(ordered, || "the order must be lock, release, resolve_by".into())?;
+                let same = amendment.feed.as_ref().map(|f| &f.source)
+                    == state.question.feed().map(|f| &f.source);
+                require(same, || "an amendment keeps the question's source".into())?;
+                amendment
+                    .feed
+                    .iter()
+                    .try_for_each(|feed| self.check_feed(feed, &state.question.shape))
+            }
+            Record::Submission(submission) => self.check_submission(submission, state, rules),
+            Record::Manifest(manifest) => check_manifest(manifest, state, now),
+            Record::Opening(opening) => check_opening(opening, state, rules, now),
+            Record::Vote(vote) => unresolved().and_then(|()| check_vote(vote, state, rules)),
+            Record::Resolution(resolution) => {
+                unresolved().and_then(|()| self.check_resolution(resolution, state, rules, now))
+            }
+            Record::Scores(scores) => {
+                require(state.scores.is_none(), || format!("{id} is already scored"))?;
+                let ready = state.is_open() && matches!(state.outcome(), Some(Outcome::Answer(_)));
+                require(ready, || format!("{id} is not opened and answered"))?;
+                require(scores.rows.is_sorted_by(|a, b| a.entrant < b.entrant), || {
+                    "its rows are not in order of entrant, one for each".into()
+                })
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn check_submission(
+        &self,
+        submission: &Submission,
+        state: &QuestionState,
+        rules: &Rules,
+    ) -> Admission {
+        let Submission { question, entrant, sequence, .. } = submission;
+        let refuse = |why: String| Err(Code::SubmissionRefused.failed(why));
+        if state.manifest.is_some() || state.resolution.is_some() {
+            return Err(Code::SubmissionLate.failed(format!("{question} is locked")));
+        }
+        if submission.question_hash != state.hash {
+            return refuse(format!("it was signed for another wording of {question}"));
+        }
+        let Some(registered) = self.head.entrants.get(entrant) else {
+            return refuse(format!("{entrant} is not registered"));
+        };
+        if registered.key != Some(submission.key) {
+            let old = registered.keys.contains(&submission.key);
+            let why = if old { "has been revoked or rotated" } else { "is not registered" };
+            return Err(
+                Code::KeyRevoked.failed(format!("the key {} {why} for {entrant}", submission.key))
+            );
+        }
+        let listed = |roster: &Vec<Id>| {
+            let team = rules.teams.iter().find(|(_, members)| members.contains(entrant));
+            roster.contains(entrant) || team.is_some_and(|(team, _)| roster.contains(team))
+        };
+        if !rules.roster.as_ref().is_none_or(listed) && !rules.test_accounts.contains(entrant) {
+            return refuse(format!("{entrant} is not on the roster of {question}"));
+        }
+        let earlier = state.filed.get(entrant).map_or(&[][..], Vec::as_slice);
+        if earlier.iter().any(|filed| filed.sequence == *sequence) {
+            return refuse(format!(
+                "{entrant} has already used sequence number {sequence}; seal again"
+            ));
+        }
+        if earlier.len() >= MAX_SUBMISSIONS {
+            return refuse(format!(
+                "an entrant may send {MAX_SUBMISSIONS} forecasts for one question"
+            ));
+        }
+        match (&submission.payload, rules.beacon.as_ref().zip(state.question.round)) {
+            (Payload::Ciphertext(bytes), _) if bytes.0.len() > MAX_PAYLOAD => {
+                refuse(format!("a ciphertext is at most {MAX_PAYLOAD} bytes"))
+            }
+            (Payload::Ciphertext(bytes), Some((chain, round))) => match timelock::inspect(&bytes.0)
+            {
+                Ok(found) if found == (round, chain.hash()) => Ok(()),
+                Ok((found, chain)) => Err(wrong_round(
+                    format!("it is sealed to round {found} of chain {}", chain.short()),
+                    round,
+                )),
+                Err(error) => Err(wrong_round(error.to_string(), round)),
+            },
+            (Payload::Plaintext(secret), None) => {
+                state.question.shape.check(&secret.forecast).or_else(|misfit| refuse(misfit.0))
+            }
+            (Payload::Plaintext(_), Some((_, round))) => {
+                Err(wrong_round("it is not sealed".into(), round))
+            }
+            (Payload::Ciphertext(_), None) => refuse("an open season takes no ciphertext".into()),
+        }
+    }
+}
+
+fn wrong_round(why: String, round: u64) -> Finding {
+    Code::WrongRound.failed(format!("{why}; the question opens with round {round}"))
+}
+
+fn check_manifest(manifest: &Manifest, state: &QuestionState, now: Time) -> Admission {
+    let (id, lock) = (&manifest.question, state.question.lock);
+    require(state.manifest.is_none() && state.resolution.is_none(), || {
+        format!("{id} is already locked")
+    })?;
+    if now < lock {
+        return Err(Code::ManifestEarly
+            .failed(format!("it was locked at {now}, before its lock at {lock}")));
+    }
+    let due = state.due_manifest();
+    if due.submissions == manifest.submissions && due.root == manifest.root {
+        return Ok(());
+    }
+    let listed = |filed: &super::question::Filed| manifest.submissions.contains(&filed.mark.index);
+    let Some((entrant, counted)) = state.counted().find(|(_, filed)| !listed(filed)) else {
+        return Err(
+            Code::ManifestWrong.failed("its list or root is not that of the eligible submissions")
+        );
+    };
+    let (index, sequence) = (counted.mark.index, counted.sequence);
+    let finding =
+        match state.filed.get(entrant).and_then(|all| all.iter().find(|filed| listed(filed))) {
+            Some(older) => Code::ManifestSuperseded
+                .failed(format!("it counts sequence number {}, not {sequence}", older.sequence)),
+            None => Code::ManifestOmits
+                .failed(format!("it leaves out the submission in record {index}")),
+        };
+    Err(finding.by(entrant))
+}
+
+fn check_opening(opening: &Opening, state: &QuestionState, rules: &Rules, now: Time) -> Admission {
+    let id = &opening.question;
+    require(state.manifest.is_some() && !state.is_open(), || format!("{id} has nothing to open"))?;
+    require(state.opens_at(rules).is_some_and(|time| time <= now), || {
+        format!("the round of {id} is not due")
+    })?;
+    let given = opening.forecasts.iter().map(|opened| opened.submission);
+    if given.eq(state.counted().map(|(_, filed)| filed.mark.index)) {
+        return Ok(());
+    }
+    Err(Code::OpeningWrong.failed("it does not open exactly the eligible submissions"))
+}
+
+fn check_vote(vote: &Vote, state: &QuestionState, rules: &Rules) -> Admission {
+    let (id, resolver) = (&vote.question, &vote.resolver);
+    let judged = state.question.oracle == Oracle::Panel && vote.question_hash == state.hash;
+    require(judged, || format!("{id} is not this judged question"))?;
+    require(state.manifest.is_some(), || format!("{id} is not locked yet"))?;
+    let key = rules.panel.as_ref().and_then(|panel| panel.resolvers.get(resolver));
+    if key != Some(&vote.key) {
+        return Err(Code::SignatureInvalid
+            .failed(format!("the frozen panel has no {resolver} with this key")));
+    }
+    require(!state.votes.contains_key(resolver), || format!("{resolver} has already voted on {id}"))
+}

@@ -1,0 +1,287 @@
+//! Taking a record into the state. It is total: a record that names something unknown, or repeats
+//! a step, changes nothing.
+
+use super::{
+    Archive, EntrantState, ItemState, KeyState, QuestionState, SeasonState, StampState, State,
+    archive::Reading,
+    question::{Filed, Mark, Setting},
+    scoring,
+};
+use crate::{
+    board::{Heat, Pool, Score, Style, Tally},
+    model::{Hash, Shape, Time},
+    record::{Logged, Oracle, Outcome, Question, Record, Scores, Submission},
+    store::Object,
+};
+
+impl State {
+    /// Takes `logged` in. For a snapshot, `load` fetches the body, and what it held is returned.
+    pub(crate) fn apply(
+        &mut self,
+        logged: Logged,
+        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+    ) -> Option<Reading> {
+        let Logged { index, hash, time, record, .. } = logged;
+        let (head, mut reading) = (&mut self.head, None);
+        head.time = head.time.max(time);
+        let mut worth_stamping =
+            !matches!(record, Record::Stamp(_) | Record::Cosigned(_) | Record::Genesis(_));
+        if matches!(record, Record::Submission(_) | Record::Manifest(_)) {
+            head.unwitnessed = Some(index + 1);
+        }
+        match record {
+            Record::Genesis(genesis) => {
+                (head.ledger, head.origin, head.log_keys) =
+                    (hash, genesis.origin, vec![(0, genesis.key)]);
+            }
+            Record::LogKey(change) => head.log_keys.push((index, change.key)),
+            Record::Stamp(stamp) => {
+                let since = head.stamps.get(&stamp.size).map_or(time, |known| known.since);
+                let run = stamp.headers.first().map(|run| (run.height, run.headers.len()));
+                head.stamps
+                    .insert(stamp.size, StampState { index, since, proof: stamp.proof, run });
+            }
+            Record::Cosigned(kept) => {
+                head.unwitnessed.take_if(|size| *size <= kept.checkpoint.checkpoint.size);
+            }
+            Record::Import(import) => {
+                let known = head.imports.entry(import.name).or_default();
+                import.removed.iter().for_each(|path| _ = known.files.remove(path));
+                known.files.extend(import.files);
+                (known.layout, known.from) = (import.layout, import.from);
+            }
+            Record::Sealed(sealed) => {
+                _ = head.items.insert(index, ItemState { sealed: *sealed, reveal: None })
+            }
+            Record::Reveal(reveal) => {
+                _ = head.items.get_mut(&reveal.sealed)?.reveal.insert((index, *reveal))
+            }
+            Record::Source(source) => match self.sources.get_mut(&source.id) {
+                Some(archive) => archive.redefine(*source, hash),
+                None => {
+                    head.sources.insert(source.id.clone());
+                    self.sources.insert(source.id.clone(), Archive::new(*source, hash));
+                }
+            },
+            Record::Snapshot(snapshot) => {
+                let (poll, observer) = (&snapshot.poll, head.outsider(&snapshot.observer));
+                reading =
+                    Some(self.sources.get_mut(&poll.source)?.observe(index, observer, poll, load));
+                worth_stamping = matches!(reading, Some(Reading::Read { .. } | Reading::Withheld));
+            }
+            Record::Takedown(takedown) => _ = head.takedowns.insert(takedown.body, takedown.reason),
+            Record::Season(season) => {
+                let tally = Tally::new(Style::named(&season.rules.board).unwrap_or_default());
+                let title = String::new();
+                let new = SeasonState {
+                    index,
+                    title,
+                    rules: hash,
+                    tally,
+                    stale: false,
+                    live: 0,
+                    closed: false,
+                };
+                let state = head.seasons.entry(season.id).or_insert(new);
+                (state.title, state.rules) = (season.title, hash);
+                head.rules.insert(hash, season.rules);
+            }
+            Record::Close(close) => head.seasons.get_mut(&close.season)?.closed = true,
+            Record::Standings(standings) => head.seasons.get_mut(&standings.season)?.stale = false,
+            Record::Entrant(entrant) => {
+                let (id, key) = (entrant.id.clone(), entrant.key);
+                let state = EntrantState {
+                    entrant: *entrant,
+                    key: Some(key),
+                    keys: vec![key],
+                    reissued: false,
+                    records: vec![index],
+                };
+                head.entrants.entry(id).or_insert(state);
+            }
+            Record::KeyChange(change) => {
+                let entrant = head.entrants.get_mut(&change.entrant)?;
+                entrant.reissued |= change.key.is_some() && change.signature.is_none();
+                entrant.key = change.key;
+                entrant.keys.extend(change.key);
+                entrant.records.push(index);
+            }
+            Record::AnswerKey(key) => {
+                let id = key.id.clone();
+                let state = KeyState {
+                    key: *key,
+                    questions: Default::default(),
+                    unlocked: 0,
+                    disclosure: None,
+                };
+                head.answer_keys.entry(id).or_insert(state);
+            }
+            Record::Disclosure(disclosure) => {
+                let state = head.answer_keys.get_mut(&disclosure.id)?;
+                if disclosure.commitment(&head.ledger) == state.key.commitment {
+                    state.disclosure = Some(*disclosure);
+                }
+            }
+            Record::Question(question) => self.freeze(*question, index, hash, time)?,
+            other => self.play(other, Mark { index, time }, hash)?,
+        }
+        if worth_stamping {
+            self.head.unstamped = index + 1;
+        }
+        reading
+    }
+
+    fn freeze(&mut self, question: Question, index: u64, hash: Hash, frozen: Time) -> Option<()> {
+        let id = question.id.clone();
+        if self.questions.contains_key(&id) || !self.head.rules.contains_key(&question.rules) {
+            return None;
+        }
+        self.head.seasons.get_mut(&question.season)?.live += 1;
+        self.head.live.insert(id.clone());
+        for source in question.sources() {
+            self.sources.get_mut(source).into_iter().for_each(|archive| archive.waiting += 1);
+        }
+        let mut setting = None;
+        if let Oracle::Key { id: key, .. } = &question.oracle
+            && let Some(state) = self.head.answer_keys.get_mut(key)
+        {
+            state.questions.insert(id.clone(), question.text.clone());
+            state.unlocked += 1;
+            let axis =
+                if question.shape == Shape::Date { "temporal" } else { "calibration" }.into();
+            let pool =
+                Pool { axis, event: state.key.event.clone(), edition: state.key.edition.clone() };
+            let context = state.key.timeline.iter().map(|(date, _)| *date).collect();
+            setting = Some(Box::new(Setting { pool, context, date: None }));
+        }
+        let (amendments, filed, manifest, price, opening, votes, voted, resolution, scores) =
+            Default::default();
+        let state = QuestionState {
+            question,
+            index,
+            hash,
+            frozen,
+            amendments,
+            filed,
+            manifest,
+            price,
+            opening,
+            votes,
+            voted,
+            resolution,
+            scores,
+            setting,
+        };
+        self.questions.insert(id, state);
+        Some(())
+    }
+
+    fn play(&mut self, record: Record, mark: Mark, hash: Hash) -> Option<()> {
+        let state =
+            self.questions.get_mut(record.question()?).filter(|state| !state.is_finished())?;
+        let (head, was_taking) =
+            (&mut self.head, state.manifest.is_none() && state.resolution.is_none());
+        let mut key = match &state.question.oracle {
+            Oracle::Key { id, .. } => head.answer_keys.get_mut(id),
+            _ => None,
+        };
+        match record {
+            Record::Amendment(amendment) => {
+                (state.question.release, state.question.resolve_by) =
+                    (amendment.release, amendment.resolve_by);
+                amendment
+                    .feed
+                    .into_iter()
+                    .for_each(|feed| state.question.oracle = Oracle::Source(feed));
+                state.amendments.push((mark.index, amendment.reason));
+            }
+            Record::Submission(submission) if was_taking => file(state, submission, mark, hash),
+            Record::Manifest(_) if was_taking => {
+                state.manifest = Some(mark);
+                let price = |feed: &crate::record::Feed| {
+                    self.sources.get(&feed.source)?.price(&feed.period, state.question.lock)
+                };
+                state.price = state.question.price.as_ref().and_then(price);
+            }
+            Record::Opening(opening) if state.manifest.is_some() && state.opening.is_none() => {
+                let mut opened: std::collections::BTreeMap<_, _> = opening
+                    .forecasts
+                    .into_iter()
+                    .map(|opened| (opened.submission, opened))
+                    .collect();
+                for filed in state.filed.values_mut().filter_map(|filed| filed.last_mut()) {
+                    filed.opened = opened.remove(&filed.mark.index).map(Box::new);
+                }
+                state.opening = Some((mark, opening.beacon));
+            }
+            Record::Vote(vote) => {
+                state.votes.entry(vote.resolver).or_insert(vote.choice);
+                state.voted.get_or_insert(mark.time);
+            }
+            Record::Resolution(resolution) if state.resolution.is_none() => {
+                for source in state.question.sources() {
+                    self.sources
+                        .get_mut(source)
+                        .into_iter()
+                        .for_each(|a| a.waiting = a.waiting.saturating_sub(1));
+                }
+                if let (Some(setting), Some(secret)) =
+                    (&mut state.setting, key.as_ref().and_then(|k| k.disclosure.as_ref()))
+                {
+                    setting.date =
+                        secret.answers.get(&state.question.id).and_then(|entry| entry.date);
+                }
+                state.resolution = Some((mark, *resolution));
+            }
+            Record::Scores(scores) => {
+                state.scores = Some(mark);
+                let season = head.seasons.get_mut(&state.question.season)?;
+                season.tally.add(&published_heat(
+                    state,
+                    head.rules.get(&state.question.rules)?,
+                    &scores,
+                ));
+                season.stale = true;
+            }
+            _ => return None,
+        }
+        if let Some(key) = key
+            .as_mut()
+            .filter(|_| was_taking && (state.manifest.is_some() || state.resolution.is_some()))
+        {
+            key.unlocked = key.unlocked.saturating_sub(1);
+        }
+        if state.is_finished() && head.live.remove(&state.question.id) {
+            head.seasons.get_mut(&state.question.season)?.live -= 1;
+        }
+        Some(())
+    }
+}
+
+fn file(state: &mut QuestionState, submission: Box<Submission>, mark: Mark, hash: Hash) {
+    let filed =
+        state.filed.entry(submission.entrant.clone()).or_insert_with(|| Vec::with_capacity(1));
+    let (sequence, commitment) = (submission.sequence, submission.commitment);
+    let place = filed.partition_point(|earlier| earlier.sequence < sequence);
+    filed.insert(
+        place,
+        Filed { sequence, mark, hash, commitment, submission: Some(submission), opened: None },
+    );
+    filed.iter_mut().rev().skip(1).for_each(|superseded| superseded.submission = None);
+}
+
+fn published_heat(state: &QuestionState, rules: &crate::record::Rules, scores: &Scores) -> Heat {
+    let score = |row: &crate::record::ScoreRow| Score {
+        entrant: row.entrant.name(),
+        loss: row.loss.get(),
+        skill: row.skill.map(|skill| skill.get()),
+        extras: Vec::new(),
+    };
+    let answer =
+        if let Some(Outcome::Answer(answer)) = state.outcome() { Some(answer) } else { None };
+    let scores: Vec<Score> = scores.rows.iter().map(score).collect();
+    Heat {
+        weight: scoring::weight(state, scoring::rule(rules, &state.question), answer),
+        scores: scoring::field(rules).apply(&scores, true).unwrap_or_default(),
+    }
+}

@@ -1,0 +1,244 @@
+//! What one source has said over time, as the frozen extractor reads it from the snapshots.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    extract::Window,
+    fetch::{Source, Validators},
+    log::PublicKey,
+    model::{Answer, Date, Hash, Number, Shape, Time},
+    record::{Method, Poll, Storage},
+    store::Object,
+};
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Archive {
+    pub(crate) source: Source,
+    /// The hash of the `source` record in force.
+    pub(crate) version: Hash,
+    /// The operator's own polls. Questions resolve from these alone.
+    pub(crate) own: Track,
+    pub(crate) backfill: Track,
+    pub(crate) observers: BTreeMap<PublicKey, Track>,
+    /// How many frozen questions still wait on it. While any does, every distinct body is kept.
+    pub(crate) waiting: u64,
+}
+
+/// One observer's polls, in order of time.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Track {
+    /// For each period, its first value and each revision.
+    pub(crate) periods: BTreeMap<String, Vec<Sighting>>,
+    /// The times of the polls whose content is known.
+    pub(crate) polls: Vec<Time>,
+    pub(crate) last_poll: Option<Time>,
+    /// The labels of a backfill, so that no version is logged twice.
+    pub(crate) last_label: Option<String>,
+    /// The indexes of snapshots whose bodies should exist and could not be read.
+    pub(crate) withheld: Vec<u64>,
+    /// The indexes of snapshots whose changed bodies were not kept.
+    pub(crate) unkept: Vec<u64>,
+    /// The last body that was run through the extractor, and the digest of what it read.
+    pub(crate) last_read: Option<(Object, Option<Hash>)>,
+    pub(crate) validators: Option<Validators>,
+    stated: Vec<String>,
+    window: Window,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub(crate) value: Answer,
+    /// The snapshot's record.
+    pub(crate) index: u64,
+    pub(crate) seen: Time,
+    /// The last poll that still stated this value.
+    pub(crate) until: Time,
+    /// The last poll before it whose content is known.
+    pub(crate) absent_at: Option<Time>,
+    pub(crate) method: Method,
+    pub(crate) version: Hash,
+}
+
+/// What a snapshot turned out to hold.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Reading {
+    Failed,
+    Unchanged,
+    Withheld,
+    Unreadable(String),
+    Read { new: usize, revised: usize },
+}
+
+impl Archive {
+    pub(crate) fn new(source: Source, version: Hash) -> Self {
+        let (own, backfill, observers) = Default::default();
+        Self { source, version, own, backfill, observers, waiting: 0 }
+    }
+
+    /// Another extractor may read an unchanged body differently, so nothing counts as read.
+    pub(super) fn redefine(&mut self, source: Source, version: Hash) {
+        for track in
+            [&mut self.own, &mut self.backfill].into_iter().chain(self.observers.values_mut())
+        {
+            (track.last_read, track.validators, track.window) = Default::default();
+        }
+        (self.source, self.version) = (source, version);
+    }
+
+    /// The track of a poll. `observer` is `None` for the operator.
+    pub(crate) fn track(&self, observer: Option<&PublicKey>, method: Method) -> Option<&Track> {
+        match observer {
+            Some(key) => self.observers.get(key),
+            None if method == Method::Backfill => Some(&self.backfill),
+            None => Some(&self.own),
+        }
+    }
+
+    /// Takes in a poll, calling `load` only if its body has not just been read.
+    pub(super) fn observe(
+        &mut self,
+        index: u64,
+        observer: Option<PublicKey>,
+        poll: &Poll,
+        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+    ) -> Reading {
+        let track = match observer {
+            Some(key) => self.observers.entry(key).or_default(),
+            None if poll.method == Method::Backfill => &mut self.backfill,
+            None => &mut self.own,
+        };
+        (track.last_poll, track.last_label) = (Some(poll.fetched), poll.label.clone());
+        let Some(object) = poll.body else { return Reading::Failed };
+        let repeated = track.last_read.filter(|(last, _)| *last == object);
+        if repeated.is_none() && poll.storage != Storage::None {
+            let Some(body) = load(&object) else {
+                track.withheld.push(index);
+                track.last_read = None;
+                return Reading::Withheld;
+            };
+            let extractor = &self.source.extract;
+            let values = extractor
+                .read(&body)
+                .and_then(|reading| Ok((reading.digest(), track.window.add(extractor, reading)?)));
+            track.last_read = Some((object, values.as_ref().ok().map(|(digest, _)| *digest)));
+            track.keep_validators(poll);
+            return match values {
+                Ok((_, values)) => track.record(values, index, poll, self.version),
+                Err(error) => Reading::Unreadable(error.to_string()),
+            };
+        }
+        if repeated.is_none() {
+            // A "not modified" must never vouch for a body that was not kept.
+            track.unkept.push(index);
+            track.validators = None;
+        } else if poll.status != Some(304) {
+            track.keep_validators(poll);
+        }
+        if track.last_read.is_none_or(|(_, digest)| digest.is_none()) {
+            return Reading::Unreadable("the same body as before".into());
+        }
+        track.confirm(poll.fetched);
+        Reading::Unchanged
+    }
+
+    /// The newest values of the dated periods before `period`: what a question freezes.
+    pub(crate) fn history(&self, period: &str, shape: &Shape) -> Vec<(Date, Answer)> {
+        let depth = match shape {
+            Shape::Number => 24,
+            Shape::Profile(_) => 13,
+            _ => 1,
+        };
+        let earlier = self.own.periods.range(..period.to_owned()).rev().take(depth);
+        let point = |(period, values): (&String, &Vec<Sighting>)| {
+            Some((period.parse().ok()?, values.last()?.value.clone()))
+        };
+        let mut points: Vec<_> = earlier.filter_map(point).collect();
+        points.reverse();
+        points
+    }
+
+    /// The probability in force at `time`, and the last poll up to then that stated it.
+    pub(crate) fn price(&self, period: &str, time: Time) -> Option<(Number, Time, Hash)> {
+        let sighting =
+            self.own.periods.get(period)?.iter().rfind(|sighting| sighting.seen <= time)?;
+        let Answer::Number(price) = sighting.value else { return None };
+        let polls = self.own.polls.partition_point(|poll| *poll <= time.min(sighting.until));
+        let taken = *self.own.polls.get(polls.checked_sub(1)?)?;
+        (0.0..=1.0).contains(&price.get()).then_some((price, taken, sighting.version))
+    }
+
+    /// Each period's values from the operator's polls and its backfill together, oldest first.
+    pub(crate) fn vintages(&self, as_of: Time) -> BTreeMap<&str, Vec<Sighting>> {
+        let mut merged: BTreeMap<&str, Vec<Sighting>> = BTreeMap::new();
+        for (period, sightings) in self.backfill.periods.iter().chain(&self.own.periods) {
+            let known = sightings.iter().filter(|sighting| sighting.seen <= as_of);
+            merged.entry(period).or_default().extend(known.cloned());
+        }
+        merged.retain(|_, sightings| {
+            sightings.sort_by_key(|sighting| (sighting.seen, sighting.index));
+            sightings.dedup_by(|later, earlier| later.value == earlier.value);
+            !sightings.is_empty()
+        });
+        merged
+    }
+
+    /// What to tell a reader of an accusation that unread bodies might answer.
+    pub(crate) fn doubt(&self) -> Option<&'static str> {
+        (!self.own.withheld.is_empty()).then_some("some of the source's bodies could not be read")
+    }
+}
+
+impl Track {
+    pub(crate) fn first(&self, period: &str) -> Option<&Sighting> {
+        self.periods.get(period)?.first()
+    }
+
+    fn record(
+        &mut self,
+        values: BTreeMap<String, Answer>,
+        index: u64,
+        poll: &Poll,
+        version: Hash,
+    ) -> Reading {
+        let (mut new, mut revised, seen) = (0, 0, poll.fetched);
+        let (absent_at, method) = (self.polls.last().copied(), poll.method);
+        self.stated = values.keys().cloned().collect();
+        for (period, value) in values {
+            let sightings = self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1));
+            match sightings.last() {
+                Some(last) if last.value == value => continue,
+                Some(_) => revised += 1,
+                None => new += 1,
+            }
+            sightings.push(Sighting {
+                value,
+                index,
+                seen,
+                until: seen,
+                absent_at,
+                method,
+                version,
+            });
+        }
+        self.confirm(seen);
+        Reading::Read { new, revised }
+    }
+
+    fn confirm(&mut self, time: Time) {
+        self.polls.push(time);
+        for period in &self.stated {
+            if let Some(last) = self.periods.get_mut(period).and_then(|values| values.last_mut()) {
+                last.until = time;
+            }
+        }
+    }
+
+    fn keep_validators(&mut self, poll: &Poll) {
+        let header = |name: &str| poll.headers.get(name).cloned();
+        let (etag, last_modified) = (header("etag"), header("last-modified"));
+        let useful = etag.is_some() || last_modified.is_some();
+        self.validators = useful.then(|| Validators { url: poll.url.clone(), etag, last_modified });
+    }
+}

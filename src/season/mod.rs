@@ -1,0 +1,149 @@
+//! The state machine that writer and verifier share. [`State::check`] says whether a record may
+//! follow those before it, and [`State::apply`] takes it in. Both are pure.
+
+mod admit;
+mod admit_play;
+mod admit_question;
+mod apply;
+pub(crate) mod archive;
+pub(crate) mod disguise;
+pub(crate) mod question;
+pub(crate) mod resolve;
+pub(crate) mod scoring;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
+pub(crate) use archive::Archive;
+pub(crate) use question::QuestionState;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    board::Tally,
+    log::{PublicKey, Verifier},
+    model::{Hash, Id, Number, Time, number::round},
+    record::{AnswerKey, Disclosure, Entrant, Reveal, Rules, Sealed, StandingRow, Standings},
+    store::Object,
+};
+
+/// All that the records so far add up to. A writer holds only the questions and sources that it
+/// is working on, and a verifier holds them all.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct State {
+    pub(crate) head: Head,
+    pub(crate) questions: BTreeMap<Id, QuestionState>,
+    pub(crate) sources: BTreeMap<Id, Archive>,
+}
+
+/// The part of the state that is always at hand.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Head {
+    pub(crate) time: Time,
+    pub(crate) ledger: Hash,
+    pub(crate) origin: String,
+    /// Each log key with the record that brought it in. The last is in force.
+    pub(crate) log_keys: Vec<(u64, PublicKey)>,
+    pub(crate) seasons: BTreeMap<Id, SeasonState>,
+    /// Every version of every season's rules, by the hash of its record.
+    pub(crate) rules: BTreeMap<Hash, Arc<Rules>>,
+    pub(crate) entrants: BTreeMap<Id, EntrantState>,
+    /// Questions with a step still to take.
+    pub(crate) live: BTreeSet<Id>,
+    pub(crate) sources: BTreeSet<Id>,
+    pub(crate) takedowns: BTreeMap<Hash, String>,
+    pub(crate) answer_keys: BTreeMap<Id, KeyState>,
+    /// The newest proof of each stamped size.
+    pub(crate) stamps: BTreeMap<u64, StampState>,
+    /// The size of the log after its newest record that is worth a timestamp.
+    pub(crate) unstamped: u64,
+    /// The size of the log after its newest submission or manifest that no kept cosignature covers.
+    pub(crate) unwitnessed: Option<u64>,
+    pub(crate) imports: BTreeMap<Id, ImportState>,
+    /// A personal ledger's items, by the index of their records.
+    pub(crate) items: BTreeMap<u64, ItemState>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SeasonState {
+    pub(crate) index: u64,
+    pub(crate) title: String,
+    pub(crate) rules: Hash,
+    /// The published scores so far.
+    pub(crate) tally: Tally,
+    /// Whether scores were published after the last standings.
+    pub(crate) stale: bool,
+    pub(crate) live: u64,
+    pub(crate) closed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct EntrantState {
+    pub(crate) entrant: Entrant,
+    /// `None` while revoked.
+    pub(crate) key: Option<PublicKey>,
+    /// Every key that the entrant has had.
+    pub(crate) keys: Vec<PublicKey>,
+    /// The key in force rests on the operator's word, not on the one before it.
+    pub(crate) reissued: bool,
+    /// The indexes of the `entrant` record and its `key` records.
+    pub(crate) records: Vec<u64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct KeyState {
+    pub(crate) key: AnswerKey,
+    /// Its questions, with their texts.
+    pub(crate) questions: BTreeMap<Id, String>,
+    pub(crate) unlocked: u64,
+    pub(crate) disclosure: Option<Disclosure>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct StampState {
+    pub(crate) index: u64,
+    /// When the first, pending proof was logged.
+    pub(crate) since: Time,
+    pub(crate) proof: Object,
+    /// The height and length of the run of headers logged with it.
+    pub(crate) run: Option<(u32, usize)>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct ImportState {
+    pub(crate) layout: String,
+    pub(crate) from: String,
+    pub(crate) files: BTreeMap<String, Object>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct ItemState {
+    pub(crate) sealed: Sealed,
+    pub(crate) reveal: Option<(u64, Reveal)>,
+}
+
+impl Head {
+    /// The key that must sign the checkpoint.
+    pub(crate) fn verifier(&self) -> Option<Verifier> {
+        self.log_keys.last().map(|(_, key)| Verifier::log(&self.origin, *key))
+    }
+
+    /// Every key that has signed this log, oldest first.
+    pub(crate) fn verifiers(&self) -> impl Iterator<Item = Verifier> {
+        self.log_keys.iter().map(|(_, key)| Verifier::log(&self.origin, *key))
+    }
+}
+
+impl SeasonState {
+    /// The board that follows from the scores published so far.
+    pub(crate) fn standings(&self, season: &Id) -> Standings {
+        let rows = self.tally.board().rows.into_iter().map(|row| StandingRow {
+            rank: row.rank,
+            entrant: row.entrant.to_string(),
+            figure: Number::saturating(round(row.figure, 6)),
+            answered: row.answered,
+        });
+        Standings { season: season.clone(), rows: rows.collect() }
+    }
+}

@@ -1,0 +1,133 @@
+//! Where one question stands.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    board::Pool,
+    model::{Bytes, Date, Hash, Id, Number, Time},
+    record::{Choice, Manifest, Opened, Outcome, Question, Resolution, Rules, Secret, Submission},
+    seal::timelock::Opener,
+};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct QuestionState {
+    /// As amended.
+    pub(crate) question: Question,
+    pub(crate) index: u64,
+    pub(crate) hash: Hash,
+    pub(crate) frozen: Time,
+    /// The index and reason of each amendment.
+    pub(crate) amendments: Vec<(u64, String)>,
+    /// Every submission, by entrant and in order of sequence number.
+    pub(crate) filed: BTreeMap<Id, Vec<Filed>>,
+    pub(crate) manifest: Option<Mark>,
+    /// The price at the lock, when it was taken, and by which version of its source.
+    pub(crate) price: Option<(Number, Time, Hash)>,
+    pub(crate) opening: Option<(Mark, Option<Bytes>)>,
+    pub(crate) votes: BTreeMap<Id, Choice>,
+    /// When the first vote was logged.
+    pub(crate) voted: Option<Time>,
+    pub(crate) resolution: Option<(Mark, Resolution)>,
+    pub(crate) scores: Option<Mark>,
+    pub(crate) setting: Option<Box<Setting>>,
+}
+
+/// A record's place and time.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Mark {
+    pub(crate) index: u64,
+    pub(crate) time: Time,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Filed {
+    pub(crate) sequence: u32,
+    pub(crate) mark: Mark,
+    pub(crate) hash: Hash,
+    pub(crate) commitment: Hash,
+    /// Kept only while it is the one that counts and its question is live.
+    pub(crate) submission: Option<Box<Submission>>,
+    pub(crate) opened: Option<Box<Opened>>,
+}
+
+/// What a retrospective question takes from its answer key.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Setting {
+    pub(crate) pool: Pool,
+    /// The dates of the published timeline.
+    pub(crate) context: Vec<Date>,
+    /// The day that the question is about, once disclosed.
+    pub(crate) date: Option<Date>,
+}
+
+impl QuestionState {
+    /// Each entrant's submission with the highest sequence number, in order of entrant.
+    pub(crate) fn counted(&self) -> impl Iterator<Item = (&Id, &Filed)> {
+        self.filed.iter().filter_map(|(entrant, filed)| Some((entrant, filed.last()?)))
+    }
+
+    pub(crate) fn manifest_leaves(&self) -> Vec<Hash> {
+        std::iter::once(self.hash).chain(self.counted().map(|(_, filed)| filed.hash)).collect()
+    }
+
+    /// The manifest that the submissions so far call for.
+    pub(crate) fn due_manifest(&self) -> Manifest {
+        Manifest {
+            question: self.question.id.clone(),
+            submissions: self.counted().map(|(_, filed)| filed.mark.index).collect(),
+            root: Manifest::root(&self.manifest_leaves()),
+        }
+    }
+
+    /// When anybody can read the sealed forecasts.
+    pub(crate) fn opens_at(&self, rules: &Rules) -> Option<Time> {
+        Some(rules.beacon.as_ref()?.time_of(self.question.round?))
+    }
+
+    /// Whether the forecasts are locked and nothing is left to open.
+    pub(crate) fn is_open(&self) -> bool {
+        let sealed = self.question.round.is_some() && !self.filed.is_empty();
+        self.manifest.is_some() && (self.opening.is_some() || !sealed)
+    }
+
+    pub(crate) fn outcome(&self) -> Option<&Outcome> {
+        self.resolution.as_ref().map(|(_, resolution)| &resolution.outcome)
+    }
+
+    /// An annulled question that was locked is still opened, so that it can be put back.
+    pub(crate) fn is_finished(&self) -> bool {
+        let annulled = matches!(self.outcome(), Some(Outcome::Annulled(_)));
+        self.scores.is_some() || (annulled && (self.manifest.is_none() || self.is_open()))
+    }
+
+    /// Drops what only scoring needed.
+    pub(crate) fn shed(&mut self) {
+        self.question.history.iter_mut().for_each(|history| history.points = Vec::new());
+        for filed in self.filed.values_mut().flatten() {
+            (filed.submission, filed.opened) = (None, None);
+        }
+    }
+
+    /// The valid forecast that a ciphertext holds, if it holds one, with the hint to log.
+    pub(crate) fn decrypt(
+        &self,
+        ledger: &Hash,
+        opener: &Opener,
+        submission: &Submission,
+        hint: Option<&Hash>,
+    ) -> (Option<Secret>, Option<Hash>) {
+        let crate::record::Payload::Ciphertext(ciphertext) = &submission.payload else {
+            return (None, None);
+        };
+        let Ok(opened) = opener.open(&ciphertext.0, hint) else { return (None, None) };
+        let secret = Secret::from_plaintext(&opened.plaintext);
+        (secret.filter(|secret| self.accepts(ledger, submission, secret)), Some(opened.hint))
+    }
+
+    /// Whether `secret` is what the submission committed to, and answers the question.
+    pub(crate) fn accepts(&self, ledger: &Hash, submission: &Submission, secret: &Secret) -> bool {
+        submission.opens_to(ledger, secret) && self.question.shape.check(&secret.forecast).is_ok()
+    }
+}

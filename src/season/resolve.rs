@@ -1,0 +1,193 @@
+//! The outcome that the evidence so far gives a question, and whether a resolution agrees.
+
+use super::{
+    QuestionState, State,
+    admit::{Admission, require},
+    archive::Sighting,
+};
+use crate::{
+    evidence::Code,
+    model::{Answer, Shape, Time},
+    record::{Choice, Oracle, Outcome, Panel, Question, Resolution, Rules, Timing},
+};
+
+/// Nothing was released by `resolve_by`.
+pub(crate) const NO_RELEASE: &str = "no-release";
+/// An open-ended question was decided before its lock.
+pub(crate) const DECIDED_EARLY: &str = "decided-before-lock";
+/// The source's value is neither yes nor no, or does not have the question's shape.
+pub(crate) const VOID: &str = "void";
+/// The panel voted to annul, or could not decide.
+pub(crate) const PANEL: &str = "panel";
+
+impl State {
+    /// The resolution that the frozen rules force, if they force one yet.
+    pub(crate) fn due_resolution(
+        &self,
+        state: &QuestionState,
+        rules: &Rules,
+    ) -> Option<Resolution> {
+        let question = &state.question;
+        let (mut snapshot, mut decided) = (None, None);
+        let outcome = match &question.oracle {
+            Oracle::Source(_) => {
+                let first = self.sightings(question).first()?;
+                snapshot = Some(first.index);
+                decided = Some(first.seen);
+                read(question, &first.value)
+            }
+            Oracle::Panel => {
+                decided = state.voted;
+                match verdict(rules.panel.as_ref()?, state)? {
+                    Choice::Annul => Outcome::Annulled(PANEL.into()),
+                    choice => Outcome::Answer(Answer::Binary(choice == Choice::Yes)),
+                }
+            }
+            Oracle::Key { id, .. } => {
+                let answers = &self.head.answer_keys.get(id)?.disclosure.as_ref()?.answers;
+                let entry = answers.get(&question.id);
+                entry.map_or(Outcome::Annulled(VOID.into()), |entry| read(question, &entry.answer))
+            }
+        };
+        let decided = decided.filter(|_| question.timing == Timing::OpenEnded);
+        let early = decided.is_some_and(|time| time < question.lock);
+        let outcome = if early { Outcome::Annulled(DECIDED_EARLY.into()) } else { outcome };
+        Some(Resolution { question: question.id.clone(), outcome, snapshot, decided, detail: None })
+    }
+
+    /// The first release of a question's answer, and its revisions.
+    pub(crate) fn sightings(&self, question: &Question) -> &[Sighting] {
+        let find = |feed: &crate::record::Feed| {
+            self.sources.get(&feed.source)?.own.periods.get(&feed.period)
+        };
+        question.feed().and_then(find).map_or(&[], Vec::as_slice)
+    }
+
+    /// Whether a readable poll from `resolve_by` to `now` shows that there was still no release.
+    pub(crate) fn shows_no_release(&self, question: &Question, now: Time) -> bool {
+        let archive = question.feed().and_then(|feed| self.sources.get(&feed.source));
+        let polled = archive.is_some_and(|a| {
+            a.own.polls.iter().rev().any(|poll| (question.resolve_by..=now).contains(poll))
+        });
+        polled && self.sightings(question).first().is_none_or(|first| first.seen > now)
+    }
+
+    pub(super) fn check_resolution(
+        &self,
+        given: &Resolution,
+        state: &QuestionState,
+        rules: &Rules,
+        now: Time,
+    ) -> Admission {
+        let (question, due) = (&state.question, self.due_resolution(state, rules));
+        let archive = question.feed().and_then(|feed| self.sources.get(&feed.source));
+        let doubt = archive.and_then(|archive| archive.doubt());
+        let evidence = match &due {
+            Some(Resolution { outcome, snapshot: Some(index), .. }) => {
+                format!("the snapshot in record {index} gives {outcome}")
+            }
+            Some(due) => format!("the evidence gives {}", due.outcome),
+            None => "the evidence gives no outcome yet".into(),
+        };
+        let agrees = due
+            .as_ref()
+            .is_some_and(|due| (&due.outcome, due.snapshot) == (&given.outcome, given.snapshot));
+        let open_ended = question.timing == Timing::OpenEnded;
+        match &given.outcome {
+            Outcome::Answer(answer) => {
+                require(state.manifest.is_some(), || format!("{} is not locked yet", question.id))?;
+                if !agrees {
+                    let finding = Code::NotFirstRelease
+                        .failed(format!("it is resolved as {answer}, but {evidence}"));
+                    return Err(finding.unless_explained_by(doubt));
+                }
+                let latest = due.and_then(|due| due.decided);
+                let plausible = given
+                    .decided
+                    .zip(latest)
+                    .is_some_and(|(time, latest)| (question.lock..=latest).contains(&time));
+                require(if open_ended { plausible } else { given.decided.is_none() }, || {
+                    "an open-ended question, and only that, is decided between its lock and its first sighting".into()
+                })
+            }
+            Outcome::Annulled(_) if agrees => Ok(()),
+            Outcome::Annulled(reason)
+                if rules.annul_reasons.iter().any(|allowed| **allowed == **reason) =>
+            {
+                Ok(())
+            }
+            Outcome::Annulled(reason) if reason == DECIDED_EARLY && open_ended => {
+                require(given.decided.is_some_and(|time| time < question.lock), || {
+                    "say when it was decided, which must be before the lock".into()
+                })
+            }
+            Outcome::Annulled(reason) if reason == NO_RELEASE && due.is_none() => {
+                // Otherwise an operator who dislikes the forecasts could just keep the key shut.
+                require(question.timing != Timing::Retrospective, || {
+                    "an answer key is disclosed, not annulled".into()
+                })?;
+                require(now >= question.resolve_by, || {
+                    format!("it may still resolve until {}", question.resolve_by)
+                })
+            }
+            Outcome::Annulled(reason)
+                if [NO_RELEASE, DECIDED_EARLY, VOID, PANEL].contains(&&**reason) =>
+            {
+                let finding = Code::AnnulmentContradicted
+                    .failed(format!("it is annulled as {reason}, but {evidence}"));
+                Err(finding.unless_explained_by(doubt))
+            }
+            Outcome::Annulled(reason) => {
+                let allowed: Vec<&str> =
+                    rules.annul_reasons.iter().map(|id| &**id).chain([NO_RELEASE]).collect();
+                let message = format!(
+                    "the frozen rules allow no annulment as \"{reason}\", only as {}",
+                    allowed.join(", ")
+                );
+                Err(Code::AnnulmentContradicted.failed(message))
+            }
+        }
+    }
+}
+
+/// What a source's value, or a key's, means for a question.
+pub(crate) fn read(question: &Question, value: &Answer) -> Outcome {
+    let threshold = question.feed().and_then(|feed| feed.threshold);
+    let answer = match (&question.shape, value) {
+        (Shape::Binary, Answer::Number(number)) => threshold.and_then(|threshold| {
+            let yes = *number >= threshold.yes_from;
+            (yes || threshold.no_up_to.is_none_or(|no| *number <= no))
+                .then_some(Answer::Binary(yes))
+        }),
+        (Shape::Profile(cells), Answer::Profile(values)) => {
+            let cells = cells.iter().map(|cell| Some((cell.clone(), *values.get(cell)?)));
+            cells.collect::<Option<_>>().map(Answer::Profile)
+        }
+        (Shape::Ranking { length, items }, Answer::Ranking(ranked)) => {
+            let eligible = ranked.iter().filter(|item| items.is_empty() || items.contains(item));
+            let top: Vec<String> = eligible.take(*length).cloned().collect();
+            (top.len() == *length).then_some(Answer::Ranking(top))
+        }
+        (Shape::Number, Answer::Number(_))
+        | (Shape::Binary, Answer::Binary(_))
+        | (Shape::Date, Answer::Date(_)) => Some(value.clone()),
+        _ => None,
+    };
+    answer.map_or(Outcome::Annulled(VOID.into()), Outcome::Answer)
+}
+
+/// A majority is of the whole panel, so holding a vote back can delay a verdict but not turn it.
+fn verdict(panel: &Panel, state: &QuestionState) -> Option<Choice> {
+    let regular = panel.resolvers.keys().filter(|id| panel.tiebreaker.as_ref() != Some(id));
+    let votes: Vec<Option<Choice>> = regular.map(|id| state.votes.get(id).copied()).collect();
+    let needed = if panel.tiebreaker.is_some() { votes.len() } else { votes.len() / 2 + 1 };
+    let carried =
+        |choice: &Choice| votes.iter().filter(|vote| **vote == Some(*choice)).count() >= needed;
+    [Choice::Yes, Choice::No, Choice::Annul].into_iter().find(carried).or_else(|| {
+        let tiebreak = panel
+            .tiebreaker
+            .as_ref()
+            .map_or(Some(Choice::Annul), |id| state.votes.get(id).copied());
+        tiebreak.filter(|_| votes.iter().all(Option::is_some))
+    })
+}

@@ -1,0 +1,119 @@
+//! Read access to a tree of files that somebody else made, on disk or on a web server.
+
+use std::{
+    io,
+    path::{Component, Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use super::disk::{self, DiskError};
+use crate::net::{Http, HttpError, Request};
+
+pub(crate) trait Files: Send + Sync {
+    /// The file at a relative path with `/` separators, or `None` if there is none.
+    fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError>;
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ReadError {
+    #[error("{0}: larger than the limit of {1} bytes")]
+    TooLarge(String, u64),
+    #[error("{0}: leads outside the folder, or is not a plain file")]
+    Escapes(String),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+    #[error("{0}: {1}")]
+    Http(String, String),
+}
+
+/// A local folder. Links that leave it are refused, and so are pipes and devices.
+pub(crate) struct Folder(PathBuf);
+
+impl Folder {
+    pub(crate) fn open(path: &Path) -> Result<Self, DiskError> {
+        path.canonicalize().map(Self).map_err(DiskError::at(path))
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// The paths of all files under `folder`, sorted, down to `depth` levels.
+    pub(crate) fn walk(&self, folder: &str, depth: usize) -> Result<Vec<String>, ReadError> {
+        let mut found = Vec::new();
+        let Some(real) = self.resolve(folder)?.filter(|real| real.is_dir()) else {
+            return Ok(found);
+        };
+        for entry in disk::list(&real)? {
+            let name = entry.file_name().unwrap_or_default().to_string_lossy();
+            let path =
+                if folder.is_empty() { name.to_string() } else { format!("{folder}/{name}") };
+            match entry.is_dir() {
+                _ if name.starts_with('.') => {}
+                true if depth > 1 => found.extend(self.walk(&path, depth - 1)?),
+                true => {}
+                false => found.push(path),
+            }
+        }
+        Ok(found)
+    }
+
+    fn resolve(&self, path: &str) -> Result<Option<PathBuf>, ReadError> {
+        use io::ErrorKind::{NotADirectory, NotFound};
+        let plain = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+        match self.0.join(path).canonicalize() {
+            Ok(real) if plain && real.starts_with(&self.0) => Ok(Some(real)),
+            Err(cause) if plain && matches!(cause.kind(), NotFound | NotADirectory) => Ok(None),
+            Err(cause) if plain => Err(DiskError::at(&self.0.join(path))(cause).into()),
+            _ => Err(ReadError::Escapes(path.into())),
+        }
+    }
+}
+
+impl Files for Folder {
+    fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
+        let Some(real) = self.resolve(path)? else { return Ok(None) };
+        if !real.is_file() {
+            return Err(ReadError::Escapes(path.into()));
+        }
+        disk::read_if_present(&real, limit).map_err(|error| match error.cause.kind() {
+            io::ErrorKind::FileTooLarge => ReadError::TooLarge(path.into(), limit),
+            _ => error.into(),
+        })
+    }
+}
+
+/// Files under a URL on any static host.
+pub(crate) struct Site {
+    pub(crate) base: String,
+    pub(crate) http: Arc<dyn Http + Send>,
+}
+
+impl Files for Site {
+    fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
+        let mut url = format!("{}/{path}", self.base.trim_end_matches('/'));
+        let mut cause = "too many redirects".to_owned();
+        for attempt in 0..5 {
+            let timeout = Duration::from_secs(120);
+            match self.http.send(&Request { timeout, ..Request::get(&url, limit.max(1 << 16)) }) {
+                Ok(reply) if reply.status == 200 => return Ok(Some(reply.body)),
+                // Buckets that cannot be listed answer 403 for a missing file.
+                Ok(reply) if matches!(reply.status, 403 | 404 | 410) => return Ok(None),
+                Ok(reply) if matches!(reply.status, 301 | 302 | 303 | 307 | 308) => {
+                    let from = reqwest::Url::parse(&url).ok().zip(reply.header("location"));
+                    url = from.and_then(|(from, to)| from.join(to).ok()).map_or(url, String::from);
+                    continue;
+                }
+                Ok(reply) => cause = format!("HTTP status {}", reply.status),
+                Err(HttpError::TooLarge(_)) => return Err(ReadError::TooLarge(url, limit)),
+                Err(error @ (HttpError::Timeout(_) | HttpError::BadRequest(_))) => {
+                    return Err(ReadError::Http(url, error.to_string()));
+                }
+                Err(error) => cause = error.to_string(),
+            }
+            self.http.pause(Duration::from_millis(50 << attempt));
+        }
+        Err(ReadError::Http(url, cause))
+    }
+}
