@@ -1,12 +1,14 @@
 //! A verifiable ledger and audit tool for forecasting seasons.
 
 mod anchor;
+mod audit;
 mod board;
 mod cli;
 mod clock;
 mod evidence;
 mod extract;
 mod fetch;
+mod import;
 mod input;
 mod log;
 mod model;
@@ -14,6 +16,7 @@ mod net;
 mod progress;
 mod record;
 mod rehearsal;
+mod report;
 mod score;
 mod seal;
 mod season;
@@ -22,6 +25,7 @@ mod store;
 #[path = "../tests/inner/mod.rs"]
 mod tests;
 
+pub use audit::{Policy, Report};
 pub use cli::run;
 pub use evidence::{Claim, Code, Finding};
 pub use model::grade::{Grade, Verdict};

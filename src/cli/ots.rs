@@ -1,8 +1,5 @@
 //! The `ots` command: OpenTimestamps proofs of any file.
 
-#[path = "bitcoin.rs"]
-mod bitcoin;
-
 use std::{
     fs::File,
     io::BufReader,
@@ -13,8 +10,10 @@ use std::{
 use anyhow::{Context, Result, anyhow, ensure};
 use serde_json::json;
 
-use self::bitcoin::{CalendarArgs, ChainArgs};
-use super::print;
+use super::{
+    bitcoin::{CalendarArgs, ChainArgs},
+    print,
+};
 use crate::{
     anchor::{
         Calendars, Chain, ChainSettings, Coverage, Judgement, Network, Proof, judge,
@@ -214,16 +213,7 @@ fn subject(args: &Verify, proof: &Proof) -> Result<(String, Coverage)> {
 }
 
 fn policy(path: &Path) -> Result<ChainSettings> {
-    #[derive(serde::Deserialize)]
-    struct Policy {
-        #[serde(default)]
-        bitcoin: ChainSettings,
-    }
-    // Only the message, since toml's full error quotes the line, which may hold a password.
-    let policy = toml::from_slice::<Policy>(&disk::read(path, 1 << 20)?);
-    let mut policy = policy.map_err(|error| anyhow!("{}: {}", name(path), error.message()))?;
-    policy.bitcoin.relative_to(disk::parent(path));
-    Ok(policy.bitcoin)
+    Ok(crate::audit::Policy::read(path)?.bitcoin)
 }
 
 fn stamp(mut files: Vec<PathBuf>, calendars: &Calendars) -> Result<()> {

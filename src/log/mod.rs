@@ -1,5 +1,6 @@
 //! An RFC 6962 Merkle log in the C2SP `tlog-tiles` layout. It knows nothing of what entries say.
 
+pub(crate) mod conflict;
 pub(crate) mod key;
 pub(crate) mod merkle;
 pub(crate) mod note;

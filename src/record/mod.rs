@@ -1,17 +1,18 @@
 //! What a ledger's entries say. `specs/records.md` describes each field.
 
-pub(crate) mod archive;
+mod archive;
 pub(crate) mod canonical;
-pub(crate) mod ledger;
-pub(crate) mod play;
-pub(crate) mod question;
-pub(crate) mod rules;
+mod ledger;
+mod play;
+mod question;
+mod receipt;
+mod rules;
 pub(crate) mod stream;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub(crate) use self::{archive::*, ledger::*, play::*, question::*, rules::*};
+pub(crate) use self::{archive::*, ledger::*, play::*, question::*, receipt::Receipt, rules::*};
 use crate::{
     fetch::Source,
     log::tile::MAX_ENTRY,

@@ -1,0 +1,168 @@
+//! Holding the log against other checkpoints: the auditor's, the witnesses', and those in receipts.
+
+use super::replay::Replay;
+use crate::{
+    audit::{Context, Report, timing::Bound},
+    evidence::{Claim, Code, Finding},
+    log::{
+        Reader, SignedCheckpoint,
+        conflict::{Clash, Conflict},
+    },
+    model::{Grade, Time},
+    record::Receipt,
+};
+
+/// Returns, for each size that somebody independent saw, the time by which they saw it.
+pub(super) fn check(
+    reader: &Reader,
+    signed: &SignedCheckpoint,
+    replay: &Replay,
+    context: &Context,
+    report: &mut Report,
+) -> Vec<(u64, Result<Bound, Finding>)> {
+    let history = History { reader, signed, replay };
+    let (mut fixed, held) = (Vec::new(), &context.options.held);
+    let mut saw = |checkpoint: &SignedCheckpoint, time: Time, basis: &str, code| {
+        fixed.push((
+            checkpoint.checkpoint.size,
+            Ok(Bound { time, grade: Grade::Proven, basis: basis.into(), code }),
+        ));
+    };
+    let kept = replay.cosigned.iter().map(|(index, checkpoint)| (Some(*index), checkpoint));
+    for (index, checkpoint) in
+        kept.chain([(None, signed)]).chain(held.iter().map(|(checkpoint, _)| (None, checkpoint)))
+    {
+        let time = context.policy.witnesses.cosigned(checkpoint);
+        match history.extends(checkpoint, report) {
+            Ok(()) => time
+                .into_iter()
+                .for_each(|time| saw(checkpoint, time, "a quorum of witnesses", Code::WitnessTime)),
+            // The ledger's own checkpoint has a check of its own.
+            Err(_) if std::ptr::eq(checkpoint, signed) => {}
+            Err(finding) => report.findings.add(Finding { record: index, ..finding }),
+        }
+    }
+    for (place, (checkpoint, time)) in held.iter().enumerate() {
+        if reader.at(checkpoint.checkpoint.size).is_ok_and(|ours| ours == checkpoint.checkpoint) {
+            report.findings.prove(Claim::Intact, 1);
+            time.iter().for_each(|time| {
+                saw(checkpoint, *time, "the checkpoint that you held", Code::NotWitnessed)
+            });
+        }
+        // Two checkpoints beyond the ledger's end can still contradict each other.
+        for (other, _) in
+            held[..place].iter().filter(|(other, _)| other.checkpoint.size > reader.size())
+        {
+            let clash = Clash::Prefix { root: other.checkpoint.root, path: Vec::new() };
+            if history.record(checkpoint, other, clash, report) {
+                report.findings.add(Code::HistoryRewritten.failed(format!(
+                    "two checkpoints of size {} have different roots",
+                    other.checkpoint.size
+                )));
+            }
+        }
+    }
+    context.options.receipts.iter().for_each(|receipt| history.check_receipt(receipt, report));
+    fixed
+}
+
+struct History<'a> {
+    reader: &'a Reader,
+    signed: &'a SignedCheckpoint,
+    replay: &'a Replay,
+}
+
+impl History<'_> {
+    fn is_ours(&self, checkpoint: &SignedCheckpoint) -> bool {
+        let head = &self.replay.state.head;
+        checkpoint.checkpoint.origin == head.origin
+            && head.verifiers().any(|key| checkpoint.is_signed_by(&key))
+    }
+
+    fn extends(&self, other: &SignedCheckpoint, report: &mut Report) -> Result<(), Finding> {
+        let (size, ours) = (other.checkpoint.size, self.reader.size());
+        if !self.is_ours(other) {
+            return Err(Code::LogKeyMismatch.unproven(format!(
+                "the checkpoint of size {size} is not signed by this ledger's key"
+            )));
+        }
+        if size > ours {
+            return Err(Code::LogTruncated
+                .unproven(format!("it has {ours} records, and its key has signed for {size}")));
+        }
+        if self.reader.at(size).map_err(|error| super::log_finding(&error))? == other.checkpoint {
+            return Ok(());
+        }
+        Clash::prefix(self.reader, size)
+            .into_iter()
+            .for_each(|clash| _ = self.record(other, self.signed, clash, report));
+        Err(Code::HistoryRewritten.failed(format!(
+            "its first {size} records are not those of the checkpoint signed at that size"
+        )))
+    }
+
+    fn check_receipt(&self, receipt: &Receipt, report: &mut Report) {
+        let (index, size) = (receipt.index, self.reader.size());
+        let Some(submission) = receipt.submission().filter(|_| self.is_ours(&receipt.checkpoint))
+        else {
+            let message = format!(
+                "the receipt for record {index} is damaged, or not signed by this ledger's key"
+            );
+            return report.findings.add(Code::ReceiptUnconfirmed.unproven(message));
+        };
+        let finding = match self
+            .reader
+            .leaf(index)
+            .and_then(|leaf| Ok((leaf, self.reader.inclusion(index, size)?)))
+        {
+            Err(error) => {
+                Code::ReceiptUnconfirmed.unproven(format!("{error}; this copy may be stale"))
+            }
+            Ok((leaf, _)) if leaf == receipt.leaf() => {
+                match self.extends(&receipt.checkpoint, report) {
+                    Err(finding) => finding,
+                    Ok(()) if report.findings().any(|finding| finding.record == Some(index)) => {
+                        Code::ReceiptUnconfirmed
+                            .unproven("it is in the ledger, with a finding of its own")
+                    }
+                    Ok(()) => Code::ReceiptHonoured.note(format!(
+                        "sequence number {} is in the ledger as receipted",
+                        submission.sequence
+                    )),
+                }
+            }
+            Ok((second, second_path)) => {
+                let clash = Clash::Entry {
+                    index,
+                    first: receipt.leaf(),
+                    first_path: receipt.path.clone(),
+                    second,
+                    second_path,
+                };
+                self.record(&receipt.checkpoint, self.signed, clash, report);
+                Code::ReceiptBroken.failed(format!(
+                    "the receipt puts it at record {index}, where the ledger has another entry"
+                ))
+            }
+        };
+        report.findings.add(finding.on(&submission.question).by(&submission.entrant).at(index));
+    }
+
+    /// Keeps the two statements as evidence, if one key signed both and they do clash.
+    fn record(
+        &self,
+        first: &SignedCheckpoint,
+        second: &SignedCheckpoint,
+        clash: Clash,
+        report: &mut Report,
+    ) -> bool {
+        let conflict = |key| Conflict {
+            key,
+            first: first.clone(),
+            second: second.clone(),
+            clash: clash.clone(),
+        };
+        let found = self.replay.state.head.verifiers().map(conflict).find(Conflict::holds);
+        found.map(|conflict| report.conflicts.push(conflict)).is_some()
+    }
+}

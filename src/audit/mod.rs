@@ -1,0 +1,148 @@
+//! Evidence, the auditor's policy and a clock, turned into graded findings.
+
+mod compare;
+mod ledger;
+mod policy;
+mod report;
+mod ssa;
+mod target;
+pub(crate) mod timing;
+pub(crate) mod view;
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+pub use policy::Policy;
+pub(crate) use policy::{Requirement, Witnesses};
+pub use report::Report;
+pub(crate) use report::{Item, Release, SeasonInfo, SourceReport};
+pub(crate) use target::{Target, TargetError};
+
+use crate::{
+    anchor::{Chain, HeaderError, HeaderSource},
+    import::{FileError, Layout, Tree},
+    log::{LogError, SignedCheckpoint},
+    model::{Hash, Time},
+    net::Http,
+    record::Receipt,
+    store::disk::DiskError,
+};
+
+/// What to audit, and how deeply.
+#[derive(Default)]
+pub(crate) struct Options {
+    /// The auditor's clock.
+    pub(crate) now: Time,
+    pub(crate) season: Option<String>,
+    /// Check openings by hash instead of decrypting.
+    pub(crate) quick: bool,
+    pub(crate) keep: Keep,
+    /// Checkpoints that the auditor kept, each with the time at which they got it.
+    pub(crate) held: Vec<(SignedCheckpoint, Option<Time>)>,
+    pub(crate) receipts: Vec<Receipt>,
+    /// Files that hold the bodies of private or taken-down snapshots.
+    pub(crate) withheld: BTreeMap<Hash, PathBuf>,
+    /// Where the auditor's own state is read from and saved to.
+    pub(crate) state: Option<PathBuf>,
+}
+
+/// How much of each question stays in the report. A verdict needs none, and memory stays flat.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Keep {
+    #[default]
+    Nothing,
+    Scores,
+    /// Scores, forecasts and timelines.
+    Forecasts,
+    /// All about one question, with each step spelled out.
+    Trail(String),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum AuditError {
+    #[error(transparent)]
+    Headers(#[from] HeaderError),
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+    #[error("there is no season {0}; there are: {1}")]
+    NoSeason(String, String),
+    #[error("{0} is not a saved audit state, and is left as it is")]
+    NotAState(PathBuf),
+    #[error("a pinned log key, --since, --receipt and --state apply to a ledger, and this is none")]
+    NotALedger,
+}
+
+/// What every part of an audit is handed.
+pub(crate) struct Context<'a> {
+    pub(crate) policy: &'a Policy,
+    pub(crate) options: &'a Options,
+    pub(crate) headers: Option<&'a dyn HeaderSource>,
+}
+
+pub(crate) fn audit(
+    target: &Target,
+    policy: &Policy,
+    options: &Options,
+    http: &dyn Http,
+) -> Result<Report, AuditError> {
+    let headers = Chain::open(&policy.bitcoin, http)?;
+    let context = Context { policy, options, headers: headers.as_deref() };
+    let mut report = Report::new(policy, options.now);
+    match target {
+        Target::Ledger(files) => ledger::audit(files, &context, &mut report)?,
+        Target::Foreign(tree) => {
+            let for_ledgers = policy.log_key.is_some() || options.state.is_some();
+            if for_ledgers || !options.held.is_empty() || !options.receipts.is_empty() {
+                return Err(AuditError::NotALedger);
+            }
+            foreign(tree.layout.name(), tree, &[], &context, &mut report)?;
+        }
+    }
+    if let Some(wanted) = &options.season {
+        if !report.seasons.iter().any(|season| season.id == *wanted)
+            && report.verdict() != crate::Verdict::Failed
+        {
+            let known: Vec<&str> = report.seasons.iter().map(|season| season.id.as_str()).collect();
+            return Err(AuditError::NoSeason(wanted.clone(), known.join(", ")));
+        }
+        report.seasons.retain(|season| season.id == *wanted);
+    }
+    report.finish(&context);
+    Ok(report)
+}
+
+/// Audits a foreign arena as the season `name`. `earlier` are its previous imports, oldest first.
+fn foreign(
+    name: &str,
+    tree: &Tree,
+    earlier: &[(u64, Tree)],
+    context: &Context,
+    report: &mut Report,
+) -> Result<(), FileError> {
+    match tree.layout {
+        Layout::Ssa => ssa::audit(name, tree, earlier, context, report),
+    }
+}
+
+impl Keep {
+    fn wants(&self, question: &str) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Trail(wanted) => wanted == question,
+            _ => true,
+        }
+    }
+
+    /// What stays of a case.
+    fn trim(&self, mut case: crate::evidence::Case) -> Option<crate::evidence::Case> {
+        if *self == Self::Scores {
+            case.entries
+                .iter_mut()
+                .for_each(|entry| (entry.forecast, entry.trail) = (None, Vec::new()));
+        }
+        self.wants(&case.id).then_some(case)
+    }
+}

@@ -1,0 +1,207 @@
+//! The result of an audit, which every form of output draws from.
+
+use std::collections::BTreeMap;
+
+use super::{Context, Policy, timing::Bound};
+use crate::{
+    board::{Name, Style},
+    evidence::{Case, Claim, Code, Finding, Findings},
+    log::{Checkpoint, Verifier, conflict::Conflict},
+    model::{Grade, Time, Verdict},
+    season::archive::Sighting,
+};
+
+/// What an audit found.
+pub struct Report {
+    /// What was audited: a checkpoint, or a git commit.
+    pub(crate) subject: String,
+    pub(crate) checkpoint: Option<(Checkpoint, Verifier)>,
+    pub(crate) as_of: Time,
+    pub(crate) policy: Policy,
+    pub(crate) findings: Findings,
+    /// How many of each thing were checked, under a singular and a plural name.
+    pub(crate) checked: Vec<([&'static str; 2], u64)>,
+    pub(crate) trusted: Vec<String>,
+    pub(crate) seasons: Vec<SeasonInfo>,
+    /// As much of each question as `Options::keep` asks for, in the order in which boards count them.
+    pub(crate) cases: Vec<Case>,
+    pub(crate) sources: Vec<SourceReport>,
+    pub(crate) items: Vec<Item>,
+    pub(crate) conflicts: Vec<Conflict>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct SeasonInfo {
+    pub(crate) id: String,
+    pub(crate) title: String,
+    pub(crate) style: Style,
+    pub(crate) retire_after_days: Option<u32>,
+    /// Accounts that the arena itself has retired, and when.
+    pub(crate) retired: BTreeMap<Name, Option<Time>>,
+}
+
+pub(crate) struct SourceReport {
+    pub(crate) id: String,
+    pub(crate) url: String,
+    pub(crate) releases: Vec<Release>,
+}
+
+pub(crate) struct Release {
+    pub(crate) period: String,
+    /// The first value and each revision. Never empty.
+    pub(crate) values: Vec<Sighting>,
+    /// The time by which the first value is shown to have existed.
+    pub(crate) existed_by: Option<Bound>,
+}
+
+/// One sealed item of a personal ledger.
+pub(crate) struct Item {
+    pub(crate) record: u64,
+    pub(crate) question: Option<String>,
+    /// Its name, once revealed.
+    pub(crate) name: Option<String>,
+    pub(crate) existed_by: Option<Bound>,
+}
+
+impl Report {
+    /// Failed if anything failed; verified only if every claim made reaches its required grade.
+    pub fn verdict(&self) -> Verdict {
+        if self.findings().any(|finding| finding.grade == Grade::Failed) {
+            return Verdict::Failed;
+        }
+        if Claim::ALL.into_iter().any(|claim| self.falls_short(claim)) {
+            Verdict::Incomplete
+        } else {
+            Verdict::Verified
+        }
+    }
+
+    /// The grade of a claim, or `None` if it is not made.
+    pub fn grade(&self, claim: Claim) -> Option<Grade> {
+        use Claim::*;
+        let inputs: &[Claim] = match claim {
+            Intact => &[],
+            Scored => &[Intact, Authored, Complete, Extracted],
+            _ => &[Intact],
+        };
+        // A failed input leaves the claim without support, but does not itself contradict it.
+        let inputs = inputs.iter().filter_map(|input| self.own_grade(*input));
+        Some(
+            inputs.map(|grade| grade.max(Grade::Unproven)).fold(self.own_grade(claim)?, Grade::min),
+        )
+    }
+
+    /// Everything that is less than proven.
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.list.iter().filter(|finding| finding.code.claim().is_some())
+    }
+
+    /// What is worth knowing and changes no grade.
+    pub fn notes(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.list.iter().filter(|finding| finding.code.claim().is_none())
+    }
+
+    pub(crate) fn new(policy: &Policy, as_of: Time) -> Self {
+        let (
+            subject,
+            checkpoint,
+            findings,
+            checked,
+            trusted,
+            seasons,
+            cases,
+            sources,
+            items,
+            conflicts,
+        ) = Default::default();
+        Self {
+            subject,
+            checkpoint,
+            as_of,
+            policy: policy.clone(),
+            findings,
+            checked,
+            trusted,
+            seasons,
+            cases,
+            sources,
+            items,
+            conflicts,
+        }
+    }
+
+    /// Whether a claim is below its required grade, or is required by name and not made.
+    pub(crate) fn falls_short(&self, claim: Claim) -> bool {
+        match self.grade(claim) {
+            Some(grade) => grade < self.policy.required(claim),
+            None => claim == Claim::Intact || self.policy.require.contains_key(&claim),
+        }
+    }
+
+    /// The grade that a claim's own checks give, before its inputs are considered.
+    pub(crate) fn own_grade(&self, claim: Claim) -> Option<Grade> {
+        let own = self.findings().filter(|finding| finding.code.claim() == Some(claim));
+        own.map(|finding| finding.grade)
+            .chain(self.findings.proven.get(&claim).map(|_| Grade::Proven))
+            .min()
+    }
+
+    /// How many checks ended in each grade.
+    pub(crate) fn counts(&self) -> BTreeMap<Grade, u64> {
+        let mut counts =
+            BTreeMap::from([(Grade::Failed, 0), (Grade::Unproven, 0), (Grade::Attested, 0)]);
+        counts.insert(Grade::Proven, self.findings.proven.values().sum());
+        self.findings().for_each(|finding| *counts.entry(finding.grade).or_default() += 1);
+        counts
+    }
+
+    /// Findings with one cause and grade together, the gravest first and notes last.
+    pub(crate) fn groups(&self) -> Vec<Vec<&Finding>> {
+        let mut groups: BTreeMap<(Grade, Code), Vec<&Finding>> = BTreeMap::new();
+        for finding in &self.findings.list {
+            groups.entry((finding.grade, finding.code)).or_default().push(finding);
+        }
+        groups.into_values().collect()
+    }
+
+    pub(crate) fn sort_cases(&mut self) {
+        self.cases.sort_by(|a, b| (a.counted_at(), &a.id).cmp(&(b.counted_at(), &b.id)));
+    }
+
+    pub(super) fn count(&mut self, names: [&'static str; 2], more: u64) {
+        match self.checked.iter_mut().find(|(known, _)| *known == names) {
+            Some((_, count)) => *count += more,
+            None if more > 0 => self.checked.push((names, more)),
+            None => {}
+        }
+    }
+
+    pub(super) fn trust(&mut self, line: impl Into<String>) {
+        let line = line.into();
+        if !self.trusted.contains(&line) {
+            self.trusted.push(line);
+        }
+    }
+
+    pub(super) fn finish(&mut self, context: &Context) {
+        if self.findings.list.iter().all(|f| f.code.claim().is_none())
+            && self.findings.proven.keys().all(|claim| *claim == Claim::Intact)
+        {
+            self.findings.add(
+                Code::LedgerEmpty.unproven("it holds no question, release or sealed item yet"),
+            );
+        }
+        let standing = "that each source sent the bytes which its observers logged, and that no answer was out before its declared release";
+        self.trusted.insert(0, standing.into());
+        if let Some(source) = context.headers {
+            self.trust(format!(
+                "that {} follows the best Bitcoin chain, most of whose blocks are honestly dated",
+                source.describe()
+            ));
+        }
+        self.sort_cases();
+        let order =
+            |f: &Finding| (f.grade, f.code, f.question.clone(), f.entrant.clone(), f.record);
+        self.findings.list.sort_by_cached_key(order);
+    }
+}

@@ -1,0 +1,135 @@
+//! Who vouches for each forecast of a round: its entrant, the arena's seal, or nobody.
+
+use super::round::Audited;
+use crate::{
+    evidence::{Claim, Code, Finding},
+    import::ssa::{
+        TEST_ACCOUNTS,
+        receipt::{Posted, Seal},
+    },
+    input::json::Value,
+    model::{Hash, Time, text::count},
+};
+
+/// How far a participant's clock may be from the arena's.
+const CLOCK_SLACK: i64 = 300;
+
+pub(super) fn check(audited: &mut Audited) {
+    let (id, mut unsigned) = (audited.round.id, 0_u64);
+    let mut files = std::mem::take(&mut audited.files);
+    for (name, file) in files.iter_mut().filter(|(name, _)| {
+        !TEST_ACCOUNTS.contains(&name.as_str()) && !super::scores::is_derived(name)
+    }) {
+        let path = format!("reveal-receipts/{id}/{name}.json");
+        // The stamped version is the one that counts; a file that differs is already reported.
+        let hash = file.stamped.or(file.content.as_ref().map(|(_, hash)| *hash));
+        let content =
+            file.content.as_ref().filter(|(_, own)| Some(*own) == hash).map(|(value, _)| value);
+        let outcome = match audited.json(&path) {
+            Err(()) => continue,
+            Ok(None) => {
+                unsigned += 1;
+                file.trail.push(("signature", "none: only the arena says who made it".into()));
+                continue;
+            }
+            Ok(Some(receipt)) if receipt.get("commitment_salt").is_null() => {
+                posted(audited, name, &path, &receipt, hash)
+            }
+            Ok(Some(receipt)) => Err(sealed(audited, name, &receipt, content)),
+        };
+        file.trail
+            .push(("signature", outcome.as_ref().map_or_else(Finding::to_string, String::clone)));
+        match outcome {
+            Ok(_) => {
+                audited.findings.prove(Claim::Authored, 1);
+                audited.counts.push((["participant signature", "participant signatures"], 1));
+            }
+            Err(finding) => audited.add(finding.by(name)),
+        }
+    }
+    audited.files = files;
+    if unsigned > 0 {
+        audited.add(
+            Code::OperatorSigned
+                .attested(format!("{} without a receipt", count(unsigned, "forecast"))),
+        );
+    }
+}
+
+fn posted(
+    audited: &mut Audited,
+    name: &str,
+    path: &str,
+    receipt: &Value,
+    forecast: Option<Hash>,
+) -> Result<String, Finding> {
+    let posted = Posted::parse(receipt);
+    let posted = posted.ok_or_else(|| {
+        Code::KeyUnknown.unproven(format!(
+            "{path} is not a receipt of a known kind, or its signature is malformed"
+        ))
+    })?;
+    let registration =
+        audited.json(&format!("entrants/{name}.json")).ok().flatten().unwrap_or(Value::Null);
+    let pinned = audited.checkout.context.policy.entrants.get(name).map(|key| (*key, false));
+    let absent = || {
+        Code::KeyUnknown
+            .unproven(format!("entrants/{name}.json is absent, or has no key {}", posted.key_id))
+    };
+    let (key, revoked) = pinned.or_else(|| posted.key(&registration)).ok_or_else(absent)?;
+    let forecast = forecast.ok_or_else(|| {
+        Code::KeyUnknown.unproven("there is no forecast to hold the signature against")
+    })?;
+    posted
+        .signs(&key, name, &forecast)
+        .map_err(|why| Code::SignatureInvalid.failed(format!("{path}: {why}")))?;
+    if let Some(signed) = posted
+        .signed_at
+        .parse::<Time>()
+        .ok()
+        .filter(|signed| *signed > audited.round.lock.plus(CLOCK_SLACK))
+    {
+        return Err(
+            Code::SubmissionLate.failed(format!("it was signed at {signed}, after the lock"))
+        );
+    }
+    if revoked {
+        return Err(Code::KeyRevoked
+            .attested("its key has been revoked, and only the arena says that this came later"));
+    }
+    Ok(format!("verifies under the participant's key {key}"))
+}
+
+/// At best attested, since the key is the arena's.
+fn sealed(audited: &mut Audited, name: &str, receipt: &Value, file: Option<&Value>) -> Finding {
+    let (round, path) = (audited.round, format!("sealed/{}/{name}.json", audited.round.id));
+    let Ok(Some(envelope)) = audited.json(&path) else {
+        return Code::EnvelopeAbsent.unproven(format!("{path} is absent or unreadable"));
+    };
+    let Some(seal) = Seal::parse(receipt, &envelope) else {
+        return Code::KeyUnknown.unproven(format!("{path} is not an envelope of a known kind"));
+    };
+    let keys = audited.checkout.keys.get("keys").as_array().into_iter().flatten();
+    let entry = keys.into_iter().find(|key| key.get("key_id").as_str() == Some(seal.key_id));
+    if seal.key_id == "ssa-test"
+        || entry.is_some_and(|key| key.get("purpose").as_str() == Some("test"))
+    {
+        return Code::SignatureInvalid
+            .failed(format!("{path} is signed with a test key, whose private half is public"));
+    }
+    let Some(key) = entry.and_then(|key| key.get("public_key").as_str()?.parse().ok()) else {
+        return Code::KeyUnknown.unproven(format!("site/keys.json has no key {}", seal.key_id));
+    };
+    let Some(file) = file else {
+        return Code::KeyUnknown.unproven("there is no stamped file to hold the seal against");
+    };
+    match seal.seals(&key, round.id, name, file) {
+        Err(why) => Code::SignatureInvalid.failed(format!("{path}: {why}")),
+        Ok(()) if seal.received >= round.lock => Code::SubmissionLate
+            .failed(format!("the arena received it at {}, after the lock", seal.received)),
+        Ok(()) => {
+            audited.counts.push((["arena seal", "arena seals"], 1));
+            Code::OperatorSigned.attested("the arena's seal verifies")
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! What changed between two imports of a checkout that should not have.
+
+use std::collections::BTreeMap;
+
+use crate::{
+    evidence::{Code, Finding, Findings},
+    import::{
+        Tree,
+        ssa::{self, DATA, Manifest, QUESTIONS, RESOLVED, python, round::Round},
+    },
+    input::json::Value,
+    model::{Answer, text::excerpt},
+};
+
+pub(super) fn between(earlier: &[(u64, Tree)], newest: &Tree, findings: &mut Findings) {
+    let later = earlier.iter().skip(1).map(|(_, tree)| tree).chain([newest]);
+    for ((record, old), new) in earlier.iter().zip(later) {
+        let mut add = |finding: Finding| findings.add(finding.at(*record));
+        ssa::stems(old, "stamps/").for_each(|round| stamped_files(round, old, new, &mut add));
+        let (after, entries) = (answers(new), json(new, RESOLVED));
+        for (round, was) in answers(old) {
+            let is = after.get(&round);
+            if is == Some(&was) {
+                continue;
+            }
+            let entry = entries.get(&round);
+            let disclosed = !entry.get("corrected").is_null()
+                || !entry.get("voided").is_null()
+                || !json(new, &format!("questions/legacy/{round}.json")).is_null();
+            let (was, is) = (
+                excerpt(&was.to_string(), 80),
+                is.map_or("nothing".into(), |is| excerpt(&is.to_string(), 80)),
+            );
+            let message = format!("its answer was {was} in this import and {is} in the next");
+            add(if disclosed {
+                Code::AnswerEdited.attested(message)
+            } else {
+                Code::AnswerEdited.unproven(message + ", with no correction noted")
+            }
+            .on(&round));
+        }
+    }
+}
+
+fn stamped_files(round: &str, old: &Tree, new: &Tree, add: &mut impl FnMut(Finding)) {
+    let Ok(Some(manifest)) = Manifest::read(old, round) else { return };
+    let forecasts = manifest
+        .forecasts
+        .iter()
+        .map(|(name, hash)| (format!("forecasts/{round}/{name}.json"), Some(name), Some(*hash)));
+    let lock_file =
+        manifest.lock_file.map(|hash| (format!("locks/{round}.json"), None, Some(hash)));
+    for (path, entrant, stamped) in
+        forecasts.chain(lock_file).chain([(Manifest::path(round), None, None)])
+    {
+        if old.object(&path) == new.object(&path) {
+            continue;
+        }
+        let hash = |tree: &Tree| tree.json(&path).ok().flatten().map(|value| python::hash(&value));
+        let finding = match (hash(old), hash(new)) {
+            (Some(was), Some(is)) if was != is => {
+                let objects = [old, new].map(|tree| {
+                    tree.object(&path).map(|object| object.sha256.to_string()).unwrap_or_default()
+                });
+                let finding = Code::EditedAfterStamp.failed(format!(
+                    "{path} was edited after this import: object {} became {}",
+                    objects[0], objects[1]
+                ));
+                finding.unless_explained_by(
+                    (stamped == Some(is)).then_some("it is now the stamped version"),
+                )
+            }
+            (Some(_), None) => Code::EditedAfterStamp
+                .unproven(format!("{path} is in this import, and gone or unreadable in the next")),
+            _ => continue,
+        };
+        add(Finding { entrant: entrant.cloned(), ..finding.on(round) });
+    }
+}
+
+fn answers(tree: &Tree) -> BTreeMap<String, Answer> {
+    let (questions, resolved, data) =
+        (json(tree, QUESTIONS), json(tree, RESOLVED), json(tree, DATA));
+    let published = ssa::rounds(&data);
+    let answer = |(id, definition): (&str, &Value)| {
+        let round = Round::parse(id, definition).ok()?;
+        Some((
+            id.to_owned(),
+            round
+                .answer(resolved.get(id))
+                .or_else(|| round.answer(published.get(id)?.get("resolution")))?,
+        ))
+    };
+    ssa::rounds(&questions).into_iter().filter_map(answer).collect()
+}
+
+fn json(tree: &Tree, path: &str) -> Value {
+    tree.json(path).ok().flatten().unwrap_or(Value::Null)
+}

@@ -1,0 +1,175 @@
+//! The audit of a Social Simulation Arena checkout.
+
+mod authors;
+mod edits;
+mod round;
+mod scores;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use rayon::prelude::*;
+
+use super::{Context, Report, SeasonInfo};
+use crate::{
+    board::{Field, Style},
+    evidence::{Code, Findings},
+    import::{
+        FileError, Tree,
+        ssa::{self, DATA, QUESTIONS, RESOLVED, round::Round},
+    },
+    input::json::Value,
+    model::text::excerpt,
+};
+
+/// The files that all rounds share.
+struct Checkout<'a> {
+    name: &'a str,
+    tree: &'a Tree,
+    context: &'a Context<'a>,
+    data: &'a Value,
+    published: BTreeMap<&'a str, &'a Value>,
+    resolved: Value,
+    keys: Value,
+    registry: Value,
+    field: Arc<Field>,
+}
+
+pub(super) fn audit(
+    name: &str,
+    tree: &Tree,
+    earlier: &[(u64, Tree)],
+    context: &Context,
+    report: &mut Report,
+) -> Result<(), FileError> {
+    let questions = tree.json(QUESTIONS)?.unwrap_or(Value::Null);
+    let listed = questions
+        .get("rounds")
+        .as_array()
+        .ok_or_else(|| FileError::new(QUESTIONS, "it has no list of rounds"))?;
+    let (mut definitions, findings) = (ssa::rounds(&questions), &mut report.findings);
+    if definitions.len() != listed.len() {
+        findings.add(
+            Code::FileUnreadable
+                .unproven(format!("{QUESTIONS}: a round has no id, or two have the same")),
+        );
+    }
+    let data = read(tree, DATA, findings);
+    if data.get("rounds").as_array().is_none() {
+        findings.add(Code::LossUnchecked.unproven(format!("{DATA} gives no published scores")));
+    }
+    let checkout = Checkout {
+        name,
+        tree,
+        context,
+        data: &data,
+        published: ssa::rounds(&data),
+        resolved: read(tree, RESOLVED, findings),
+        keys: read(tree, "site/keys.json", findings),
+        registry: read(tree, "registry/season0.json", findings),
+        field: Arc::new(ssa::field()),
+    };
+    for (id, round) in checkout
+        .published
+        .iter()
+        .filter(|(_, round)| round.get("scores").as_object().is_some_and(|s| !s.is_empty()))
+    {
+        definitions.entry(id).or_insert_with(|| {
+            findings.add(
+                Code::QuestionAmended
+                    .unproven(format!("it has published scores and is not in {QUESTIONS}"))
+                    .on(id),
+            );
+            round
+        });
+    }
+    let legacy = ssa::stems(tree, "questions/legacy/").filter(|id| !definitions.contains_key(id));
+    let legacy: Vec<(&str, Value)> = legacy
+        .map(|id| (id, read(tree, &format!("questions/legacy/{id}.json"), findings)))
+        .collect();
+    for id in ssa::stems(tree, "stamps/")
+        .filter(|id| !definitions.contains_key(id) && legacy.iter().all(|(old, _)| old != id))
+    {
+        findings.add(
+            Code::ScoreMissing
+                .unproven("it was stamped, and is now neither a round nor a withdrawn one")
+                .on(id),
+        );
+    }
+    let all = definitions
+        .into_iter()
+        .map(|(id, value)| (id, value, false))
+        .chain(legacy.iter().map(|(id, value)| (*id, value, true)));
+    let mut rounds = Vec::new();
+    for (id, definition, withdrawn) in all {
+        match Round::parse(id, definition) {
+            Ok(round) => rounds.push((round, withdrawn)),
+            Err(why) => findings.add(
+                Code::FileUnreadable
+                    .unproven(format!("the definition of \"{}\": {why}", excerpt(id, 80)))
+                    .on(id),
+            ),
+        }
+    }
+    let progress = crate::progress::bar(rounds.len() as u64, "rounds");
+    let audited = rounds
+        .par_iter()
+        .map(|(round, withdrawn)| round::audit(&checkout, round, *withdrawn))
+        .inspect(|_| progress.inc(1));
+    for audited in audited.collect::<Vec<_>>() {
+        report.findings.absorb(audited.findings);
+        audited.counts.into_iter().for_each(|(names, count)| report.count(names, count));
+        audited.matched.report(report);
+        report.cases.extend(context.options.keep.trim(audited.case));
+    }
+    edits::between(earlier, tree, &mut report.findings);
+    if rounds.iter().any(|(round, _)| round.lock <= context.options.now) {
+        report.findings.add(
+            Code::NotWitnessed
+                .attested("nothing shows that the arena stamped only one manifest for each round"),
+        );
+    }
+    report.subject = format!("the Social Simulation Arena ({})", tree.from);
+    report.seasons.push(season(&checkout));
+    report.trust(
+        "the arena's questions, release times, keys and answers, none of which is under its stamps",
+    );
+    report.trust(
+        "that the arena, which can read forecasts early, dropped none before it made a manifest",
+    );
+    report.trust("the arena's own summary boards, which are not compared; `foreseal board` ranks from the losses");
+    Ok(())
+}
+
+/// A shared file. One that is absent, or unreadable and reported as such, is null.
+fn read(tree: &Tree, path: &str, findings: &mut Findings) -> Value {
+    let value = tree
+        .json(path)
+        .map_err(|error| findings.add(Code::FileUnreadable.unproven(error.to_string())));
+    value.ok().flatten().unwrap_or(Value::Null)
+}
+
+fn season(checkout: &Checkout) -> SeasonInfo {
+    let listed = checkout.data.get("retired").as_object().into_iter().flatten();
+    let mut retired: BTreeMap<_, _> = listed
+        .map(|(name, entry)| (name.as_str().into(), ssa::time(entry.get("retired_at"))))
+        .collect();
+    for name in ssa::stems(checkout.tree, "entrants/") {
+        let registration = checkout
+            .tree
+            .json(&format!("entrants/{name}.json"))
+            .ok()
+            .flatten()
+            .unwrap_or(Value::Null);
+        if matches!(registration.get("status").as_str(), Some("retired" | "revoked")) {
+            retired.insert(name.into(), ssa::time(registration.get("retired_at")));
+        }
+    }
+    let title = "Social Simulation Arena, Season 0".into();
+    SeasonInfo {
+        id: checkout.name.into(),
+        title,
+        style: Style::Pairwise,
+        retire_after_days: Some(14),
+        retired,
+    }
+}

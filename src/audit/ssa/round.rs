@@ -1,0 +1,360 @@
+//! One round: its files against its manifest, the manifest against its timestamp, and its answer.
+
+use std::collections::BTreeMap;
+
+use super::{Checkout, authors, scores};
+use crate::{
+    anchor::{Coverage, Proof},
+    audit::{compare::Matched, timing},
+    evidence::{Annulment, Case, Claim, Code, Event, Finding, Findings, Step},
+    import::{
+        FileError,
+        ssa::{self, Manifest, TEST_ACCOUNTS, python, round::Round},
+    },
+    input::json::Value,
+    model::{
+        Grade, Hash, Shape,
+        time::{DAY, span},
+    },
+};
+
+/// The arena declares no deadline for a resolution, so one is overdue this long after its release.
+const OVERDUE: i64 = 14 * DAY;
+
+/// A round's audit, as it is built up.
+pub(super) struct Audited<'a> {
+    pub(super) case: Case,
+    pub(super) findings: Findings,
+    pub(super) matched: Matched,
+    pub(super) counts: Vec<([&'static str; 2], u64)>,
+    pub(super) checkout: &'a Checkout<'a>,
+    pub(super) round: &'a Round<'a>,
+    /// The round's entry in the published data, or null.
+    pub(super) published: &'a Value,
+    pub(super) manifest: Option<Manifest>,
+    /// Every entrant that has a file, a place in the manifest or a published score.
+    pub(super) files: BTreeMap<String, File>,
+    /// The lock file, and whether it is the stamped one.
+    pub(super) lock_file: Option<(Value, bool)>,
+}
+
+pub(super) struct File {
+    /// The parsed file and its hash, if it is there and can be read.
+    pub(super) content: Option<(Value, Hash)>,
+    pub(super) stamped: Option<Hash>,
+    pub(super) trail: Vec<Step>,
+}
+
+pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: bool) -> Audited<'a> {
+    let (definition, policy) = (round.definition, checkout.context.policy);
+    let published = checkout.published.get(round.id).copied().unwrap_or(&Value::Null);
+    let tags = [
+        ("source", definition.get("tracker")),
+        ("series", definition.get("series")),
+        ("topic", published.get("domain")),
+    ];
+    let case = Case {
+        text: definition.get("question").as_str().unwrap_or_default().into(),
+        tags: tags
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.into(), value.as_str()?.into())))
+            .collect(),
+        lock: Some(round.lock),
+        release: Some(policy.release(round.id, round.release)),
+        in_season: ssa::in_season(&checkout.registry, round.id, round.lock),
+        rule: round.scoring.as_ref().ok().map(|(_, rule)| *rule),
+        precision: Some(4),
+        field: checkout.field.clone(),
+        ..Case::new(
+            round.id,
+            checkout.name,
+            round.scoring.as_ref().map_or(Shape::Number, |(shape, _)| shape.clone()),
+        )
+    };
+    let (findings, matched, counts, manifest, files, lock_file) = Default::default();
+    let mut audited = Audited {
+        case,
+        findings,
+        matched,
+        counts,
+        checkout,
+        round,
+        published,
+        manifest,
+        files,
+        lock_file,
+    };
+    audited.counts.push((["round", "rounds"], 1));
+    audited.answer();
+    if round.lock <= checkout.context.options.now
+        || audited.case.answer.is_some()
+        || audited.scores().is_some()
+    {
+        audited.read_files();
+        audited.timing();
+        authors::check(&mut audited);
+        scores::check(&mut audited);
+    }
+    let voided = checkout.resolved.get(round.id).get("voided").get("why").as_str();
+    let reason =
+        definition.get("withdrawn_reason").as_str().or(voided).unwrap_or("no reason is given");
+    if withdrawn {
+        // Nothing is published for it, so nothing about it is checked; it is kept to be put back.
+        (audited.findings, audited.matched, audited.counts) = Default::default();
+        let known = if audited.case.answer.is_some() { ", with its result known" } else { "" };
+        audited.add(Code::RoundVoided.note(format!("it was withdrawn{known}: {reason}")));
+        audited.case.annulled = Some(Annulment { reason: reason.into(), discretionary: true });
+    } else if voided.is_some() {
+        audited.add(Code::RoundVoided.note(format!(
+            "it is marked void, and is still among the rounds that count: {reason}"
+        )));
+    } else if definition.get("scored").as_bool() == Some(false) {
+        audited.case.annulled =
+            Some(Annulment { reason: "a pilot, counted on no board".into(), discretionary: false });
+    }
+    audited
+}
+
+impl<'a> Audited<'a> {
+    pub(super) fn add(&mut self, finding: Finding) {
+        self.findings.add(finding.on(self.round.id));
+    }
+
+    /// A JSON file: `Ok(None)` if absent, and `Err` once reported as unreadable.
+    pub(super) fn json(&mut self, path: &str) -> Result<Option<Value>, ()> {
+        self.checkout.tree.json(path).map_err(|error| self.unreadable(&error))
+    }
+
+    /// The published scores, if there are any.
+    pub(super) fn scores(&self) -> Option<&'a BTreeMap<String, Value>> {
+        let published = self.published;
+        ["scores", "pilot_scores"]
+            .into_iter()
+            .find_map(|name| published.get(name).as_object().filter(|scores| !scores.is_empty()))
+    }
+
+    fn unreadable(&mut self, error: &FileError) {
+        self.add(Code::FileUnreadable.unproven(error.to_string()));
+    }
+
+    fn answer(&mut self) {
+        let (round, now) = (self.round, self.checkout.context.options.now);
+        let (entry, shown) =
+            (self.checkout.resolved.get(round.id), self.published.get("resolution"));
+        let (recorded, scored_with) = (round.answer(entry), round.answer(shown));
+        let corrected = entry.get("corrected");
+        if let Some(before) = round.answer(corrected.get("replaces")) {
+            let why = corrected.get("why").as_str().unwrap_or("no reason is given");
+            self.add(
+                Code::AnswerEdited
+                    .attested(format!("the arena says that it corrected {before}: {why}")),
+            );
+        }
+        if let Some((recorded, shown)) =
+            recorded.as_ref().zip(scored_with.as_ref()).filter(|(a, b)| a != b)
+        {
+            self.add(Code::AnswerEdited.unproven(format!(
+                "{} has {recorded}, and {} has {shown}",
+                ssa::RESOLVED,
+                ssa::DATA
+            )));
+        }
+        // Scores that were generated before a correction are stale, not wrong.
+        let stale =
+            ssa::time(corrected.get("at")) > ssa::time(self.checkout.data.get("generated_at"));
+        self.case.answer = if stale { scored_with.or(recorded) } else { recorded.or(scored_with) };
+        self.case.resolved =
+            ssa::time(entry.get("resolved_at")).or(ssa::time(shown.get("resolved_at")));
+        if self.case.answer.is_some() {
+            self.add(
+                Code::AnswerAttested
+                    .attested("the arena cites no snapshot of its source that can be checked"),
+            );
+            self.case.trail.push(("answer from", "the arena's word".into()));
+        }
+        if self.case.answer.is_none() && round.scoring.is_ok() && now > round.release.plus(OVERDUE)
+        {
+            self.add(Code::QuestionOverdue.unproven(format!(
+                "it has no answer, {} after its release",
+                span(now.since(round.release))
+            )));
+        } else {
+            self.findings.prove(Claim::Complete, 1);
+        }
+    }
+
+    fn read_files(&mut self) {
+        let (tree, id) = (self.checkout.tree, self.round.id);
+        match Manifest::read(tree, id) {
+            Ok(None) => {
+                self.add(Code::ManifestAbsent.unproven(format!("{} is absent", Manifest::path(id))))
+            }
+            Ok(manifest) => self.manifest = manifest,
+            Err(error) => self.unreadable(&error),
+        }
+        let (folder, stamped) = (
+            format!("forecasts/{id}/"),
+            self.manifest.as_ref().map(|m| m.forecasts.clone()).unwrap_or_default(),
+        );
+        let mut names: Vec<&str> =
+            ssa::stems(tree, &folder).chain(stamped.keys().map(String::as_str)).collect();
+        names
+            .extend(self.scores().into_iter().flat_map(|scores| scores.keys().map(String::as_str)));
+        names.sort_unstable();
+        names.dedup();
+        for name in names {
+            let (path, stamped) = (format!("{folder}{name}.json"), stamped.get(name).copied());
+            let content = self
+                .checkout
+                .tree
+                .json(&path)
+                .map(|value| value.map(|value| (python::hash(&value), value)));
+            let (finding, state) = match (&content, stamped) {
+                (Err(error), _) => (
+                    Some(Code::FileUnreadable.unproven(error.to_string())),
+                    "cannot be read".into(),
+                ),
+                (Ok(None), _) if name.contains(['/', '\\']) => (
+                    Some(Code::FileUnreadable.unproven(format!(
+                        "{path} is a path that could leave the checkout, and is not opened"
+                    ))),
+                    "not opened".into(),
+                ),
+                (Ok(None), _) => (
+                    (!TEST_ACCOUNTS.contains(&name))
+                        .then(|| Code::ForecastAbsent.unproven(format!("{path} is absent"))),
+                    "absent".into(),
+                ),
+                (Ok(Some((hash, _))), Some(stamped)) if *hash != stamped => {
+                    let message = format!(
+                        "{path} hashes to {}, and the manifest has {}",
+                        hash.short(),
+                        stamped.short()
+                    );
+                    (
+                        Some(Code::ForecastAltered.failed(message)),
+                        format!("hashes to {hash}, NOT to the manifest's {stamped}"),
+                    )
+                }
+                (Ok(Some((hash, _))), Some(_)) => {
+                    self.findings.prove(Claim::Intact, 1);
+                    self.counts.push((
+                        ["file matching its manifest", "files matching their manifests"],
+                        1,
+                    ));
+                    (None, format!("hashes to {hash}, as in the manifest"))
+                }
+                (Ok(Some((hash, _))), None) => {
+                    (None, format!("hashes to {hash}, and is in no manifest"))
+                }
+            };
+            finding.into_iter().for_each(|finding| self.add(finding.by(name)));
+            let content = content.ok().flatten().map(|(hash, value)| (value, hash));
+            self.files.insert(
+                name.into(),
+                File { content, stamped, trail: vec![("file", format!("{path}: {state}"))] },
+            );
+        }
+        let (path, stamped) = (
+            format!("locks/{id}.json"),
+            self.manifest.as_ref().and_then(|manifest| manifest.lock_file),
+        );
+        match (self.json(&path), stamped) {
+            (Ok(None), Some(_)) => self.add(Code::LockAbsent.unproven(format!("{path} is absent"))),
+            (Ok(Some(value)), stamped) => {
+                let hash = python::hash(&value);
+                match stamped {
+                    Some(stamped) if stamped != hash => {
+                        self.add(Code::LockAltered.failed(format!(
+                            "{path} hashes to {}, and the manifest has {}",
+                            hash.short(),
+                            stamped.short()
+                        )));
+                    }
+                    _ => self.findings.prove(Claim::Intact, stamped.is_some().into()),
+                }
+                self.lock_file = Some((value, stamped == Some(hash)));
+            }
+            _ => {}
+        }
+    }
+
+    fn timing(&mut self) {
+        let (round, release) = (self.round, self.case.release.unwrap_or(self.round.release));
+        self.case.timeline = vec![(round.lock, Event::Lock), (release, Event::Release)];
+        self.case.timeline.extend(self.case.resolved.map(|time| (time, Event::FirstSighting)));
+        let Some((built, lock)) =
+            self.manifest.as_ref().map(|manifest| (manifest.built, manifest.lock))
+        else {
+            self.case.timely = Some(Grade::Unproven);
+            return self.add(Code::StampAbsent.unproven("it has no manifest to stamp"));
+        };
+        if let Some(lock) = lock.filter(|lock| *lock != round.lock) {
+            self.add(
+                Code::QuestionAmended
+                    .unproven(format!("its lock is now {}, and was stamped as {lock}", round.lock)),
+            );
+        }
+        let gap = format!(
+            "its manifest was made {} {} the lock",
+            span(built.since(round.lock)),
+            if built < round.lock { "before" } else { "after" }
+        );
+        self.case.trail.insert(0, ("manifest", format!("{}: {gap}", Manifest::path(round.id))));
+        self.add(Code::LockGap.note(gap));
+        let (deadline, what) = match self.case.resolved {
+            Some(resolved) if resolved < release => (resolved, "the recorded answer"),
+            _ => (release, "the declared release"),
+        };
+        let late = (built >= deadline).then(|| {
+            Code::StampAfterRelease.unproven(format!(
+                "its manifest was made at {built}, {} after {what}",
+                span(built.since(deadline))
+            ))
+        });
+        let stamp = self.stamp();
+        self.case.timeline.extend(
+            [
+                Some((built, Event::Manifest)),
+                stamp.as_ref().ok().map(|bound| (bound.time, Event::Anchor)),
+            ]
+            .into_iter()
+            .flatten(),
+        );
+        self.case.timeline.sort();
+        let told = stamp.as_ref().map_or_else(Finding::to_string, |bound| {
+            format!("existed by {} ({}); {}", bound.time, bound.grade, bound.basis)
+        });
+        self.case.trail.insert(1, ("timestamp", told));
+        self.counts.push((["timestamp", "timestamps"], stamp.is_ok().into()));
+        let stamp = stamp.map_or_else(Some, |bound| {
+            bound.before(deadline, what, Code::StampAfterRelease).filter(|_| late.is_none())
+        });
+        let findings: Vec<Finding> = late.into_iter().chain(stamp).collect();
+        self.case.timely =
+            Some(findings.iter().map(|finding| finding.grade).min().unwrap_or(Grade::Proven));
+        self.findings.prove(Claim::Timely, findings.is_empty().into());
+        findings.into_iter().for_each(|finding| self.add(finding));
+    }
+
+    fn stamp(&self) -> Result<timing::Bound, Finding> {
+        let (tree, path) = (self.checkout.tree, Manifest::path(self.round.id));
+        let read = |path: &str| {
+            let bytes = tree
+                .read(path)
+                .map_err(|error| Code::FileUnreadable.unproven(error.to_string()))?;
+            bytes.ok_or_else(|| Code::StampAbsent.unproven(format!("{path} is absent")))
+        };
+        let proof = Proof::parse(&read(&format!("{path}.ots"))?);
+        let proof = proof.map_err(|error| {
+            Code::StampAbsent.unproven(format!("{path}.ots cannot be read: {error}"))
+        })?;
+        match proof.covers(&read(&path)?) {
+            Coverage::Exact => timing::bound(&proof, &[], self.checkout.context),
+            Coverage::LineEndings => Err(Code::ManifestAltered.unproven(format!(
+                "{path} misses its proof's digest only through its line endings; check it out again with core.autocrlf=false"
+            ))),
+            Coverage::No => Err(Code::ManifestAltered.failed(format!("{path} is not the file that {path}.ots stamps"))),
+        }
+    }
+}

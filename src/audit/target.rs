@@ -1,0 +1,52 @@
+//! What a command is pointed at, told apart by its content.
+
+use std::{path::Path, sync::Arc};
+
+use crate::{
+    import::{Layout, Tree},
+    log::CHECKPOINT,
+    net::Network,
+    store::{Files, Folder, ReadError, disk::DiskError, files::Site},
+};
+
+pub(crate) enum Target {
+    Ledger(Arc<dyn Files>),
+    Foreign(Tree),
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum TargetError {
+    #[error("{0} is neither a ledger (it has no `checkpoint`) nor an arena that Foreseal reads")]
+    Unknown(String),
+    #[error("{0} is not a ledger")]
+    NotALedger(String),
+    #[error(transparent)]
+    Read(#[from] ReadError),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+}
+
+impl Target {
+    pub(crate) fn open(place: &str) -> Result<Self, TargetError> {
+        if place.starts_with("http://") || place.starts_with("https://") {
+            let site = Site { base: place.into(), http: Arc::new(Network::default()) };
+            site.read(CHECKPOINT, crate::log::note::MAX_NOTE)?
+                .ok_or(TargetError::Unknown(place.into()))?;
+            return Ok(Self::Ledger(Arc::new(site)));
+        }
+        let (path, folder) = (Path::new(place), Folder::open(Path::new(place))?);
+        if path.join(CHECKPOINT).exists() || path.join("tile").is_dir() {
+            return Ok(Self::Ledger(Arc::new(folder)));
+        }
+        let layout = Layout::of(path).ok_or_else(|| TargetError::Unknown(place.into()))?;
+        Ok(Self::Foreign(Tree::open(layout, path)?))
+    }
+
+    /// The files of the ledger in a folder or under a URL.
+    pub(crate) fn ledger(place: &str) -> Result<Arc<dyn Files>, TargetError> {
+        match Self::open(place)? {
+            Self::Ledger(files) => Ok(files),
+            Self::Foreign(_) => Err(TargetError::NotALedger(place.into())),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! The flags that every auditing command shares: what to trust, and what to look at.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, anyhow};
+
+use super::{bitcoin::ChainArgs, print};
+use crate::{
+    audit::{self, Keep, Options, Policy, Report, Requirement, Target, Witnesses},
+    clock::{Clock, ProcessClock},
+    log::Verifier,
+    model::{Hash, Time, Verdict},
+    net::Network,
+    store::{disk, object::MAX_OBJECT},
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Trust")]
+pub(super) struct TrustArgs {
+    /// Your trust roots and required grades, in TOML; the flags below add to it
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// The ledger's verifier key, as you got it from its operator
+    #[arg(long, value_name = "KEY")]
+    log_key: Option<Verifier>,
+    /// A witness's verifier key; repeat it, and more than half must have cosigned
+    #[arg(long, value_name = "KEY")]
+    witness: Vec<Verifier>,
+    /// Require more: `proven` for every claim made, or one such as timely=proven
+    #[arg(long, value_name = "GRADE", value_delimiter = ',')]
+    require: Vec<Requirement>,
+    #[command(flatten)]
+    chain: ChainArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Audit")]
+pub(super) struct AuditArgs {
+    /// Only this season [default: all, and the newest for a board]
+    #[arg(long, value_name = "ID")]
+    season: Option<String>,
+    /// Take this as the present; a bare day means its end [default: now]
+    #[arg(long, value_name = "TIME", value_parser = Time::parse_inclusive)]
+    pub(super) as_of: Option<Time>,
+    /// Check openings by hash instead of decrypting, which grades them attested
+    #[arg(long)]
+    quick: bool,
+    /// A file, or a folder of files, with the bodies of private or taken-down snapshots
+    #[arg(long, value_name = "PATH")]
+    withheld: Vec<PathBuf>,
+    #[command(flatten)]
+    pub(super) trust: TrustArgs,
+}
+
+impl TrustArgs {
+    pub(super) fn policy(&self) -> Result<Policy> {
+        let mut policy = self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default();
+        policy.log_key = self.log_key.clone().or(policy.log_key);
+        if !self.witness.is_empty() {
+            policy.witnesses =
+                Witnesses::new(self.witness.clone(), None).map_err(|why| anyhow!(why))?;
+        }
+        self.require.iter().for_each(|requirement| policy.raise(*requirement));
+        self.chain.apply(&mut policy.bitcoin);
+        Ok(policy)
+    }
+}
+
+impl AuditArgs {
+    pub(super) fn options(&self, keep: Keep) -> Result<Options> {
+        let now = self.as_of.map_or_else(|| ProcessClock::new().map(|clock| clock.now()), Ok)?;
+        let mut options = Options {
+            now,
+            season: self.season.clone(),
+            quick: self.quick,
+            keep,
+            ..Options::default()
+        };
+        for path in &self.withheld {
+            let files = if path.is_dir() { disk::list(path)? } else { vec![path.clone()] };
+            for file in files.into_iter().filter(|file| !file.is_dir()) {
+                options.withheld.insert(Hash::of(&disk::read(&file, MAX_OBJECT)?), file);
+            }
+        }
+        Ok(options)
+    }
+
+    pub(super) fn run(&self, target: &str, options: &Options) -> Result<Report> {
+        let (policy, opened) = (self.trust.policy()?, Target::open(target)?);
+        audit::audit(&opened, &policy, options, &Network::default()).context(target.to_owned())
+    }
+
+    /// An audit for a command that shows results and gives no verdict. Figures from a season that
+    /// does not verify must not pass for checked ones, so that is said on stderr.
+    pub(super) fn results(&self, target: &str, keep: Keep) -> Result<Report> {
+        let report = self.run(target, &self.options(keep)?)?;
+        if report.verdict() != Verdict::Verified {
+            print::note(format!(
+                "note: the verdict on {target} is {}; `foreseal verify` says why",
+                report.verdict()
+            ));
+        }
+        Ok(report)
+    }
+}

@@ -1,0 +1,160 @@
+//! Boards, scores and releases as sheets.
+
+use super::sheet::{Cell, Sheet};
+use crate::{
+    audit::{Item, Release, Report, timing::Bound},
+    board::Board,
+    evidence::Role,
+    model::Answer,
+    season::archive::Sighting,
+};
+
+/// The board's own columns, then each row's lead over the next. With `before`, also how each rank
+/// differs from that board's. `compact` puts the interval in one column, for people.
+pub(crate) fn board(board: &Board, before: Option<&Board>, compact: bool) -> Sheet {
+    let gap: &[&str] = if compact {
+        &["lead over next (95% interval)"]
+    } else {
+        &["lead", "lead_low", "lead_high", "tie_with_next"]
+    };
+    let columns = board.columns.iter().map(|column| column.name.as_str());
+    let moved = before.map(|_| ["was", "moved"]).into_iter().flatten();
+    let mut sheet = Sheet::new(
+        ["rank", "entrant"].into_iter().chain(columns).chain(moved).chain(gap.iter().copied()),
+    );
+    let places = board.style.headline().1;
+    for row in &board.rows {
+        let mut cells = vec![Cell::count(row.rank), Cell::text(&row.entrant)];
+        cells.extend(
+            row.values
+                .iter()
+                .zip(&board.columns)
+                .map(|(value, column)| Cell::number(*value, column.places)),
+        );
+        if let Some(before) = before {
+            let was = before
+                .rows
+                .iter()
+                .find(|other| other.entrant == row.entrant)
+                .map(|other| other.rank as f64);
+            cells.extend([
+                Cell::number(was, 0),
+                Cell::number(was.map(|was| was - row.rank as f64), 0),
+            ]);
+        }
+        let lead = row.lead;
+        if compact {
+            cells.push(Cell::maybe(lead.map(|lead| {
+                let tie = if lead.is_tie() { " tie" } else { "" };
+                format!(
+                    "{:.places$} ({:+.places$} to {:+.places$}){tie}",
+                    lead.gap, lead.low, lead.high
+                )
+            })));
+        } else {
+            cells.extend(
+                [lead.map(|l| l.gap), lead.map(|l| l.low), lead.map(|l| l.high)]
+                    .map(|value| Cell::number(value, places)),
+            );
+            cells.push(Cell::maybe(lead.map(|lead| lead.is_tie())));
+        }
+        sheet.rows.push(cells);
+    }
+    sheet
+}
+
+/// Every score, re-derived, beside the published loss.
+pub(crate) fn scores(report: &Report) -> Sheet {
+    let mut sheet = Sheet::new(["question", "entrant", "loss", "skill", "published_loss"]);
+    for case in &report.cases {
+        let places = case.precision.map_or(6, usize::from);
+        let known = case.entries.iter().filter(|entry| {
+            entry.published_loss.is_some() || (entry.role != Role::Unscored && entry.loss.is_some())
+        });
+        for entry in known.filter(|entry| case.annulled.is_none() || entry.published_loss.is_some())
+        {
+            let numbers = [entry.loss, entry.skill, entry.published_loss]
+                .map(|value| Cell::number(value, places));
+            sheet.rows.push(
+                [Cell::text(&case.id), Cell::text(&entry.entrant)]
+                    .into_iter()
+                    .chain(numbers)
+                    .collect(),
+            );
+        }
+    }
+    sheet
+}
+
+/// Each period's first and latest value.
+pub(crate) fn releases(releases: &[Release]) -> Sheet {
+    let mut sheet = Sheet::new("period first_value latest_value first_seen last_without revisions method record existed_by grade".split(' '));
+    for release in releases {
+        let (Some(first), Some(latest)) = (release.values.first(), release.values.last()) else {
+            continue;
+        };
+        let cells = [
+            Cell::text(&release.period),
+            value(&first.value),
+            value(&latest.value),
+            Cell::text(first.seen),
+            Cell::maybe(first.absent_at),
+        ];
+        let origin = [
+            Cell::count(release.values.len() - 1),
+            Cell::text(first.method.name()),
+            Cell::count(first.index),
+        ];
+        sheet.rows.push(
+            cells.into_iter().chain(origin).chain(bound(release.existed_by.as_ref())).collect(),
+        );
+    }
+    sheet
+}
+
+/// Every value that each period has had.
+pub(crate) fn vintages(releases: &[Release]) -> Sheet {
+    let mut sheet =
+        Sheet::new(["period", "value", "first_seen", "last_seen", "vintage", "method", "record"]);
+    for release in releases {
+        let row = |(vintage, each): (usize, &Sighting)| {
+            let times = [Cell::text(each.seen), Cell::text(each.until), Cell::count(vintage + 1)];
+            let origin = [Cell::text(each.method.name()), Cell::count(each.index)];
+            [Cell::text(&release.period), value(&each.value)]
+                .into_iter()
+                .chain(times)
+                .chain(origin)
+                .collect()
+        };
+        sheet.rows.extend(release.values.iter().enumerate().map(row));
+    }
+    sheet
+}
+
+/// A personal ledger's items.
+pub(crate) fn items(items: &[Item]) -> Sheet {
+    let mut sheet = Sheet::new(["record", "question", "revealed", "existed_by", "grade"]);
+    for item in items {
+        let cells = [
+            Cell::count(item.record),
+            Cell::maybe(item.question.as_ref()),
+            Cell::maybe(item.name.as_ref()),
+        ];
+        sheet.rows.push(cells.into_iter().chain(bound(item.existed_by.as_ref())).collect());
+    }
+    sheet
+}
+
+pub(crate) fn value(answer: &Answer) -> Cell {
+    match answer {
+        Answer::Number(number) => Cell::Number(number.get(), None),
+        other => Cell::text(other),
+    }
+}
+
+fn bound(bound: Option<&Bound>) -> [Cell; 2] {
+    [
+        Cell::maybe(bound.map(|bound| bound.time)),
+        Cell::text(bound.map_or(crate::Grade::Unproven, |bound| bound.grade)),
+    ]
+}

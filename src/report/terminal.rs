@@ -1,0 +1,126 @@
+//! The report of `verify` for a terminal: one screen, however large the season.
+
+use super::{checked, meaning, place, standing};
+use crate::{
+    audit::Report,
+    evidence::{Claim, Code, Finding},
+    model::{
+        Grade,
+        text::{excerpt, printable},
+    },
+};
+
+const WIDTH: usize = 100;
+/// Causes beyond this many are only counted.
+const MAX_GROUPS: usize = 14;
+const MAX_SOURCES: usize = 4;
+
+/// With `all`, every finding is listed under its cause, with what to do next.
+pub(crate) fn render(report: &Report, all: bool) -> String {
+    let (verdict, roots) =
+        (report.verdict().to_string().to_uppercase(), report.policy.test_roots());
+    let mut lines = vec![format!(
+        "{verdict}{}: {}",
+        roots.map_or(String::new(), |roots| format!(" {roots}")),
+        printable(&report.subject)
+    )];
+    lines.extend(wrap(&meaning(report), "", ""));
+    lines.push(String::new());
+    lines.extend(
+        Claim::ALL
+            .map(|claim| format!("  {claim:10} {:28} {}", standing(report, claim), claim.says())),
+    );
+    lines.push(String::new());
+    if !report.checked.is_empty() {
+        lines.extend(wrap(&(checked(report).join(", ") + "."), "Checked: ", "  "));
+    }
+    for source in report.sources.iter().take(if all { usize::MAX } else { MAX_SOURCES }) {
+        let Some(newest) = source.releases.last() else { continue };
+        let by = newest.existed_by.as_ref().map_or("is not timestamped yet".into(), |bound| {
+            format!("existed by {} ({})", bound.time, bound.grade)
+        });
+        lines.push(format!(
+            "  {}: the first release for {} {by}",
+            source.id,
+            excerpt(&newest.period, 30)
+        ));
+    }
+    let groups = report.groups();
+    let shown = if all {
+        groups.len()
+    } else {
+        MAX_GROUPS.max(groups.iter().filter(|group| group[0].grade == Grade::Failed).count())
+    };
+    groups.iter().take(shown).for_each(|group| lines.extend(cause(group, all)));
+    if !all && !groups.is_empty() {
+        let more = groups
+            .len()
+            .checked_sub(shown)
+            .filter(|more| *more > 0)
+            .map_or(String::new(), |more| format!("{more} more causes; "));
+        lines.push(format!("  ({more}--all lists each finding, and what to do about it)"));
+    }
+    lines.push("\nStill trusted:".into());
+    report.trusted.iter().for_each(|line| lines.extend(wrap(line, "  - ", "    ")));
+    lines.join("\n")
+}
+
+/// A finding with its place.
+pub(crate) fn line(finding: &Finding) -> String {
+    let place = place(finding);
+    printable(&if place.is_empty() {
+        finding.message.clone()
+    } else {
+        format!("{place}: {}", finding.message)
+    })
+}
+
+fn cause(group: &[&Finding], all: bool) -> Vec<String> {
+    let Some(first) = group.first() else { return Vec::new() };
+    let (code, is_note) = (first.code, first.code.claim().is_none());
+    let grade = if is_note { "note".into() } else { first.grade.to_string() };
+    // A lone note is its own summary. The key to pin is never cut, since it is there to be copied.
+    let summary = match code {
+        Code::LogKeyUnpinned => code.title().into(),
+        _ if is_note && group.len() == 1 && !all => {
+            return wrap(
+                &line(first),
+                &format!("  {grade:8} {:4} {:24} ", 1, code.name()),
+                &" ".repeat(41),
+            );
+        }
+        _ => code.title().to_owned(),
+    };
+    let mut lines = vec![format!("  {grade:8} {:4} {:24} {summary}", group.len(), code.name())];
+    let listed = if all {
+        group.len()
+    } else if first.grade == Grade::Failed {
+        3
+    } else {
+        usize::from(code == Code::FileUnreadable)
+    };
+    group
+        .iter()
+        .take(listed)
+        .for_each(|finding| lines.extend(wrap(&line(finding), "      ", "        ")));
+    if listed > 0 {
+        lines.extend(wrap(code.advice(), "      next: ", "        "));
+    }
+    lines
+}
+
+/// Breaks printable text at spaces, to fit the screen.
+pub(crate) fn wrap(text: &str, first: &str, rest: &str) -> Vec<String> {
+    let (mut lines, mut line, mut empty) = (Vec::new(), first.to_owned(), true);
+    for word in printable(text).split(' ') {
+        if !empty && line.chars().count() + 1 + word.chars().count() > WIDTH {
+            lines.push(std::mem::replace(&mut line, rest.to_owned()));
+        } else if !empty {
+            line.push(' ');
+        }
+        line.push_str(word);
+        empty = false;
+    }
+    lines.push(line);
+    lines
+}
