@@ -1,0 +1,51 @@
+//! What a ledger holds outside any season: its sources' releases, and sealed items.
+
+use askama::Template;
+
+use super::{Html, Room, table::Table};
+use crate::{
+    audit::{Report, SourceReport},
+    model::text::{count, excerpt},
+    report::tables,
+};
+
+/// The newest periods of a source, and the newest items, that are shown.
+const MAX_PERIODS: usize = 200;
+const MAX_ITEMS: usize = 1_000;
+
+pub(super) struct Archive {
+    pub(super) sources: Vec<Html>,
+    /// `None` if there are none, or they do not fit.
+    pub(super) items: Option<Html>,
+    pub(super) items_shown: usize,
+}
+
+#[derive(Template)]
+#[template(path = "source.html")]
+struct Source<'a> {
+    source: &'a SourceReport,
+    open: bool,
+    revised: usize,
+    table: Table,
+}
+
+pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Archive> {
+    let newest = newest(&report.items, MAX_ITEMS);
+    let table = Table::new("plain long", tables::items(newest));
+    let items = if newest.is_empty() { None } else { room.fit(&table)? };
+    let open = |at: usize| at == 0 && report.seasons.is_empty();
+    let sources = report.sources.iter().enumerate().map(|(at, each)| source(each, open(at)));
+    let items_shown = items.as_ref().map_or(0, |_| newest.len());
+    Ok(Archive { sources: room.fill(sources)?, items, items_shown })
+}
+
+fn source(source: &SourceReport, open: bool) -> Source<'_> {
+    let mut sheet = tables::releases(newest(&source.releases, MAX_PERIODS));
+    sheet.rows.reverse();
+    let revised = source.releases.iter().filter(|release| release.values.len() > 1).count();
+    Source { source, open, revised, table: Table::new("plain", sheet) }
+}
+
+fn newest<T>(all: &[T], most: usize) -> &[T] {
+    &all[all.len().saturating_sub(most)..]
+}

@@ -1,0 +1,159 @@
+//! The board in each of its views.
+
+use askama::Template;
+
+use super::{
+    Html, Room,
+    scale::Scale,
+    table::{Strip, Table},
+};
+use crate::{
+    audit::{
+        Report,
+        view::{Scope, View, WhatIf},
+    },
+    board::{Board, Style},
+    evidence::Case,
+    model::{
+        Grade,
+        text::{count, excerpt},
+    },
+    report::tables,
+};
+
+const MAX_ROWS: usize = 300;
+
+#[derive(Default)]
+pub(super) struct Boards {
+    pub(super) panels: Vec<Html>,
+    /// The views that change nothing.
+    pub(super) same: Vec<&'static str>,
+    pub(super) left_out: usize,
+}
+
+#[derive(Template)]
+#[template(path = "board.html")]
+struct Panel {
+    name: String,
+    about: String,
+    /// `None` if no question counts.
+    table: Option<Table>,
+    style: Style,
+    has_leads: bool,
+    more_rows: usize,
+}
+
+pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Boards> {
+    let Some((season, earlier)) = report.seasons.split_last() else { return Ok(Boards::default()) };
+    let base = View { as_of: Some(report.as_of), ..View::default() };
+    let (mut panels, mut same) = (Vec::new(), Vec::new());
+    let about = format!("{}, by its own rules", excerpt(&season.title, 120));
+    let main = report.board(&base).map(|(board, _)| board);
+    panels.push(Panel::new("Season", &about, main.as_ref(), None));
+    let figures = |board: &Board| -> Vec<_> {
+        board.rows.iter().map(|row| (row.entrant.clone(), row.values.clone())).collect()
+    };
+    for (name, about, view) in views(report, &base) {
+        let board = report.board(&view).map(|(board, _)| board);
+        if board.as_ref().is_ok_and(|b| main.as_ref().is_ok_and(|m| figures(m) == figures(b))) {
+            same.push(name);
+        } else {
+            let before = main.as_ref().ok().filter(|_| view.scope == Scope::Season);
+            panels.push(Panel::new(name, about, board.as_ref(), before));
+        }
+    }
+    for season in earlier.iter().rev() {
+        let mut alone = Report::new(&report.policy, report.as_of);
+        alone.seasons.push(season.clone());
+        alone.cases.extend(report.cases.iter().filter(|case| case.season == season.id).cloned());
+        let about = format!("An earlier season, {}", excerpt(&season.title, 120));
+        let board = alone.board(&base).map(|(board, _)| board);
+        panels.push(Panel::new(&excerpt(&season.id, 40), &about, board.as_ref(), None));
+    }
+    let wanted = panels.len();
+    let panels = room.fill(panels)?;
+    Ok(Boards { left_out: wanted - panels.len(), panels, same })
+}
+
+/// The other views. A "what if" is left out where no question gives cause for it.
+fn views(report: &Report, base: &View) -> Vec<(&'static str, &'static str, View)> {
+    let scoped = |scope| Some(View { scope, ..base.clone() });
+    let what_if = |what_if, cause: fn(&Case) -> bool| {
+        report.cases.iter().any(cause).then(|| View { what_if, ..base.clone() })
+    };
+    let none = WhatIf::default();
+    [
+        ("All history", "Every question and every active entrant", scoped(Scope::All)),
+        ("Common questions", "Only what the whole roster answered", scoped(Scope::Common)),
+        (
+            "Only proven timely",
+            "If only forecasts that are proven to predate their answer counted",
+            what_if(WhatIf { only_timely: true, ..none }, |case| {
+                case.timely.is_some_and(|grade| grade != Grade::Proven)
+            }),
+        ),
+        (
+            "Revised answers",
+            "If the newest revisions were scored instead of the first releases",
+            what_if(WhatIf { revised: true, ..none }, |case| case.revised.is_some()),
+        ),
+        (
+            "Annulled restored",
+            "If the questions that the operator chose to annul were put back",
+            what_if(WhatIf { restore_annulled: true, ..none }, |case| {
+                case.annulled.as_ref().is_some_and(|annulled| annulled.discretionary)
+            }),
+        ),
+    ]
+    .into_iter()
+    .filter_map(|(name, about, view)| Some((name, about, view?)))
+    .collect()
+}
+
+impl Panel {
+    fn new(
+        name: &str,
+        about: &str,
+        board: Result<&Board, &impl std::fmt::Display>,
+        before: Option<&Board>,
+    ) -> Self {
+        let about = match board {
+            Ok(board) => format!("{about}: {}.", count(board.questions, "question")),
+            Err(why) => format!("{about}: {}.", excerpt(&why.to_string(), 300)),
+        };
+        let board = board.ok().filter(|board| !board.rows.is_empty());
+        Self {
+            name: name.into(),
+            about,
+            table: board.map(|board| table(board, before)),
+            style: board.map(|board| board.style).unwrap_or_default(),
+            has_leads: board.is_some_and(|board| board.rows.iter().any(|row| row.lead.is_some())),
+            more_rows: board.map_or(0, |board| board.rows.len().saturating_sub(MAX_ROWS)),
+        }
+    }
+}
+
+fn table(board: &Board, before: Option<&Board>) -> Table {
+    let mut sheet = tables::board(board, before, true);
+    sheet.rows.truncate(MAX_ROWS);
+    let leads: Vec<_> = board.rows.iter().take(MAX_ROWS).map(|row| row.lead).collect();
+    let ends = leads.iter().flatten().flat_map(|lead| [lead.low, lead.high]);
+    let scale = Scale::over(ends.chain([0.0]));
+    let mut strip =
+        Strip::new(sheet.header.len().saturating_sub(1), "lead over next", Default::default());
+    strip.rule(0..leads.len(), scale, 0.0);
+    for (row, lead) in leads.iter().enumerate().filter_map(|(row, lead)| Some((row, (*lead)?))) {
+        let (line, dot) = if lead.is_tie() { ("faint", "ring") } else { ("bar", "dot") };
+        strip.span(line, row, scale, [lead.low, lead.high]);
+        strip.dot(dot, row, scale, lead.gap);
+        if lead.is_tie() {
+            strip.dot("hole", row, scale, lead.gap);
+        }
+    }
+    let has_leads = leads.iter().any(Option::is_some);
+    sheet.header.pop();
+    sheet.header.push(if has_leads { "95% interval" } else { "" }.into());
+    let classes =
+        leads.iter().map(|lead| if lead.is_some_and(|lead| lead.is_tie()) { "tie" } else { "" });
+    Table::new("board", sheet).classed(classes).beside(has_leads.then_some(strip))
+}

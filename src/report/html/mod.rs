@@ -1,0 +1,110 @@
+//! The report as one page that loads nothing. Rust decides what is shown and where each mark lies;
+//! the templates write all markup, and escape all text.
+
+mod archive;
+mod boards;
+mod command;
+mod findings;
+mod questions;
+mod room;
+mod scale;
+mod table;
+mod timeline;
+
+use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
+pub(crate) use command::command;
+use sha2::{Digest, Sha256};
+
+use self::room::{Html, Room};
+use super::{checked, meaning, standing};
+use crate::{
+    audit::Report,
+    evidence::Claim,
+    model::{Grade, Time, text::excerpt},
+};
+
+/// Bytes for all that grows with a season. The rest of the page keeps the whole under 10 MB.
+const ROOM: usize = 9_400_000;
+
+#[derive(Template)]
+#[template(path = "page.html")]
+struct Page<'a> {
+    report: &'a Report,
+    title: String,
+    command: &'a str,
+    claims: [ClaimLine; 8],
+    boards: boards::Boards,
+    findings: findings::Findings,
+    archive: archive::Archive,
+    questions: questions::Questions,
+    style: Inline,
+    script: Inline,
+}
+
+struct ClaimLine {
+    claim: Claim,
+    grade: Option<Grade>,
+    standing: String,
+    has_findings: bool,
+}
+
+/// The page's own style or script, with the hash by which its policy admits that and nothing else.
+struct Inline {
+    text: String,
+    hash: String,
+}
+
+/// The page for a report made with `Keep::Forecasts`. `command` is shown as the way to reproduce it.
+pub(crate) fn render(report: &Report, command: &str) -> askama::Result<String> {
+    let mut room = Room::new(ROOM);
+    let listed = questions::listed(report);
+    let boards = room.within(1_000_000, |room| boards::of(report, room))?;
+    let findings = room.within(1_200_000, |room| findings::of(report, &listed, room))?;
+    let archive = room.within(1_000_000, |room| archive::of(report, room))?;
+    let questions = questions::of(report, &listed, &mut room)?;
+    let claims = Claim::ALL.map(|claim| ClaimLine {
+        claim,
+        grade: report.grade(claim),
+        standing: standing(report, claim),
+        has_findings: report.findings().any(|finding| finding.code.claim() == Some(claim)),
+    });
+    let (style, script) =
+        (Inline::new(include_str!("page.css")), Inline::new(include_str!("page.js")));
+    let title = title(report);
+    Page { report, title, command, claims, boards, findings, archive, questions, style, script }
+        .render()
+}
+
+fn title(report: &Report) -> String {
+    match &report.seasons[..] {
+        [season] if season.title.is_empty() => excerpt(&season.id, 120),
+        [season] => excerpt(&season.title, 120),
+        [] if !report.sources.is_empty() => "An archive of first releases".into(),
+        [] if !report.items.is_empty() => "A ledger of sealed items".into(),
+        [] => "A ledger".into(),
+        seasons => format!("A ledger of {} seasons", seasons.len()),
+    }
+}
+
+impl Inline {
+    fn new(text: &str) -> Self {
+        // A browser hashes the text after it has normalised line ends.
+        let text = text.replace('\r', "");
+        Self { hash: BASE64_STANDARD.encode(Sha256::digest(&text)), text }
+    }
+}
+
+/// A sign for each grade, so that none is told by its colour alone.
+fn sign(grade: Grade) -> &'static str {
+    match grade {
+        Grade::Proven => "✓",
+        Grade::Attested => "~",
+        Grade::Unproven => "?",
+        Grade::Failed => "✕",
+    }
+}
+
+fn minute(time: Time) -> String {
+    time.utc().format("%Y-%m-%d %H:%M").to_string()
+}

@@ -1,0 +1,81 @@
+//! A question's events against the moment after which a timestamp proves nothing.
+
+use super::{
+    minute,
+    scale::Scale,
+    table::{Strip, Table},
+};
+use crate::{
+    evidence::{Case, Event},
+    model::{Grade, Time, time::span},
+    report::sheet::{Cell, Sheet},
+};
+
+/// Only revisions can be more than this.
+const MAX_EVENTS: usize = 16;
+
+pub(super) fn table(case: &Case) -> Option<Table> {
+    let mut events = case.timeline.clone();
+    events.sort();
+    let revisions = events.iter().filter(|(_, event)| *event == Event::Revision).count();
+    let mut seen = 0;
+    events.retain(|(_, event)| {
+        seen += usize::from(*event == Event::Revision);
+        *event != Event::Revision || seen < MAX_EVENTS / 2 || seen == revisions
+    });
+    let &(start, _) = events.first()?;
+    let at = |time: Time| time.since(start) as f64;
+    let scale = Scale::over(events.iter().map(|(time, _)| at(*time)));
+    let unanchored = case.timely.is_some() && time_of(case, Event::Anchor).is_none();
+    let rows = events.len() + usize::from(unanchored);
+    let mut sheet = Sheet::new(["event", "UTC", ""]);
+    let mut strip = Strip::new(1, "", Default::default());
+    if let Some((deadline, _)) = deadline(case) {
+        strip = Strip::new(1, "shaded: answer due or out", Default::default());
+        strip.shade(rows, scale, at(deadline));
+        strip.rule(0..rows, scale, at(deadline));
+    }
+    let mut classes = Vec::new();
+    for (row, &(time, event)) in events.iter().enumerate() {
+        let late = is_late(case, time, event);
+        let remark = match (deadline(case), event) {
+            (Some((deadline, what)), Event::Anchor | Event::Manifest) => {
+                let side = if time < deadline { "before" } else { "after" };
+                format!("{} {side} the {}", span(time.since(deadline)), what.name())
+            }
+            _ => String::new(),
+        };
+        let name = format!("{}{}", event.name(), if late { ": late" } else { "" });
+        sheet.rows.push(vec![Cell::text(name), Cell::text(minute(time)), Cell::text(remark)]);
+        strip.span("faint", row, scale, [0.0, at(time)]);
+        strip.dot(if late { "alarm" } else { "dot" }, row, scale, at(time));
+        classes.push(if late { "late" } else { "" });
+    }
+    if unanchored {
+        sheet.rows.push(vec![Cell::text(Event::Anchor.name()), Cell::text("none"), Cell::Empty]);
+        classes.push("aside");
+    }
+    Some(Table::new("events", sheet).classed(classes).beside(Some(strip)))
+}
+
+/// Whether the anchor, or the manifest that it would cover, came too late to prove anything.
+pub(super) fn has_late_event(case: &Case) -> bool {
+    case.timeline.iter().any(|&(time, event)| is_late(case, time, event))
+}
+
+/// The audit's grade decides, since a witness can prove what a late anchor cannot.
+fn is_late(case: &Case, time: Time, event: Event) -> bool {
+    matches!(event, Event::Anchor | Event::Manifest)
+        && case.timely.is_some_and(|grade| grade < Grade::Attested)
+        && deadline(case).is_some_and(|(deadline, _)| time >= deadline)
+}
+
+/// `None` where the season does not claim that forecasts came first.
+fn deadline(case: &Case) -> Option<(Time, Event)> {
+    let ends = [Event::Release, Event::FirstSighting].into_iter();
+    case.timely.and(ends.filter_map(|event| Some((time_of(case, event)?, event))).min())
+}
+
+fn time_of(case: &Case, wanted: Event) -> Option<Time> {
+    case.timeline.iter().find(|(_, event)| *event == wanted).map(|(time, _)| *time)
+}
