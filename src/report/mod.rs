@@ -1,6 +1,7 @@
 //! An audit's results as text, JSON, CSV and HTML.
 
 pub(crate) mod explain;
+pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod sheet;
 pub(crate) mod tables;

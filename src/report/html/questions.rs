@@ -122,7 +122,8 @@ fn forecasts(case: &Case) -> Table {
         let cells = [Cell::text(name), Cell::text(forecast), shown(entry.loss)].into_iter();
         sheet.rows.push(cells.chain(published.then(|| shown(entry.published_loss))).collect());
     }
-    let classes = entries.iter().map(|entry| if entry.role == Role::Entrant { "" } else { "aside" });
+    let classes =
+        entries.iter().map(|entry| if entry.role == Role::Entrant { "" } else { "aside" });
     let strip = strip(case, &entries);
     Table::new(if strip.is_some() { "forecasts" } else { "forecasts long" }, sheet)
         .classed(classes)
