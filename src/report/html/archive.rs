@@ -2,10 +2,17 @@
 
 use askama::Template;
 
-use super::{Html, Room, table::Table};
+use super::{
+    Html, Room,
+    chart::{Axis, Chart},
+    table::Table,
+};
 use crate::{
-    audit::{Report, SourceReport},
-    model::text::{count, excerpt},
+    audit::{Release, Report, SourceReport},
+    model::{
+        Answer,
+        text::{count, excerpt},
+    },
     report::tables,
 };
 
@@ -26,6 +33,7 @@ struct Source<'a> {
     source: &'a SourceReport,
     open: bool,
     revised: usize,
+    chart: Option<Chart>,
     table: Table,
 }
 
@@ -40,10 +48,27 @@ pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Archive> {
 }
 
 fn source(source: &SourceReport, open: bool) -> Source<'_> {
-    let mut sheet = tables::releases(newest(&source.releases, MAX_PERIODS));
+    let releases = newest(&source.releases, MAX_PERIODS);
+    let mut sheet = tables::releases(releases);
     sheet.rows.reverse();
     let revised = source.releases.iter().filter(|release| release.values.len() > 1).count();
-    Source { source, open, revised, table: Table::new("plain", sheet) }
+    Source { source, open, revised, chart: chart(releases), table: Table::new("plain", sheet) }
+}
+
+/// First releases against their newest revisions, where the values are numbers.
+fn chart(releases: &[Release]) -> Option<Chart> {
+    let (mut periods, mut first, mut latest) = (Vec::new(), Vec::new(), Vec::new());
+    for (release, at) in releases.iter().zip((0..).map(f64::from)) {
+        let ends = (&release.values.first()?.value, &release.values.last()?.value);
+        let (Answer::Number(old), Answer::Number(new)) = ends else { continue };
+        periods.push((at, release.period.clone()));
+        first.push((at, old.get()));
+        latest.push((at, new.get()));
+    }
+    periods.first()?;
+    let y = Axis::numbers(first.iter().chain(&latest).map(|(_, value)| *value));
+    let chart = Chart::new("First release against revisions", Axis::labelled(periods, 3), y);
+    Some(chart.lines([("first release", first), ("newest value", latest)]))
 }
 
 fn newest<T>(all: &[T], most: usize) -> &[T] {

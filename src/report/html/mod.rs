@@ -3,8 +3,10 @@
 
 mod archive;
 mod boards;
+mod chart;
 mod command;
 mod findings;
+mod forecasts;
 mod questions;
 mod room;
 mod scale;

@@ -21,6 +21,17 @@ impl Scale {
         Self { low: low - pad, high: high + pad }
     }
 
+    /// The range widened to round numbers, with a few of those from one end to the other.
+    pub(super) fn rounded(self) -> (Self, Vec<f64>) {
+        let rough = (self.high - self.low) / 5.0;
+        let unit = libm::pow(10.0, libm::log10(rough).floor());
+        let steps = [1.0, 2.0, 5.0].into_iter().map(|times| times * unit);
+        let step = steps.into_iter().find(|step| *step >= rough * 0.999).unwrap_or(10.0 * unit);
+        let (first, last) = ((self.low / step).floor(), (self.high / step).ceil());
+        let ticks = (0..=(last - first).min(10.0) as u8).map(|at| (first + f64::from(at)) * step);
+        (Self { low: first * step, high: last * step }, ticks.collect())
+    }
+
     /// A value outside the range lands on its edge.
     pub(super) fn at(self, value: f64) -> u16 {
         (1000.0 * (value - self.low) / (self.high - self.low)).clamp(0.0, 1000.0).round() as u16
@@ -32,6 +43,6 @@ pub(super) fn brief(value: f64) -> String {
     if value.abs() >= 1e12 || (value != 0.0 && value.abs() < 1e-6) {
         return format!("{value:.2e}");
     }
-    let places = (3.0 - value.abs().log10().floor()).clamp(0.0, 9.0);
+    let places = (3.0 - libm::log10(value.abs()).floor()).clamp(0.0, 9.0);
     (round(value, places as u8) + 0.0).to_string()
 }

@@ -64,8 +64,13 @@ impl Strip {
         self.draw(class, format!("M{from} {}h{}", 2 * row + 1, to.saturating_sub(from)));
     }
 
+    /// A value off the scale gets an arrow at the edge instead.
     pub(super) fn dot(&mut self, class: &'static str, row: usize, scale: Scale, value: f64) {
-        self.span(class, row, scale, [value; 2]);
+        match value {
+            _ if value < scale.low => self.draw("off", format!("M-10 {}.6l-20 .4 20 .4", 2 * row)),
+            _ if value > scale.high => self.draw("off", format!("M1010 {}.6l20 .4-20 .4", 2 * row)),
+            _ => self.span(class, row, scale, [value; 2]),
+        }
     }
 
     /// A line down through `rows`.

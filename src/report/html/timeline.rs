@@ -11,8 +11,8 @@ use crate::{
     report::sheet::{Cell, Sheet},
 };
 
-/// Only revisions can be more than this.
-const MAX_EVENTS: usize = 16;
+/// Of more revisions than this, the first ones and the last are shown.
+const MAX_REVISIONS: usize = 8;
 
 pub(super) fn table(case: &Case) -> Option<Table> {
     let mut events = case.timeline.clone();
@@ -21,7 +21,7 @@ pub(super) fn table(case: &Case) -> Option<Table> {
     let mut seen = 0;
     events.retain(|(_, event)| {
         seen += usize::from(*event == Event::Revision);
-        *event != Event::Revision || seen < MAX_EVENTS / 2 || seen == revisions
+        *event != Event::Revision || seen < MAX_REVISIONS || seen == revisions
     });
     let &(start, _) = events.first()?;
     let at = |time: Time| time.since(start) as f64;
@@ -49,7 +49,7 @@ pub(super) fn table(case: &Case) -> Option<Table> {
         sheet.rows.push(vec![Cell::text(name), Cell::text(minute(time)), Cell::text(remark)]);
         strip.span("faint", row, scale, [0.0, at(time)]);
         strip.dot(if late { "alarm" } else { "dot" }, row, scale, at(time));
-        classes.push(if late { "late" } else { "" });
+        classes.push(if late { "flagged" } else { "" });
     }
     if unanchored {
         sheet.rows.push(vec![Cell::text(Event::Anchor.name()), Cell::text("none"), Cell::Empty]);

@@ -1,0 +1,147 @@
+//! A question's forecasts against its answer.
+
+use super::{
+    scale::{Scale, brief},
+    table::{Strip, Table},
+};
+use crate::{
+    evidence::{Case, Entry, Finding, Role},
+    model::{Answer, Date, Distribution, Forecast, Grade, Shape, text::excerpt},
+    report::sheet::{Cell, Sheet},
+    score::crps,
+};
+
+pub(super) const MAX_ENTRIES: usize = 300;
+
+/// The forecasts, best first. A row is marked if a finding about its entrant has failed.
+pub(super) fn table(case: &Case, findings: &[&Finding]) -> Table {
+    let loss = |entry: &Entry| entry.loss.or(entry.published_loss).unwrap_or(f64::INFINITY);
+    let mut entries: Vec<&Entry> = case.entries.iter().collect();
+    entries.sort_by(|a, b| loss(a).total_cmp(&loss(b)));
+    entries.truncate(MAX_ENTRIES);
+    let places = case.precision.map_or(4, usize::from);
+    let shown = |value: Option<f64>| Cell::number(value, places);
+    let differs = |entry: &Entry| {
+        entry.published_loss.is_some()
+            && shown(entry.loss).to_string() != shown(entry.published_loss).to_string()
+    };
+    let published = entries.iter().any(|entry| differs(entry));
+    let header = ["entrant", "forecast", "loss"].into_iter();
+    let mut sheet = Sheet::new(header.chain(published.then_some("published")));
+    let failed = |entry: &Entry| {
+        let mut failed = findings.iter().take_while(|finding| finding.grade == Grade::Failed);
+        failed.any(|finding| finding.entrant.as_deref() == Some(&entry.entrant))
+    };
+    for entry in &entries {
+        let absent = if entry.void { "void" } else { "sealed or absent" };
+        let forecast = entry.forecast.as_ref().map_or(absent.into(), |given| words(given, case));
+        let unscored = if entry.role == Role::Unscored { " (not scored)" } else { "" };
+        let mark = if failed(entry) { "✕ " } else { "" };
+        let name = format!("{mark}{}{unscored}", excerpt(&entry.entrant, 80));
+        let cells = [Cell::text(name), Cell::text(forecast), shown(entry.loss)].into_iter();
+        sheet.rows.push(cells.chain(published.then(|| shown(entry.published_loss))).collect());
+    }
+    let classes = entries.iter().map(|entry| match entry.role {
+        _ if failed(entry) => "flagged",
+        Role::Entrant => "",
+        _ => "aside",
+    });
+    let strip = strip(case, &entries);
+    Table::new(if strip.is_some() { "forecasts" } else { "forecasts long" }, sheet)
+        .classed(classes)
+        .beside(strip)
+}
+
+fn words(forecast: &Forecast, case: &Case) -> String {
+    match (forecast, &case.answer) {
+        (Forecast::Number(Distribution::Normal { mean, sd }), _) => {
+            format!("{} ± {}", brief(mean.get()), brief(sd.get()))
+        }
+        (Forecast::Number(quantiles), _) => {
+            let [low, middle, high] = spread(quantiles).map(brief);
+            format!("{middle} ({low} to {high})")
+        }
+        (Forecast::Profile(cells), _) => {
+            cells.values().map(|cell| brief(spread(cell)[1])).collect::<Vec<_>>().join(", ")
+        }
+        (Forecast::Probability(p), _) => format!("{}%", brief(100.0 * p.get())),
+        (Forecast::Ranking(given), Some(Answer::Ranking(truth))) => {
+            let tick = |item| if truth.contains(item) { "✓\u{a0}" } else { "" };
+            given.iter().map(|item| format!("{}{item}", tick(item))).collect::<Vec<_>>().join(", ")
+        }
+        _ => forecast.to_string(),
+    }
+}
+
+/// The 10%, 50% and 90% quantiles.
+fn spread(distribution: &Distribution) -> [f64; 3] {
+    [0.1, 0.5, 0.9].map(|level| crps::quantile(distribution, level))
+}
+
+/// Forecasts that lie on one axis, against the answer.
+fn strip(case: &Case, entries: &[&Entry]) -> Option<Strip> {
+    let day = |date: &Date| date.since(Date(Default::default())) as f64;
+    let place = |entry: &&Entry| match entry.forecast.as_ref()? {
+        Forecast::Number(distribution) => Some(spread(distribution)),
+        Forecast::Probability(p) => Some([p.get(); 3]),
+        Forecast::Date(date) => Some([day(date); 3]),
+        _ => None,
+    };
+    let places: Vec<Option<[f64; 3]>> = entries.iter().map(place).collect();
+    let answer = match &case.answer {
+        Some(Answer::Number(number)) => Some(number.get()),
+        Some(Answer::Binary(yes)) => Some(f64::from(*yes)),
+        Some(Answer::Date(date)) => Some(day(date)),
+        _ => None,
+    };
+    places.iter().flatten().next()?;
+    let scale = match case.shape {
+        Shape::Binary => Scale::over([0.0, 1.0]),
+        _ => around(places.iter().flatten().flatten().copied().collect(), answer),
+    };
+    let ends = [scale.low, scale.high].map(|end| match case.shape {
+        Shape::Binary => if end > 0.5 { "yes" } else { "no" }.into(),
+        Shape::Date => Date(Default::default()).plus(end as i64).to_string(),
+        _ => brief(end),
+    });
+    let mut strip = Strip::new(1, "", ends);
+    answer.into_iter().for_each(|answer| strip.rule(0..entries.len(), scale, answer));
+    for (row, place) in places.into_iter().enumerate() {
+        let Some([low, middle, high]) = place else { continue };
+        if low < high && low < scale.high && high > scale.low {
+            strip.span("faint", row, scale, [low, high]);
+        }
+        strip.dot("dot", row, scale, middle);
+    }
+    Some(strip)
+}
+
+/// A range with the answer and the bulk of the values, so that one wild forecast does not squeeze
+/// the others into a point.
+fn around(mut values: Vec<f64>, answer: Option<f64>) -> Scale {
+    values.sort_by(f64::total_cmp);
+    let tenth = values.len() / 10;
+    let bulk = values.iter().skip(tenth).take(values.len() - 2 * tenth).copied();
+    let Scale { low, high } = Scale::over(bulk.chain(answer));
+    let near = |value: &f64| (2.0 * low - high..=2.0 * high - low).contains(value);
+    Scale::over(values.into_iter().filter(near).chain(answer))
+}
+
+/// A resolved profile's cells, each with how far every forecast's median was from the answer.
+pub(super) fn cells(case: &Case) -> Option<Table> {
+    let Some(Answer::Profile(answers)) = &case.answer else { return None };
+    let scored = || case.entries.iter().filter(|entry| entry.role != Role::Unscored);
+    let (mut sheet, mut misses) = (Sheet::new(["cell", "answer"]), Vec::new());
+    for (row, (name, answer)) in answers.iter().enumerate() {
+        sheet.rows.push(vec![Cell::text(name), Cell::text(brief(answer.get()))]);
+        for entry in scored().take(MAX_ENTRIES) {
+            let Some(Forecast::Profile(cells)) = &entry.forecast else { continue };
+            misses.extend(cells.get(name).map(|cell| (row, spread(cell)[1] - answer.get())));
+        }
+    }
+    let scale = around(misses.iter().map(|(_, miss)| *miss).collect(), Some(0.0));
+    let mut strip = Strip::new(1, "miss", [scale.low, scale.high].map(brief));
+    strip.rule(0..answers.len(), scale, 0.0);
+    misses.into_iter().for_each(|(row, miss)| strip.dot("speck", row, scale, miss));
+    Some(Table::new("cells", sheet).beside(Some(strip)))
+}
