@@ -1,5 +1,6 @@
 //! A verifiable ledger and audit tool for forecasting seasons.
 
+mod analysis;
 mod anchor;
 mod audit;
 mod board;

@@ -7,9 +7,10 @@ use std::{
 
 use super::{Report, SeasonInfo};
 use crate::{
-    board::{Board, Heat, Name, Tally, Team, TeamError, resample},
-    evidence::{Case, Role},
+    board::{Board, Heat, Name, Pool, Score, Style, Tally, Team, TeamError, relative, resample},
+    evidence::{Case, Entry, Role},
     model::{Grade, Time, time::DAY},
+    score::Rule,
 };
 
 #[derive(Clone, Debug, Default)]
@@ -21,6 +22,8 @@ pub(crate) struct View {
     pub(crate) roster: Option<BTreeSet<Name>>,
     /// In place of the season's rule; 0 retires nobody.
     pub(crate) retire_after_days: Option<u32>,
+    /// Only questions that have, for each of these tags, one of its values.
+    pub(crate) tags: BTreeMap<String, BTreeSet<String>>,
     pub(crate) what_if: WhatIf,
     pub(crate) seed: u64,
 }
@@ -58,6 +61,30 @@ pub(crate) struct Selection<'a> {
     pub(crate) cases: Vec<Cow<'a, Case>>,
     pub(crate) heats: Vec<Heat>,
     pub(crate) retired: BTreeSet<Name>,
+    pub(crate) style: Style,
+    /// For a hub, the one output type (its axis) and target (its event) that count.
+    pub(crate) unit: Option<Pool>,
+    teams: Vec<Team>,
+}
+
+impl Selection<'_> {
+    /// The board of some of the questions, without intervals.
+    pub(crate) fn board<'h>(&self, heats: impl IntoIterator<Item = &'h Heat> + Clone) -> Board {
+        let mut board = Tally::of(self.style, heats.clone()).board();
+        if self.unit.is_some() {
+            relative::add_skill(&mut board, heats);
+        }
+        board
+    }
+
+    /// The entry behind a score, which for a team is a member's.
+    pub(crate) fn entry<'c>(&self, case: &'c Case, score: &Score) -> Option<&'c Entry> {
+        let teams = self.teams.iter().chain(&case.field.teams);
+        let members = teams.filter(|team| team.name == score.entrant).flat_map(|t| &t.members);
+        members.chain([&score.entrant]).filter_map(|name| case.entry(name)).find(|entry| {
+            entry.loss.or(entry.published_loss).map(|loss| case.rounded(loss)) == Some(score.loss)
+        })
+    }
 }
 
 impl Report {
@@ -69,7 +96,7 @@ impl Report {
     /// The board of a view, with the interval on each gap.
     pub(crate) fn board(&self, view: &View) -> Result<(Board, Selection<'_>), TeamError> {
         let selection = self.select(view)?;
-        let mut board = Tally::of(self.season().style, &selection.heats).board();
+        let mut board = selection.board(&selection.heats);
         resample::add_leads(&mut board, &selection.heats, view.seed);
         Ok((board, selection))
     }
@@ -100,7 +127,11 @@ impl Report {
         let (mut cases, mut heats) = (Vec::new(), Vec::new());
         for case in related().filter(|case| case.in_season || view.scope != Scope::Season) {
             let untimely = view.what_if.only_timely && case.timely != Some(Grade::Proven);
-            if untimely || case.counted_at().is_some_and(|time| time > as_of) {
+            let tagged = view
+                .tags
+                .iter()
+                .all(|(name, values)| case.tag(name).is_some_and(|value| values.contains(value)));
+            if untimely || !tagged || case.counted_at().is_some_and(|time| time > as_of) {
                 continue;
             }
             let case = view.what_if.apply(case);
@@ -110,6 +141,20 @@ impl Report {
             if !heat.scores.is_empty() {
                 cases.push(case);
                 heats.push(heat);
+            }
+        }
+        let (mut style, mut unit) = (season.style, None);
+        if let Style::Hub(_) = style {
+            // Losses on different targets or outputs have different units, and are never averaged.
+            let mut sizes = BTreeMap::<&Pool, usize>::new();
+            for heat in &heats {
+                *sizes.entry(&heat.weight.pool).or_default() += heat.scores.len();
+            }
+            unit = sizes.into_iter().max_by_key(|(_, size)| *size).map(|(pool, _)| pool.clone());
+            let all = cases.into_iter().zip(heats);
+            (cases, heats) = all.filter(|(_, h)| Some(&h.weight.pool) == unit.as_ref()).unzip();
+            if let Some(Rule::Hub(output)) = cases.first().and_then(|case| case.rule) {
+                style = Style::Hub(output);
             }
         }
         if view.scope == Scope::Common {
@@ -122,13 +167,13 @@ impl Report {
                 .filter(|(_, heat)| heat.scores.len() == everybody)
                 .unzip();
         }
-        Ok(Selection { cases, heats, retired })
+        Ok(Selection { cases, heats, retired, style, unit, teams: view.teams.clone() })
     }
 }
 
 impl WhatIf {
     fn apply(self, case: &Case) -> Cow<'_, Case> {
-        let revise = self.revised && case.revised.is_some();
+        let revise = self.revised && (case.revised.is_some() || case.withdrawn);
         let restore = self.restore_annulled
             && case.annulled.as_ref().is_some_and(|annulled| annulled.discretionary);
         if !revise && !restore {
@@ -136,10 +181,13 @@ impl WhatIf {
         }
         let mut case = case.clone();
         case.annulled.take_if(|_| restore);
-        case.answer = case.revised.take_if(|_| revise).or(case.answer);
-        case.entries
-            .iter_mut()
-            .for_each(|entry| (entry.published_loss, entry.published_skill) = (None, None));
+        if revise {
+            case.answer = case.revised.take();
+        }
+        for entry in &mut case.entries {
+            (entry.published_loss, entry.published_skill) = (None, None);
+            entry.loss.take_if(|_| case.answer.is_none());
+        }
         case.score();
         Cow::Owned(case)
     }

@@ -1,6 +1,7 @@
 //! Boards: from each question's losses to a ranking. Pure, like the scores.
 
 mod field;
+pub(crate) mod relative;
 pub(crate) mod resample;
 
 use std::{collections::BTreeMap, sync::Arc};
@@ -8,7 +9,7 @@ use std::{collections::BTreeMap, sync::Arc};
 pub(crate) use field::{Field, Team, TeamError};
 use serde::{Deserialize, Serialize};
 
-use crate::score::mean;
+use crate::score::{hub::Output, mean};
 
 /// An entrant's name. Foreign arenas allow more than a native id does.
 pub(crate) type Name = Arc<str>;
@@ -60,6 +61,12 @@ pub(crate) enum Style {
     /// SocietyBench's two axes, each out of 100.
     #[serde(rename = "calibration-v1")]
     Calibration,
+    /// ForecastBench's mean of the dataset and the market Brier scores. No season can name it.
+    #[serde(skip)]
+    MeanOfMeans,
+    /// A hub's mean loss on one target and type of output. No season can name it.
+    #[serde(skip)]
+    Hub(Output),
 }
 
 /// Running totals, to which questions are added in order.
@@ -147,8 +154,13 @@ impl Tally {
             let pools: Vec<_> = account.pools.iter().map(|(pool, sum)| (pool, *sum)).collect();
             let figure = self.style.figure(&pools, self.questions as f64);
             let value = |name: &str| match name {
-                "pairwise" | "brier" | "overall" => Some(figure),
-                "calibration" | "temporal" => self.style.axis(&pools, name),
+                _ if name == self.style.headline().0 => Some(figure),
+                "calibration" | "temporal" | "dataset" | "market" => self.style.axis(&pools, name),
+                "overall_resolved" => {
+                    let markets = account.extras.get("market_resolved").and_then(Sum::mean);
+                    Some(mean(self.style.axis(&pools, "dataset").into_iter().chain(markets)))
+                }
+                "imputed" => Some(account.extras.get(name).map_or(0.0, |sum| sum.total)),
                 "skill" => account.skill.mean().map(|skill| 100.0 * skill),
                 "skill_vs_crowd" => account.skill.mean(),
                 "answered" => Some(account.answered as f64),
@@ -166,6 +178,18 @@ impl Tally {
     }
 }
 
+impl Board {
+    /// The value in the row of `entrant` and the column of that name.
+    pub(crate) fn value(&self, entrant: &str, column: &str) -> Option<f64> {
+        let column = self.columns.iter().position(|known| known.name == column)?;
+        *self.row(entrant)?.values.get(column)?
+    }
+
+    pub(crate) fn row(&self, entrant: &str) -> Option<&Standing> {
+        self.rows.iter().find(|row| &*row.entrant == entrant)
+    }
+}
+
 impl Style {
     /// `None` for a name that this build does not know.
     pub(crate) fn named(name: &str) -> Option<Self> {
@@ -179,6 +203,27 @@ impl Style {
             Self::Calibration => {
                 &[("calibration", 1), ("temporal", 1), ("overall", 1), ("answered", 0)]
             }
+            Self::MeanOfMeans => &[
+                ("overall", 4),
+                ("dataset", 4),
+                ("market", 4),
+                ("market_resolved", 4),
+                ("market_open", 4),
+                ("overall_resolved", 4),
+                ("imputed", 0),
+                ("answered", 0),
+            ],
+            Self::Hub(Output::Quantile) => &[
+                ("wis", 3),
+                ("ae_median", 3),
+                ("coverage_50", 2),
+                ("coverage_95", 2),
+                ("answered", 0),
+            ],
+            Self::Hub(Output::Mean) => &[("squared_error", 3), ("answered", 0)],
+            Self::Hub(Output::Median) => &[("ae_median", 3), ("answered", 0)],
+            Self::Hub(Output::Pmf) => &[("log_score", 4), ("rps", 4), ("answered", 0)],
+            Self::Hub(Output::Sample) => &[("crps", 3), ("answered", 0)],
         }
     }
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Board, Heat, Name, Pool, Sum};
+use super::{Board, Heat, Name, Pool, Style, Sum};
 
 pub(crate) const DEFAULT_SEED: u64 = 0;
 const LEAD_DRAWS: u64 = 5_000;
@@ -46,33 +46,77 @@ pub(crate) fn interval(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> 
 
 /// For each of `draws` resamples of the questions, the figure of each row of `board`.
 pub(crate) fn figures(board: &Board, heats: &[Heat], draws: u64, seed: u64) -> Vec<Vec<f64>> {
-    let style = board.style;
-    let counted: Vec<_> = heats.iter().filter_map(|h| Some((h, style.contributions(h)?))).collect();
-    let mut pools: Vec<&Pool> = counted.iter().map(|(_, (pool, _))| *pool).collect();
-    pools.sort();
-    pools.dedup();
-    let rows: BTreeMap<&Name, usize> = board.rows.iter().map(|r| &r.entrant).zip(0..).collect();
-    let mut questions: Vec<Vec<(usize, Sum)>> = Vec::new();
-    for (heat, (pool, sums)) in counted {
-        let pool = pools.partition_point(|known| *known < pool);
-        let slots = heat.scores.iter().map(|s| Some(rows.get(&s.entrant)? * pools.len() + pool));
-        questions.push(slots.zip(sums).filter_map(|(slot, sum)| Some((slot?, sum))).collect());
-    }
+    let parts = Parts::new(board, heats);
+    let count = parts.questions.len();
     let draw = |number: u64| {
         let mut generator = SplitMix(SplitMix(seed.wrapping_add(number)).next());
-        let mut times = vec![0.0; questions.len()];
-        (0..questions.len()).for_each(|_| times[generator.below(questions.len())] += 1.0);
-        let mut sums = vec![Sum::default(); rows.len() * pools.len()];
-        for (question, times) in questions.iter().zip(times).filter(|(_, times)| *times > 0.0) {
-            question.iter().for_each(|&(slot, sum)| sums[slot].add(sum, times));
-        }
-        let figure = |row: &[Sum]| {
-            let by_pool: Vec<_> = pools.iter().copied().zip(row.iter().copied()).collect();
-            style.figure(&by_pool, questions.len() as f64)
-        };
-        sums.chunks(pools.len().max(1)).map(figure).collect()
+        let mut times = vec![0.0; count];
+        (0..count).for_each(|_| times[generator.below(count)] += 1.0);
+        parts.figures(&parts.sums(times), count)
     };
     (0..draws).into_par_iter().map(draw).collect()
+}
+
+/// For each question that counts, its place in `heats` and each row's figure without it.
+pub(crate) fn without_each<'a>(
+    board: &Board,
+    heats: &'a [Heat],
+) -> impl Iterator<Item = (usize, Vec<f64>)> + use<'a> {
+    let parts = Parts::new(board, heats);
+    let count = parts.questions.len();
+    let whole = parts.sums(vec![1.0; count]);
+    (0..count).map(move |left_out| {
+        let ((place, question), mut sums) = (&parts.questions[left_out], whole.clone());
+        question.iter().for_each(|&(slot, sum)| sums[slot].add(sum, -1.0));
+        (*place, parts.figures(&sums, count - 1))
+    })
+}
+
+/// What each question adds to each slot. There is a slot for each row and pool.
+struct Parts<'a> {
+    style: Style,
+    rows: usize,
+    pools: Vec<&'a Pool>,
+    questions: Vec<(usize, Vec<(usize, Sum)>)>,
+}
+
+impl<'a> Parts<'a> {
+    fn new(board: &Board, heats: &'a [Heat]) -> Self {
+        let style = board.style;
+        let counted =
+            heats.iter().zip(0..).filter_map(|(h, i)| Some((i, h, style.contributions(h)?)));
+        let counted: Vec<_> = counted.collect();
+        let mut pools: Vec<&Pool> = counted.iter().map(|(.., (pool, _))| *pool).collect();
+        pools.sort();
+        pools.dedup();
+        let rows: BTreeMap<&Name, usize> = board.rows.iter().map(|r| &r.entrant).zip(0..).collect();
+        let mut questions = Vec::new();
+        for (place, heat, (pool, sums)) in counted {
+            let pool = pools.partition_point(|known| *known < pool);
+            let slots =
+                heat.scores.iter().map(|s| Some(rows.get(&s.entrant)? * pools.len() + pool));
+            let added = slots.zip(sums).filter_map(|(slot, sum)| Some((slot?, sum)));
+            questions.push((place, added.collect()));
+        }
+        Self { style, rows: rows.len(), pools, questions }
+    }
+
+    /// The slots' sums when each question counts the given number of times.
+    fn sums(&self, times: Vec<f64>) -> Vec<Sum> {
+        let mut sums = vec![Sum::default(); self.rows * self.pools.len()];
+        for ((_, question), times) in self.questions.iter().zip(times).filter(|(_, t)| *t > 0.0) {
+            question.iter().for_each(|&(slot, sum)| sums[slot].add(sum, times));
+        }
+        sums
+    }
+
+    fn figures(&self, sums: &[Sum], questions: usize) -> Vec<f64> {
+        let figure = |row: &[Sum]| {
+            let by_pool: Vec<_> = self.pools.iter().copied().zip(row.iter().copied()).collect();
+            self.style.figure(&by_pool, questions as f64)
+        };
+        sums.chunks(self.pools.len().max(1)).map(figure).collect()
+    }
 }
 
 /// SplitMix64: small enough to specify in a line, so that a second verifier gets the same draws.
@@ -94,7 +138,7 @@ impl SplitMix {
 #[cfg(test)]
 mod tests {
     use super::{
-        super::{Style, Tally, tests::heat},
+        super::{Tally, tests::heat},
         *,
     };
 

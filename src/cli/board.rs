@@ -1,6 +1,10 @@
 //! `board` and `scores`, and the flags that choose a board's questions and names.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+    process::ExitCode,
+};
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -8,11 +12,11 @@ use super::{print, trust::AuditArgs};
 use crate::{
     audit::{
         Keep, Report, SeasonInfo,
-        view::{Scope, View, WhatIf},
+        view::{Scope, Selection, View, WhatIf},
     },
     board::{self, Name, Team, resample::DEFAULT_SEED},
     import::losses,
-    model::text::{count, printable},
+    model::text::{count, excerpt, printable},
     report::{sheet::Format, tables},
     store::{disk, object::MAX_OBJECT},
 };
@@ -22,8 +26,12 @@ use crate::{
 #[command(after_help = "Examples:
   foreseal board ledger --view common
   foreseal board ledger --revised
+  foreseal board flusight-hub --where location=06 --revised
   foreseal board --losses losses.csv --format csv")]
 pub(super) struct Board {
+    /// ForecastBench's current board, which is out of scope; this only says why
+    #[arg(long)]
+    difficulty_adjusted: bool,
     #[command(flatten)]
     output: FormatArgs,
     #[command(flatten)]
@@ -66,6 +74,9 @@ pub(super) struct ViewArgs {
     /// Which questions and entrants count
     #[arg(long, value_enum, default_value_t)]
     view: Scope,
+    /// Only questions with this tag; repeat it for more tags, or for more values of one
+    #[arg(long = "where", value_name = "TAG=VALUE")]
+    tags: Vec<String>,
     /// A team whose first listed member with an answer speaks for it
     #[arg(long, value_name = "NAME=A,B", value_parser = |text: &str| team(text, true))]
     team: Vec<Team>,
@@ -89,25 +100,17 @@ pub(super) struct ViewArgs {
 
 impl Board {
     pub(super) fn run(self) -> Result<ExitCode> {
+        ensure!(
+            !self.difficulty_adjusted,
+            "the difficulty-adjusted board is out of scope: it fits each question's difficulty to every entrant of every round. Without the flag you get the mean of means that ForecastBench ranked by until September 2025"
+        );
         let changed = self.view.what_if != WhatIf::default();
-        let (report, view) =
-            self.view.load(if changed { Keep::Forecasts } else { Keep::Scores })?;
+        let (report, view) = self.view.load(Keep::Scores)?;
         let (board, selection) = report.board(&view)?;
         let before = changed
             .then(|| report.board(&View { what_if: WhatIf::default(), ..view.clone() }))
             .transpose()?;
-        let entries = selection.cases.iter().flat_map(|case| &case.entries);
-        let taken =
-            entries.filter(|entry| entry.loss.is_none() && entry.published_loss.is_some()).count();
-        if taken > 0 && self.view.losses.is_none() {
-            print::note(format!(
-                "note: {taken} losses could not be re-derived, and are taken as published"
-            ));
-        }
-        if !selection.retired.is_empty() {
-            let names: Vec<&str> = selection.retired.iter().map(|name| &**name).collect();
-            print::note(format!("note: retired for silence: {}", printable(&names.join(", "))));
-        }
+        self.view.note_scope(&selection);
         if board.rows.is_empty() {
             let why = if view.what_if.only_timely {
                 "timing is proven only with your own headers"
@@ -145,6 +148,8 @@ impl FormatArgs {
 
 impl ViewArgs {
     pub(super) fn load(&self, keep: Keep) -> Result<(Report, View)> {
+        // A "what if" scores the forecasts again.
+        let keep = if self.what_if == WhatIf::default() { keep } else { Keep::Forecasts };
         let mut report = match (&self.losses, &self.target) {
             (Some(path), _) => {
                 let mut report =
@@ -182,6 +187,7 @@ impl ViewArgs {
             roster: (!self.roster.is_empty())
                 .then(|| self.roster.iter().map(|name| name.trim().into()).collect()),
             retire_after_days: self.retire_after,
+            tags: self.tags(&report)?,
             what_if: self.what_if,
             seed: self.seed,
         };
@@ -200,6 +206,56 @@ impl ViewArgs {
         }
         Ok((report, view))
     }
+
+    /// Says on stderr what a view took on trust, or left out without being asked.
+    pub(super) fn note_scope(&self, selection: &Selection) {
+        let entries = selection.cases.iter().flat_map(|case| &case.entries);
+        let taken =
+            entries.filter(|entry| entry.loss.is_none() && entry.published_loss.is_some()).count();
+        if taken > 0 && self.losses.is_none() {
+            print::note(format!(
+                "note: {taken} losses could not be re-derived, and are taken as published"
+            ));
+        }
+        if !selection.retired.is_empty() {
+            let names: Vec<&str> = selection.retired.iter().map(|name| &**name).collect();
+            print::note(format!("note: retired for silence: {}", printable(&names.join(", "))));
+        }
+        if let Some(unit) = &selection.unit {
+            print::note(printable(&format!(
+                "note: this counts output_type={} on the target \"{}\"; --where picks another",
+                unit.axis, unit.event
+            )));
+        }
+    }
+
+    /// A tag or value that no question has is a slip, and must not pass for an empty board.
+    fn tags(&self, report: &Report) -> Result<BTreeMap<String, BTreeSet<String>>> {
+        let mut tags = BTreeMap::<String, BTreeSet<String>>::new();
+        for given in &self.tags {
+            let (name, value) = given.split_once('=').context("write --where as TAG=VALUE")?;
+            let known = tag_values(report, name)?;
+            ensure!(known.contains(value), "no question has {given}; there are: {}", some(known));
+            tags.entry(name.into()).or_default().insert(value.into());
+        }
+        Ok(tags)
+    }
+}
+
+/// The values that a tag takes, of which there is at least one.
+pub(super) fn tag_values<'a>(report: &'a Report, name: &str) -> Result<BTreeSet<&'a str>> {
+    let values: BTreeSet<&str> = report.cases.iter().filter_map(|case| case.tag(name)).collect();
+    let names = report.cases.iter().flat_map(|case| case.tags.keys()).map(String::as_str);
+    ensure!(
+        !values.is_empty(),
+        "no question has the tag {name}; there are: {}",
+        some(names.chain(["kind", "season"]).collect())
+    );
+    Ok(values)
+}
+
+fn some(names: BTreeSet<&str>) -> String {
+    excerpt(&Vec::from_iter(names).join(", "), 400)
 }
 
 /// The line above a board.

@@ -1,5 +1,6 @@
 //! The command line: it parses and prints, and nothing else.
 
+mod analyze;
 mod bitcoin;
 mod board;
 mod extract;
@@ -18,6 +19,7 @@ enum Command {
     Verify(verify::Verify),
     Board(board::Board),
     Scores(board::Scores),
+    Analyze(analyze::Analyze),
     Explain(verify::Explain),
     Ots(ots::Args),
     Extract(extract::Args),
@@ -29,6 +31,7 @@ pub fn run() -> ExitCode {
         Command::Verify(args) => args.run(),
         Command::Board(args) => args.run(),
         Command::Scores(args) => args.run(),
+        Command::Analyze(args) => args.run(),
         Command::Explain(args) => args.run(),
         Command::Ots(args) => ots::run(args),
         Command::Extract(args) => extract::run(args),

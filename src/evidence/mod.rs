@@ -13,7 +13,7 @@ pub(crate) use finding::Findings;
 use crate::{
     board::{Field, Heat, Name, Score, TeamError, Weight},
     model::{Answer, Forecast, Grade, Shape, Time, number::round},
-    score::{Rule, binary},
+    score::Rule,
 };
 
 #[derive(Clone, Debug)]
@@ -39,6 +39,8 @@ pub(crate) struct Case {
     pub(crate) answer: Option<Answer>,
     /// The newest value, if the source has revised the answer.
     pub(crate) revised: Option<Answer>,
+    /// The newest revision has no answer at all.
+    pub(crate) withdrawn: bool,
     pub(crate) annulled: Option<Annulment>,
     /// What skill is measured against: persistence, or a market's price.
     pub(crate) reference: Option<Forecast>,
@@ -68,6 +70,8 @@ pub(crate) struct Entry {
     pub(crate) forecast: Option<Forecast>,
     /// It did not open to a valid forecast, and takes the penalty.
     pub(crate) void: bool,
+    /// A foreign arena's default stands in for a missing forecast.
+    pub(crate) imputed: bool,
     /// Re-derived, at full precision.
     pub(crate) loss: Option<f64>,
     pub(crate) skill: Option<f64>,
@@ -117,6 +121,7 @@ impl Case {
             field: Arc::default(),
             answer: None,
             revised: None,
+            withdrawn: false,
             annulled: None,
             reference: None,
             entries: Vec::new(),
@@ -130,6 +135,15 @@ impl Case {
         self.entries.iter().find(|entry| &*entry.entrant == entrant)
     }
 
+    /// A tag's value. Every question has `kind` and `season`, unless its own tags say otherwise.
+    pub(crate) fn tag(&self, name: &str) -> Option<&str> {
+        self.tags.get(name).map(String::as_str).or(match name {
+            "kind" => Some(self.shape.name()),
+            "season" => Some(&self.season),
+            _ => None,
+        })
+    }
+
     /// Derives each entry's loss and skill from its forecast and the answer.
     pub(crate) fn score(&mut self) {
         let (Some(rule), Some(answer), None) = (self.rule, &self.answer, &self.annulled) else {
@@ -138,10 +152,8 @@ impl Case {
         let loss = |forecast: &Option<Forecast>| rule.loss(&self.shape, forecast.as_ref()?, answer);
         for entry in self.entries.iter_mut().filter(|entry| entry.role != Role::Unscored) {
             entry.loss = loss(&entry.forecast);
-            if let (Rule::Brier, Some(Forecast::Probability(p)), Answer::Binary(yes)) =
-                (rule, &entry.forecast, answer)
-            {
-                entry.extras = vec![("log_loss", binary::log_loss(p.get(), *yes))];
+            if let Some(forecast) = &entry.forecast {
+                entry.extras = rule.extras(forecast, answer);
             }
         }
         // The penalty is last place, so that not opening never beats opening.
@@ -168,7 +180,12 @@ impl Case {
                 entrant: entry.entrant.clone(),
                 loss,
                 skill,
-                extras: entry.extras.clone(),
+                extras: entry
+                    .extras
+                    .iter()
+                    .copied()
+                    .chain(entry.imputed.then_some(("imputed", 1.0)))
+                    .collect(),
             })
         };
         let counted = self.entries.iter().filter(|entry| entry.role != Role::Unscored);
@@ -190,6 +207,7 @@ impl Entry {
             role,
             forecast,
             void: false,
+            imputed: false,
             loss: None,
             skill: None,
             extras: Vec::new(),

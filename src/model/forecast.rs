@@ -18,6 +18,22 @@ pub(crate) enum Forecast {
     Ranking(Vec<String>),
     Probability(Number),
     Date(Date),
+    /// Only a forecast hub has this form; no record can carry it.
+    #[serde(skip)]
+    Hub(HubForecast),
+}
+
+/// A hub's outputs other than quantiles.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum HubForecast {
+    /// A mean or a median.
+    Point(Number),
+    Samples(Vec<Number>),
+    /// Probabilities that sum to one, in the categories' order if they have one.
+    Masses {
+        ordered: bool,
+        masses: Vec<(String, Number)>,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -206,6 +222,11 @@ impl std::fmt::Display for Forecast {
             Self::Ranking(items) => f.write_str(&items.join(", ")),
             Self::Probability(p) => write!(f, "probability {}", brief(p.get())),
             Self::Date(date) => date.fmt(f),
+            Self::Hub(HubForecast::Point(value)) => brief(value.get()).fmt(f),
+            Self::Hub(HubForecast::Samples(samples)) => write!(f, "{} samples", samples.len()),
+            Self::Hub(HubForecast::Masses { masses, .. }) => {
+                f.write_str(&by_cell(&masses.iter().cloned().collect()))
+            }
         }
     }
 }

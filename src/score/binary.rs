@@ -26,6 +26,13 @@ pub(crate) fn log_loss(p: f64, yes: bool) -> f64 {
     log_score(p.clamp(1e-6, 1.0 - 1e-6), yes)
 }
 
+/// The result of a full-Kelly bet from a unit bankroll, at a price strictly between 0 and 1.
+pub(crate) fn kelly(p: f64, price: f64, yes: bool) -> f64 {
+    let (edge, cost, won) =
+        if p > price { (p - price, price, yes) } else { (price - p, 1.0 - price, !yes) };
+    if won { edge / cost } else { 0.0 - edge / (1.0 - cost) }
+}
+
 /// Blends a price, at `weight`, with the mean log-odds of the forecasts.
 pub(crate) fn hybrid(price: f64, forecasts: &[f64], weight: f64) -> f64 {
     let logit = |p: f64| {

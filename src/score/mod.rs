@@ -6,7 +6,9 @@ pub(crate) mod binary;
 pub(crate) mod crowd;
 pub(crate) mod crps;
 pub(crate) mod energy;
+pub(crate) mod hub;
 pub(crate) mod ranking;
+pub(crate) mod statistics;
 pub(crate) mod temporal;
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +34,10 @@ pub(crate) enum Rule {
     DayError {
         cutoff: Date,
     },
+    /// The Brier score of a ForecastBench market, which may still be open. No season can name it.
+    MarketBrier,
+    /// A hub's usual loss for one type of output. No season can name it.
+    Hub(hub::Output),
 }
 
 impl Rule {
@@ -50,7 +56,8 @@ impl Rule {
             Self::Energy => "energy-v1",
             Self::RankOverlap { .. } => "rbo-v1",
             Self::Kendall => "kendall-v1",
-            Self::Brier => "brier-v1",
+            Self::Brier | Self::MarketBrier => "brier-v1",
+            Self::Hub(output) => output.rule_name(),
             Self::AbsoluteError => "absolute-error-v1",
             Self::DayMiss { .. } => "day-miss-v1",
             Self::DayError { .. } => "day-error-v1",
@@ -91,7 +98,10 @@ impl Rule {
             (Self::Kendall, F::Ranking(given), A::Ranking(truth)) => {
                 ranking::kendall(given, truth)?
             }
-            (Self::Brier, F::Probability(p), _) => binary::brier(p.get(), binary::outcome(answer)?),
+            (Self::Hub(output), ..) => output.loss(forecast, answer)?,
+            (Self::Brier | Self::MarketBrier, F::Probability(p), _) => {
+                binary::brier(p.get(), binary::outcome(answer)?)
+            }
             (Self::AbsoluteError, F::Probability(p), _) => {
                 (p.get() - binary::outcome(answer)?).abs()
             }
@@ -105,10 +115,26 @@ impl Rule {
         })
     }
 
+    /// Further figures of a scored forecast, which boards average into columns.
+    pub(crate) fn extras(self, forecast: &Forecast, answer: &Answer) -> Vec<(&'static str, f64)> {
+        match (self, forecast, answer) {
+            (Self::Brier, Forecast::Probability(p), Answer::Binary(yes)) => {
+                vec![("log_loss", binary::log_loss(p.get(), *yes))]
+            }
+            (Self::MarketBrier, ..) => {
+                let open = matches!(answer, Answer::Number(_));
+                let name = if open { "market_open" } else { "market_resolved" };
+                Vec::from_iter(self.loss(&Shape::Binary, forecast, answer).map(|loss| (name, loss)))
+            }
+            (Self::Hub(_), ..) => hub::extras(forecast, answer),
+            _ => Vec::new(),
+        }
+    }
+
     /// The gain over a reference: a difference for Brier scores, and otherwise a share.
     pub(crate) fn skill(self, loss: f64, reference: f64) -> f64 {
         match self {
-            Self::Brier => reference - loss,
+            Self::Brier | Self::MarketBrier => reference - loss,
             _ if reference == 0.0 => 0.0,
             _ => 1.0 - loss / reference,
         }
@@ -116,8 +142,10 @@ impl Rule {
 
     /// The largest possible loss, where there is one.
     pub(crate) fn ceiling(self) -> Option<f64> {
-        let open =
-            matches!(self, Self::Crps | Self::SsaCrps | Self::Energy | Self::DayError { .. });
+        let open = matches!(
+            self,
+            Self::Crps | Self::SsaCrps | Self::Energy | Self::DayError { .. } | Self::Hub(_)
+        );
         (!open).then_some(1.0)
     }
 }
