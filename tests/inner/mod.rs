@@ -2,4 +2,5 @@
 
 pub(crate) mod anchor;
 mod extract;
+mod html;
 pub(crate) mod support;

@@ -6,6 +6,7 @@ use super::{
     Html, Room,
     scale::Scale,
     table::{Strip, Table},
+    trends,
 };
 use crate::{
     audit::{
@@ -29,6 +30,7 @@ pub(super) struct Boards {
     /// The views that change nothing.
     pub(super) same: Vec<&'static str>,
     pub(super) left_out: usize,
+    pub(super) trends: Vec<Html>,
 }
 
 #[derive(Template)]
@@ -47,8 +49,15 @@ pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Boards> {
     let Some((season, earlier)) = report.seasons.split_last() else { return Ok(Boards::default()) };
     let base = View { as_of: Some(report.as_of), ..View::default() };
     let (mut panels, mut same) = (Vec::new(), Vec::new());
-    let about = format!("{}, by its own rules", excerpt(&season.title, 120));
-    let main = report.board(&base).map(|(board, _)| board);
+    let mut about = format!("{}, by its own rules", excerpt(&season.title, 120));
+    let (main, mut trends) = (report.board(&base), Vec::new());
+    if let Ok((board, selection)) = &main {
+        trends = room.within(room.free() / 2, |room| trends::of(board, selection, room))?;
+        if let Some(unit) = &selection.unit {
+            about += &excerpt(&format!(", on {} ({}) alone", unit.event, unit.axis), 160);
+        }
+    }
+    let main = main.map(|(board, _)| board);
     panels.push(Panel::new("Season", &about, main.as_ref(), None));
     let figures = |board: &Board| -> Vec<_> {
         board.rows.iter().map(|row| (row.entrant.clone(), row.values.clone())).collect()
@@ -72,7 +81,7 @@ pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Boards> {
     }
     let wanted = panels.len();
     let panels = room.fill(panels)?;
-    Ok(Boards { left_out: wanted - panels.len(), panels, same })
+    Ok(Boards { left_out: wanted - panels.len(), panels, same, trends })
 }
 
 /// The other views. A "what if" is left out where no question gives cause for it.
@@ -139,8 +148,7 @@ fn table(board: &Board, before: Option<&Board>) -> Table {
     let leads: Vec<_> = board.rows.iter().take(MAX_ROWS).map(|row| row.lead).collect();
     let ends = leads.iter().flatten().flat_map(|lead| [lead.low, lead.high]);
     let scale = Scale::over(ends.chain([0.0]));
-    let mut strip =
-        Strip::new(sheet.header.len().saturating_sub(1), "lead over next", Default::default());
+    let mut strip = Strip::new(3, "lead over next", Default::default());
     strip.rule(0..leads.len(), scale, 0.0);
     for (row, lead) in leads.iter().enumerate().filter_map(|(row, lead)| Some((row, (*lead)?))) {
         let (line, dot) = if lead.is_tie() { ("faint", "ring") } else { ("bar", "dot") };
@@ -151,9 +159,20 @@ fn table(board: &Board, before: Option<&Board>) -> Table {
         }
     }
     let has_leads = leads.iter().any(Option::is_some);
+    // The figure that ranks and its lead come first, so that a phone shows them without scrolling.
+    let headline = sheet.header.iter().position(|name| name == board.style.headline().0);
+    let order = |at: &usize| (*at > 1, Some(*at) != headline, *at + 1 != sheet.header.len());
+    let mut columns: Vec<usize> = (0..sheet.header.len()).collect();
+    columns.sort_by_key(order);
     sheet.header.pop();
     sheet.header.push(if has_leads { "95% interval" } else { "" }.into());
+    sheet.header = picked(&sheet.header, &columns);
+    sheet.rows.iter_mut().for_each(|row| *row = picked(row, &columns));
     let classes =
         leads.iter().map(|lead| if lead.is_some_and(|lead| lead.is_tie()) { "tie" } else { "" });
     Table::new("board", sheet).classed(classes).beside(has_leads.then_some(strip))
+}
+
+fn picked<T: Clone>(row: &[T], columns: &[usize]) -> Vec<T> {
+    columns.iter().filter_map(|at| row.get(*at).cloned()).collect()
 }

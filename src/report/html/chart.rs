@@ -6,8 +6,8 @@ use super::scale::{Scale, brief};
 use crate::model::text::excerpt;
 
 /// How many lines can be told apart by their dashes. Any further ones are drawn faintly.
-pub(super) const NAMED: usize = 5;
-const MAX_LINES: usize = 40;
+const NAMED: usize = 5;
+pub(super) const MAX_LINES: usize = 40;
 const MAX_POINTS: usize = 200;
 /// Up to this many points on a line each get a dot.
 const MAX_DOTS: usize = 30;

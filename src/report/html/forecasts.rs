@@ -6,7 +6,9 @@ use super::{
 };
 use crate::{
     evidence::{Case, Entry, Finding, Role},
-    model::{Answer, Date, Distribution, Forecast, Grade, Shape, text::excerpt},
+    model::{
+        Answer, Date, Distribution, Forecast, Grade, Shape, forecast::HubForecast, text::excerpt,
+    },
     report::sheet::{Cell, Sheet},
     score::crps,
 };
@@ -26,8 +28,8 @@ pub(super) fn table(case: &Case, findings: &[&Finding]) -> Table {
             && shown(entry.loss).to_string() != shown(entry.published_loss).to_string()
     };
     let published = entries.iter().any(|entry| differs(entry));
-    let header = ["entrant", "forecast", "loss"].into_iter();
-    let mut sheet = Sheet::new(header.chain(published.then_some("published")));
+    let header = ["entrant", "loss"].into_iter().chain(published.then_some("published"));
+    let mut sheet = Sheet::new(header.chain(["forecast"]));
     let failed = |entry: &Entry| {
         let mut failed = findings.iter().take_while(|finding| finding.grade == Grade::Failed);
         failed.any(|finding| finding.entrant.as_deref() == Some(&entry.entrant))
@@ -35,11 +37,16 @@ pub(super) fn table(case: &Case, findings: &[&Finding]) -> Table {
     for entry in &entries {
         let absent = if entry.void { "void" } else { "sealed or absent" };
         let forecast = entry.forecast.as_ref().map_or(absent.into(), |given| words(given, case));
-        let unscored = if entry.role == Role::Unscored { " (not scored)" } else { "" };
+        let remark = match entry.role {
+            Role::Unscored => " (not scored)",
+            _ if entry.imputed => " (imputed)",
+            _ => "",
+        };
         let mark = if failed(entry) { "✕ " } else { "" };
-        let name = format!("{mark}{}{unscored}", excerpt(&entry.entrant, 80));
-        let cells = [Cell::text(name), Cell::text(forecast), shown(entry.loss)].into_iter();
-        sheet.rows.push(cells.chain(published.then(|| shown(entry.published_loss))).collect());
+        let name = format!("{mark}{}{remark}", excerpt(&entry.entrant, 80));
+        let cells = [Cell::text(name), shown(entry.loss)].into_iter();
+        let cells = cells.chain(published.then(|| shown(entry.published_loss)));
+        sheet.rows.push(cells.chain([Cell::text(forecast)]).collect());
     }
     let classes = entries.iter().map(|entry| match entry.role {
         _ if failed(entry) => "flagged",
@@ -83,7 +90,7 @@ fn strip(case: &Case, entries: &[&Entry]) -> Option<Strip> {
     let day = |date: &Date| date.since(Date(Default::default())) as f64;
     let place = |entry: &&Entry| match entry.forecast.as_ref()? {
         Forecast::Number(distribution) => Some(spread(distribution)),
-        Forecast::Probability(p) => Some([p.get(); 3]),
+        Forecast::Probability(x) | Forecast::Hub(HubForecast::Point(x)) => Some([x.get(); 3]),
         Forecast::Date(date) => Some([day(date); 3]),
         _ => None,
     };

@@ -12,6 +12,7 @@ mod room;
 mod scale;
 mod table;
 mod timeline;
+mod trends;
 
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};

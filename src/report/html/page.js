@@ -1,6 +1,9 @@
 // The page is whole without this script, which only adds tabs, sorting and filters.
 "use strict";
 
+/** The board's other columns are ranks and losses. */
+const HIGHER_FIRST = /^(pairwise|skill|answered|calibration|temporal|moved|cover)/;
+
 document.querySelectorAll(".panels").forEach(addTabs);
 document.querySelectorAll("table.board").forEach(addSorting);
 document.querySelectorAll(".filters").forEach(addFilters);
@@ -38,14 +41,15 @@ function addTabs(group) {
  */
 function addSorting(table) {
   const ranked = [...table.querySelectorAll("tbody tr")];
-  const heads = [...table.querySelectorAll("th:not(.plot)")].slice(0, -1);
+  const heads = [...table.querySelectorAll("th:not(.plot)")];
   heads.forEach((head, column) => {
     const name = text(head);
-    if (name === "entrant") return;
-    const sign = ["rank", "was", "brier", "log loss"].includes(name) ? 1 : -1;
+    if (["entrant", "95% interval", ""].includes(name)) return;
+    const higher = name === "overall" ? table.closest(".higher") : HIGHER_FIRST.test(name);
+    const sign = higher ? -1 : 1;
     /** @param {Element} row */
     const key = (row) => {
-      const value = parseFloat(text(row.children[column]));
+      const value = parseFloat(text(row.querySelectorAll("td:not(.plot)")[column]));
       return Number.isNaN(value) ? Number.MAX_VALUE : sign * value;
     };
     head.replaceChildren(button(name, () => {

@@ -12,7 +12,7 @@ use crate::{
     model::{Answer, Grade, text::excerpt},
 };
 
-/// So few that their lines always fit, however long their texts.
+/// More lines than this would leave no room for any detail.
 const MAX_LISTED: usize = 2_500;
 
 pub(super) struct Questions {

@@ -10,14 +10,18 @@ pub(super) struct Scale {
 }
 
 impl Scale {
-    /// The range of the finite values, widened if they are all one.
+    /// The range of the finite values, widened if they are as good as one.
     pub(super) fn over(values: impl IntoIterator<Item = f64>) -> Self {
         let finite = values.into_iter().filter(|value| value.is_finite());
         let (low, high) = finite
             .map(|value| (value, value))
             .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
             .unwrap_or((0.0, 1.0));
-        let pad = if low < high { 0.0 } else { (low.abs() / 100.0).max(1.0) };
+        let pad = if high - low > 1e-12 * low.abs().max(1e-30) {
+            0.0
+        } else {
+            (low.abs() / 100.0).max(1.0)
+        };
         Self { low: low - pad, high: high + pad }
     }
 
@@ -38,10 +42,14 @@ impl Scale {
     }
 }
 
-/// A number with about four digits that matter.
+/// A number as it is if that is short, or else with about four digits that matter.
 pub(super) fn brief(value: f64) -> String {
     if value.abs() >= 1e12 || (value != 0.0 && value.abs() < 1e-6) {
         return format!("{value:.2e}");
+    }
+    let whole = (round(value, 9) + 0.0).to_string();
+    if whole.trim_start_matches('-').len() <= 6 {
+        return whole;
     }
     let places = (3.0 - libm::log10(value.abs()).floor()).clamp(0.0, 9.0);
     (round(value, places as u8) + 0.0).to_string()

@@ -29,9 +29,8 @@ pub(super) fn table(case: &Case) -> Option<Table> {
     let unanchored = case.timely.is_some() && time_of(case, Event::Anchor).is_none();
     let rows = events.len() + usize::from(unanchored);
     let mut sheet = Sheet::new(["event", "UTC", ""]);
-    let mut strip = Strip::new(1, "", Default::default());
+    let mut strip = Strip::new(1, "timeline", Default::default());
     if let Some((deadline, _)) = deadline(case) {
-        strip = Strip::new(1, "shaded: answer due or out", Default::default());
         strip.shade(rows, scale, at(deadline));
         strip.rule(0..rows, scale, at(deadline));
     }

@@ -1,0 +1,216 @@
+//! The HTML report, from reports made by hand. `tests/browser` drives it in a browser.
+
+use crate::{
+    Code, Grade, Policy, Report,
+    anchor::Network,
+    audit::{Item, Release, SeasonInfo, SourceReport},
+    board::Style,
+    evidence::{Annulment, Case, Entry, Event, Role},
+    model::{
+        Answer, Date, Distribution, Forecast, Hash, Number, Shape, Time,
+        time::{DAY, HOUR},
+    },
+    record::Method,
+    report::html,
+    score::Rule,
+    season::archive::Sighting,
+};
+
+const MARKUP: &str = "\"'><x-y z=1>`<x-y>`\u{202e}";
+
+fn day(number: usize) -> Time {
+    Time::from_unix(1_790_000_000 + number as i64 * DAY)
+}
+
+fn number(value: f64) -> Number {
+    Number::saturating(value)
+}
+
+fn season(id: &str, style: Style, cases: impl IntoIterator<Item = Case>) -> Report {
+    let mut report = Report::new(&Policy::default(), day(9_000));
+    let info = SeasonInfo { id: id.into(), title: id.into(), style, ..SeasonInfo::default() };
+    report.seasons.push(info);
+    report.cases.extend(cases.into_iter().map(|case| Case { season: id.into(), ..case }));
+    report
+}
+
+/// Question `at`, resolved on that day, with one entrant for each forecast.
+fn case(at: usize, (shape, rule): (Shape, Rule), answer: Answer, given: Vec<Forecast>) -> Case {
+    let entry = |(n, given)| Entry::new(format!("bot-{n}"), Role::Entrant, Some(given));
+    let mut case = Case::new(format!("question-{at}"), "", shape);
+    case.entries = given.into_iter().enumerate().map(entry).collect();
+    (case.rule, case.answer, case.resolved) = (Some(rule), Some(answer), Some(day(at)));
+    case.score();
+    case
+}
+
+fn numeric(at: usize, means: impl IntoIterator<Item = f64>) -> Case {
+    let given = means.into_iter().map(|mean| Forecast::Number(Distribution::normal(mean, 1.0)));
+    case(at, (Shape::Number, Rule::SsaCrps), Answer::Number(number(0.0)), given.collect())
+}
+
+fn binary(at: usize) -> Case {
+    let given = [0.1, 0.45, 0.8].map(|p| Forecast::Probability(number(p)));
+    case(at, (Shape::Binary, Rule::Brier), Answer::Binary(at.is_multiple_of(3)), given.into())
+}
+
+fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
+    let sighting = |value: &f64| Sighting {
+        value: Answer::Number(number(*value)),
+        index: 1,
+        seen: day(1),
+        until: day(2),
+        absent_at: None,
+        method: Method::Live,
+        version: Hash::of(b""),
+    };
+    let releases = periods.iter().enumerate().map(|(at, values)| Release {
+        period: format!("{name}{at}"),
+        values: values.iter().map(sighting).collect(),
+        existed_by: None,
+    });
+    SourceReport { id: name.into(), url: name.into(), releases: releases.collect() }
+}
+
+/// The page after its style, which names classes whether they are used or not.
+fn body(report: &Report) -> String {
+    let page = html::render(report, MARKUP).unwrap();
+    page.split_once("<body>").unwrap().1.split_once("<script>").unwrap().0.into()
+}
+
+#[test]
+fn other_peoples_text_stays_text_wherever_it_appears() {
+    let list = || vec![MARKUP.to_owned(), "b".into()];
+    let ranking = (Shape::Ranking { length: 2, items: list() }, Rule::Kendall);
+    let cell = Forecast::Profile([(MARKUP.into(), Distribution::normal(1.0, 1.0))].into());
+    let cells = Answer::Profile([(MARKUP.into(), number(2.0))].into());
+    let mut cases = vec![
+        case(0, ranking, Answer::Ranking(list()), vec![Forecast::Ranking(list()); 2]),
+        case(9, (Shape::Profile(vec![MARKUP.into()]), Rule::Energy), cells, vec![cell; 2]),
+        binary(18),
+        binary(27),
+    ];
+    for case in &mut cases {
+        (case.text, case.entries[0].entrant) = (MARKUP.into(), MARKUP.into());
+        case.revised = Some(Answer::Category(MARKUP.into()));
+    }
+    cases[3].id = MARKUP.into();
+    cases[3].annulled = Some(Annulment { reason: MARKUP.into(), discretionary: true });
+    let mut report = season(MARKUP, Style::Pairwise, cases);
+    (report.subject, report.trusted) = (MARKUP.into(), vec![MARKUP.into()]);
+    report.findings.add(Code::LossWrong.failed(MARKUP).on(MARKUP).by(MARKUP));
+    report.sources.push(source(MARKUP, &[&[1.0], &[2.0]]));
+    let text = || Some(MARKUP.to_owned());
+    report.items.push(Item { record: 1, question: text(), name: text(), existed_by: None });
+    let page = html::render(&report, MARKUP).unwrap();
+    assert!(!page.contains("<x-y") && !page.contains("\"'") && !page.contains('\u{202e}'));
+    assert!(page.matches("&#60;x-y z=1&#62;").count() > 30);
+}
+
+#[test]
+fn a_late_anchor_is_marked_only_where_it_leaves_the_timing_unproven() {
+    let page = |hours: i64, timely| {
+        let mut case = numeric(5, [1.0, 2.0]);
+        let anchor = (day(5).plus(hours * HOUR), Event::Anchor);
+        case.timeline = vec![(day(1), Event::Lock), (day(5), Event::Release), anchor];
+        body(&season("s", Style::Pairwise, [Case { timely, ..case }]))
+    };
+    let late = page(3, Some(Grade::Unproven));
+    assert!(late.contains("anchor: late") && late.contains("3.0 hours after the declared release"));
+    assert!(page(-3, Some(Grade::Proven)).contains("3.0 hours before the declared release"));
+    for fine in [page(-3, Some(Grade::Unproven)), page(3, Some(Grade::Proven)), page(3, None)] {
+        assert!(!fine.contains("anchor: late") && !fine.contains("stamped late"));
+    }
+}
+
+#[test]
+fn only_a_lead_that_could_be_luck_is_drawn_as_a_tie() {
+    let cases = (0..41).map(|at| numeric(at, [(at % 2) as f64, 0.5, 9.0]));
+    let page = body(&season("s", Style::Pairwise, cases));
+    assert_eq!(page.matches("<tr class=\"tie\">").count(), 1);
+    assert!(page.contains("<tr class=\"tie\"><td>1<td>bot-0"));
+}
+
+#[test]
+fn each_kind_of_season_gets_the_charts_and_views_that_it_supports() {
+    let has = |page: &str, name: &str| page.contains(&format!("<h3>{name}</h3>"));
+    let mut report = season("old", Style::Brier, (0..20).map(binary));
+    let page = body(&report);
+    for name in ["Over time", "Week by week", "Head to head", "Calibration", "Ensemble"] {
+        assert!(has(&page, name), "{name}");
+    }
+    let revised = Case { revised: Some(Answer::Number(number(2.0))), ..numeric(30, [1.0, 2.0]) };
+    let mut new = season("new", Style::Pairwise, [revised]);
+    report.seasons.append(&mut new.seasons);
+    report.cases.append(&mut new.cases);
+    let page = body(&report);
+    assert!(has(&page, "old") && has(&page, "Revised answers") && has(&page, "Head to head"));
+    assert!(!has(&page, "Calibration") && !has(&page, "Over time") && !has(&page, "All history"));
+}
+
+#[test]
+fn extreme_values_and_dates_stay_inside_their_plots() {
+    let date: Date = "2026-10-07".parse().unwrap();
+    let dates = vec![Forecast::Date(date.plus(-3)), Forecast::Date(date.plus(4))];
+    let dated = case(3, (Shape::Date, Rule::Brier), Answer::Date(date), dates);
+    let cases = [numeric(0, [1e30, -1e30]), numeric(1, [1e-300, 0.0]), numeric(2, []), dated];
+    let mut report = season("s", Style::Pairwise, cases);
+    let values: [&[&[f64]]; 4] = [&[], &[&[0.0]], &[&[1e30], &[1e30]], &[&[5e-324], &[0.0]]];
+    report.sources.extend(values.map(|periods| source("s", periods)));
+    let page = body(&report);
+    assert!(page.contains("<span>2026-10-04</span> <span>2026-10-11</span>"));
+    assert!(!page.contains("NaN") && !page.contains(">inf"));
+}
+
+#[test]
+fn a_ledger_without_a_season_shows_what_it_has_and_names_a_test_chain_first() {
+    let mut policy = Policy::default();
+    policy.bitcoin.network = Network::Regtest;
+    let mut report = Report::new(&policy, day(9));
+    let page = body(&report);
+    let first = page.split_once("</h1>").unwrap().0;
+    assert!(first.contains("Incomplete") && first.contains("on a TEST chain"));
+    assert!(
+        ["board", "questions", "sources", "items"]
+            .iter()
+            .all(|id| !page.contains(&format!("id=\"{id}\"")))
+    );
+    report.sources.push(source("week-", &[&[41.5, 43.25], &[40.0]]));
+    report.items.push(Item {
+        record: 7,
+        question: None,
+        name: Some("a.txt".into()),
+        existed_by: None,
+    });
+    let page = body(&report);
+    for part in ["2 periods, 1 revised", "against revisions", "<td>41.5<td>43.25", "<td>a.txt"] {
+        assert!(page.contains(part), "{part}");
+    }
+}
+
+#[test]
+fn a_huge_season_stays_under_10_mb_keeps_its_failure_and_says_what_is_left_out() {
+    let open =
+        |at| Case { text: "<".repeat(5_000), ..Case::new(format!("q{at}"), "", Shape::Date) };
+    let mut report = season("s", Style::Pairwise, (0..6_000).map(open));
+    report.findings.add(Code::LossWrong.failed("it differs").on("q0"));
+    for at in 1..6_000 {
+        report.findings.add(Code::StampAbsent.unproven("&".repeat(900)).on(&format!("q{at}")));
+    }
+    let page = html::render(&report, "foreseal").unwrap();
+    assert!(page.len() < 10_000_000, "{}", page.len());
+    assert!(page.contains("of 6000 questions") && page.contains("more are left out"));
+    assert!(page.contains("<div id=\"q-q0\"><p class=\"text\">"));
+    for link in page.split("href=\"#").skip(1).filter_map(|rest| rest.split('"').next()).take(300) {
+        assert!(page.contains(&format!("id=\"{link}\"")), "{link}");
+    }
+}
+
+#[test]
+fn the_command_is_quoted_dated_and_free_of_passwords() {
+    let given = "verify|https://me:p@ss@example.org/a@b|--node|http://u:secret@h|--node=http://u:secret@h|--as-of|2026-01-01|--html|it's $x.html";
+    assert_eq!(
+        html::command(given.split('|').map(String::from), Time::from_unix(0)),
+        r"foreseal verify https://example.org/a@b --html 'it'\''s $x.html' --as-of 1970-01-01T00:00:00Z"
+    );
+}
