@@ -1,5 +1,6 @@
 //! Evidence, the auditor's policy and a clock, turned into graded findings.
 
+mod arenas;
 mod compare;
 mod ledger;
 mod policy;
@@ -11,6 +12,7 @@ pub(crate) mod view;
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+pub(crate) use arenas::{Missing, Temporal};
 pub use policy::Policy;
 pub(crate) use policy::{Requirement, Witnesses};
 pub use report::Report;
@@ -43,6 +45,9 @@ pub(crate) struct Options {
     pub(crate) withheld: BTreeMap<Hash, PathBuf>,
     /// Where the auditor's own state is read from and saved to.
     pub(crate) state: Option<PathBuf>,
+    /// SocietyBench's rules, where they are to differ from those of its leaderboard.
+    pub(crate) temporal: Option<Temporal>,
+    pub(crate) missing: Option<Missing>,
 }
 
 /// How much of each question stays in the report. A verdict needs none, and memory stays flat.
@@ -73,6 +78,8 @@ pub(crate) enum AuditError {
     NotAState(PathBuf),
     #[error("a pinned log key, --since, --receipt and --state apply to a ledger, and this is none")]
     NotALedger,
+    #[error("--temporal and --missing apply to SocietyBench's files; a season has its own rules")]
+    NotSocietyBench,
 }
 
 /// What every part of an audit is handed.
@@ -110,6 +117,11 @@ pub(crate) fn audit(
         }
         report.seasons.retain(|season| season.id == *wanted);
     }
+    if (options.temporal.is_some() || options.missing.is_some())
+        && !report.seasons.iter().any(|season| season.title == arenas::societybench::TITLE)
+    {
+        return Err(AuditError::NotSocietyBench);
+    }
     report.finish(&context);
     Ok(report)
 }
@@ -122,9 +134,15 @@ fn foreign(
     context: &Context,
     report: &mut Report,
 ) -> Result<(), FileError> {
-    match tree.layout {
-        Layout::Ssa => ssa::audit(name, tree, earlier, context, report),
-    }
+    let arena = match tree.layout {
+        Layout::Ssa => return ssa::audit(name, tree, earlier, context, report),
+        Layout::Hub => arenas::hub::audit(tree, report)?,
+        Layout::ForecastBench => arenas::forecastbench::audit(tree, report)?,
+        Layout::SocietyBench => arenas::societybench::audit(tree, context.options, report)?,
+        Layout::Probabilities => arenas::probabilities::audit(tree, report)?,
+    };
+    arena.enter(name, tree, context.options, report);
+    Ok(())
 }
 
 impl Keep {

@@ -6,11 +6,15 @@ use anyhow::{Context, Result, anyhow};
 
 use super::{bitcoin::ChainArgs, print};
 use crate::{
-    audit::{self, Keep, Options, Policy, Report, Requirement, Target, Witnesses},
+    audit::{
+        self, Keep, Missing, Options, Policy, Report, Requirement, Target, Temporal, Witnesses,
+    },
     clock::{Clock, ProcessClock},
+    evidence::Code,
     log::Verifier,
     model::{Hash, Time, Verdict},
     net::Network,
+    report::terminal,
     store::{disk, object::MAX_OBJECT},
 };
 
@@ -48,6 +52,12 @@ pub(super) struct AuditArgs {
     /// A file, or a folder of files, with the bodies of private or taken-down snapshots
     #[arg(long, value_name = "PATH")]
     withheld: Vec<PathBuf>,
+    /// For SocietyBench: how dates are scored [default: day-miss-v1]
+    #[arg(long, value_enum, value_name = "RULE")]
+    temporal: Option<Temporal>,
+    /// For SocietyBench: what a missing answer counts as [default: skip-v1]
+    #[arg(long, value_enum, value_name = "RULE")]
+    missing: Option<Missing>,
     #[command(flatten)]
     pub(super) trust: TrustArgs,
 }
@@ -74,6 +84,8 @@ impl AuditArgs {
             season: self.season.clone(),
             quick: self.quick,
             keep,
+            temporal: self.temporal,
+            missing: self.missing,
             ..Options::default()
         };
         for path in &self.withheld {
@@ -99,6 +111,14 @@ impl AuditArgs {
                 "note: the verdict on {target} is {}; `foreseal verify` says why",
                 report.verdict()
             ));
+        }
+        // What was left out changes the figures, so it is not left for `verify` to say.
+        for code in [Code::FileUnreadable, Code::ForecastVoid] {
+            let mut found = report.findings.list.iter().filter(|finding| finding.code == code);
+            if let Some(first) = found.next() {
+                let (name, count, first) = (code.name(), 1 + found.count(), terminal::line(first));
+                print::note(format!("note: {count} {name}, such as {first}"));
+            }
         }
         Ok(report)
     }

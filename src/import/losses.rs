@@ -73,7 +73,7 @@ pub(crate) fn describe(cases: &mut [Case], bytes: &[u8]) -> Result<(), InputErro
     Ok(())
 }
 
-fn date(case: &mut Case, table: &Table, row: &Row) -> Result<(), InputError> {
+pub(super) fn date(case: &mut Case, table: &Table, row: &Row) -> Result<(), InputError> {
     for (names, field) in
         [(LOCK, &mut case.lock), (RELEASE, &mut case.release), (RESOLVED, &mut case.resolved)]
     {

@@ -1,6 +1,11 @@
 //! Other arenas' layouts: telling them apart, listing their files, and parsing those.
 
+pub(crate) mod forecastbench;
+pub(crate) mod hub;
 pub(crate) mod losses;
+mod parquet;
+pub(crate) mod probabilities;
+pub(crate) mod societybench;
 pub(crate) mod ssa;
 mod tree;
 
@@ -8,20 +13,36 @@ use std::path::Path;
 
 pub(crate) use tree::{FileError, Tree};
 
-use crate::store::{Folder, ReadError};
+use crate::{
+    input::{InputError, Table},
+    model::Date,
+    store::{Folder, ReadError},
+};
+
+/// The most entrants in one arena, since some figures are held for each pair of them.
+const MAX_ENTRANTS: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
     Ssa,
+    Hub,
+    ForecastBench,
+    SocietyBench,
+    Probabilities,
 }
 
 impl Layout {
-    const ALL: [Self; 1] = [Self::Ssa];
+    const ALL: [Self; 5] =
+        [Self::Ssa, Self::Hub, Self::ForecastBench, Self::SocietyBench, Self::Probabilities];
 
     /// The name in `import` records.
     pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Ssa => "ssa",
+            Self::Hub => "hubverse",
+            Self::ForecastBench => "forecastbench",
+            Self::SocietyBench => "societybench",
+            Self::Probabilities => "probabilities",
         }
     }
 
@@ -31,8 +52,16 @@ impl Layout {
 
     /// The layout of a folder or a file, by its content.
     pub(crate) fn of(path: &Path) -> Option<Self> {
-        Self::ALL.into_iter().find(|layout| match layout {
+        let holds = |layout: Self, mark: fn(&str) -> bool| {
+            let paths = Folder::open(path).ok().and_then(|folder| layout.files(&folder).ok());
+            paths.is_some_and(|paths| paths.iter().any(|path| mark(path)))
+        };
+        Self::ALL.into_iter().find(|&layout| match layout {
             Self::Ssa => path.join(ssa::QUESTIONS).symlink_metadata().is_ok(),
+            Self::Hub => path.join(hub::OUTPUT).is_dir(),
+            Self::ForecastBench => holds(layout, |path| path.contains("resolution_set")),
+            Self::SocietyBench => holds(layout, |path| societybench::place(path).is_some()),
+            Self::Probabilities => path.is_file(),
         })
     }
 
@@ -40,6 +69,53 @@ impl Layout {
     fn files(self, folder: &Folder) -> Result<Vec<String>, ReadError> {
         match self {
             Self::Ssa => ssa::files(folder),
+            Self::Hub => hub::files(folder),
+            Self::ForecastBench => forecastbench::files(folder),
+            Self::SocietyBench => societybench::files(folder),
+            Self::Probabilities => Ok(Vec::new()),
         }
+    }
+}
+
+/// Reads a listed CSV or Parquet file, and names the file in any error of `parse`.
+fn table<T>(
+    tree: &Tree,
+    path: &str,
+    required: &[&[&str]],
+    parse: impl FnOnce(&Table) -> Result<T, InputError>,
+) -> Result<T, FileError> {
+    let bytes = tree.read(path)?.ok_or_else(|| FileError::new(path, "it is not there"))?;
+    let table = if bytes.starts_with(parquet::MAGIC) && !path.ends_with(".csv") {
+        parquet::read(bytes).and_then(|grid| Table::new(grid, required))
+    } else {
+        Table::read(&bytes, required)
+    };
+    table.and_then(|table| parse(&table)).map_err(|error| FileError::new(path, error))
+}
+
+/// The last day, written like 2026-01-31, in a file's name.
+fn day_in_name(path: &str) -> Option<Date> {
+    let name = path.rsplit('/').next()?;
+    (0..name.len()).rev().find_map(|at| name.get(at..at + 10)?.parse().ok())
+}
+
+/// A figure that an arena published, with the decimals that it was written to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Figure {
+    pub(crate) value: f64,
+    pub(crate) places: u8,
+}
+
+impl Figure {
+    /// Trailing zeros are dropped in many files, so `least` says how many decimals are meant.
+    fn new(value: f64, least: u8) -> Self {
+        let written = crate::model::number::decimal(value);
+        let places = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+        Self { value, places: (places.min(20) as u8).max(least) }
+    }
+
+    /// How far `derived` is from it, in units of its last decimal.
+    pub(crate) fn steps_from(self, derived: f64) -> f64 {
+        (0..self.places).fold((derived - self.value).abs(), |gap, _| gap * 10.0)
     }
 }
