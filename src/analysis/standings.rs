@@ -168,7 +168,8 @@ fn skill_moves(study: &Study) -> Vec<Option<Move>> {
 /// The day on which each question counts. They are in order.
 fn days(study: &Study) -> Result<Vec<Date>, AnalysisError> {
     let days = study.selection.cases.iter().map(|case| Some(case.counted_at()?.date()));
-    let needs = "a date for each question; give --questions with a column resolved_on";
+    let needs =
+        "a date such as 2026-01-31 for each question; give --questions with a column resolved_on";
     days.collect::<Option<_>>().ok_or(AnalysisError::Needs(needs))
 }
 

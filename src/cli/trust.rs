@@ -99,7 +99,13 @@ impl AuditArgs {
 
     pub(super) fn run(&self, target: &str, options: &Options) -> Result<Report> {
         let (policy, opened) = (self.trust.policy()?, Target::open(target)?);
-        audit::audit(&opened, &policy, options, &Network::default()).context(target.to_owned())
+        let report = audit::audit(&opened, &policy, options, &Network::default());
+        // A single file is already named in its errors.
+        if std::path::Path::new(target).is_file() {
+            Ok(report?)
+        } else {
+            report.context(target.to_owned())
+        }
     }
 
     /// An audit for a command that shows results and gives no verdict. Figures from a season that

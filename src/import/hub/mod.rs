@@ -8,8 +8,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{FileError, Tree};
 use crate::{
-    input::{InputError, Row, Table, is_missing, json::Value, name_key},
-    model::number::decimal,
+    input::{
+        InputError, Row, Table,
+        date::{self, Order},
+        is_missing,
+        json::Value,
+        name_key,
+    },
+    model::{Date, number::decimal, text::excerpt},
     store::{Folder, ReadError},
 };
 
@@ -37,6 +43,8 @@ pub(crate) struct TaskId {
 
 #[derive(Default)]
 struct Target {
+    /// The task ids that it has a value for in every round.
+    needs: Option<BTreeSet<String>>,
     /// The levels that every round requires, and those that any allows.
     required_levels: Option<Vec<f64>>,
     levels: Vec<f64>,
@@ -66,10 +74,15 @@ impl Config {
         let mut ids = BTreeMap::<&String, BTreeMap<String, BTreeSet<String>>>::new();
         let (mut targets, mut target_name) = (BTreeMap::<String, Target>::new(), "target");
         for group in groups {
+            let mut needs = BTreeSet::new();
             for (name, allowed) in group.get("task_ids").as_object().into_iter().flatten() {
                 let values = ids.entry(name).or_default();
                 for value in listed(allowed).filter_map(text).filter(|value| !is_missing(value)) {
                     values.entry(fold(&value)).or_default().insert(value);
+                    needs.insert(name.clone());
+                }
+                if listed(allowed).any(|value| text(value).is_none_or(|value| is_missing(&value))) {
+                    needs.remove(name);
                 }
             }
             let ids_of = |output: &str| group.get("output_type").get(output).get("output_type_id");
@@ -79,6 +92,7 @@ impl Config {
                 target_name = key.map_or(target_name, |(name, _)| name);
                 let name = key.and_then(|(_, value)| text(value)).unwrap_or_default();
                 let target = targets.entry(name).or_default();
+                target.needs.get_or_insert_with(|| needs.clone()).retain(|id| needs.contains(id));
                 target.allow(ids_of("quantile"), ids_of("pmf"));
                 target.ordered |= metadata.get("target_type").as_str() == Some("ordinal");
             }
@@ -90,7 +104,7 @@ impl Config {
             ));
         }
         let id = |(name, values): (&String, BTreeMap<String, BTreeSet<String>>)| {
-            let is_day = |value: &String| value.parse::<crate::model::Date>().is_ok();
+            let is_day = |value: &String| value.parse::<Date>().is_ok();
             let is_date = !values.is_empty() && values.values().flatten().all(is_day);
             TaskId { name: name.clone(), values, is_date }
         };
@@ -108,6 +122,19 @@ impl Config {
         self.target_id.and_then(|place| task.get(place)).map_or("", String::as_str)
     }
 
+    /// Why a task is none of the hub's, if it is not.
+    fn misfit(&self, task: &Task) -> Option<String> {
+        let needs = self.targets.get(self.target(task)).and_then(|target| target.needs.as_ref());
+        self.ids.iter().zip(task).enumerate().find_map(|(place, (id, value))| {
+            let names_target = Some(place) == self.target_id && !id.values.is_empty();
+            if value.is_empty() && needs.map_or(names_target, |needs| needs.contains(&id.name)) {
+                return Some(format!("it has no {}", id.name));
+            }
+            (!id.allows(value))
+                .then(|| format!("the hub has no {} \"{}\"", id.name, excerpt(value, 60)))
+        })
+    }
+
     /// Where each task id is in a table.
     fn columns(&self, table: &Table) -> Result<Vec<Option<usize>>, InputError> {
         let column = |id: &TaskId| table.column(&[&id.name]).map(|_| table.find(&[&id.name]));
@@ -117,7 +144,10 @@ impl Config {
     fn task(&self, row: &Row, columns: &[Option<usize>]) -> Result<Task, InputError> {
         let value = |(id, column): (&TaskId, &Option<usize>)| match *column {
             Some(column) if id.is_date => {
-                Ok(row.date(column)?.map_or_else(String::new, |date| date.to_string()))
+                let day = row
+                    .date(column)
+                    .or_else(|error| id.only_reading(row.text(column)).map(Some).ok_or(error));
+                Ok(day?.map_or_else(String::new, |day| day.to_string()))
             }
             Some(column) => Ok(id.spell(row.text(column))),
             None => Ok(String::new()),
@@ -134,6 +164,14 @@ impl TaskId {
             None if is_missing(cell) => String::new(),
             _ => cell.into(),
         }
+    }
+
+    /// The day that a cell such as `1/10/2026` means, if the hub lists just one of its readings.
+    fn only_reading(&self, cell: &str) -> Option<Date> {
+        let days = [Order::DayFirst, Order::MonthFirst].map(|order| date::parse(cell, order));
+        let mut days: BTreeSet<Date> =
+            days.into_iter().flatten().filter(|day| self.allows(&day.to_string())).collect();
+        days.pop_first().filter(|_| days.is_empty())
     }
 
     fn allows(&self, value: &str) -> bool {

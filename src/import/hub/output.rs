@@ -10,7 +10,6 @@ use crate::{
         Distribution, Forecast, Number, Quantiles,
         forecast::{HubForecast, MAX_PARTS},
         number::decimal,
-        text::excerpt,
     },
     score::hub::{LEVEL_SLACK, Output},
 };
@@ -68,12 +67,9 @@ pub(crate) fn read(tree: &Tree, path: &str, config: &Config) -> Result<Submissio
             }
         }
         for ((task, output), rows) in groups {
-            let stray = config.ids.iter().zip(&task).find(|(id, value)| !id.allows(value));
             let target = config.targets.get(config.target(&task));
-            let forecast = match stray {
-                Some((id, value)) => {
-                    Err(format!("the hub has no {} \"{}\"", id.name, excerpt(value, 60)))
-                }
+            let forecast = match config.misfit(&task) {
+                Some(why) => Err(why),
                 None => Rows { rows: &rows, id, value }
                     .forecast(output, target)
                     .map_err(|e| e.to_string()),

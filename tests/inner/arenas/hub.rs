@@ -128,6 +128,8 @@ fn a_bad_forecast_is_named_and_not_scored() {
         ("0.5,10", "0.5,NaN", "is not a number"),
         ("0.5,10", "0.5,NA", "is missing"),
         ("0.75,12", "0.50,12", "duplicate row"),
+        ("cases,06,2026-01-10,mean", ",06,2026-01-10,mean", "it has no target"),
+        ("06,2026-01-10,mean", ",2026-01-10,mean", "it has no location"),
         ("s2", "s1", "duplicate row"),
         ("up,0.5", "up,0.6", "sum to 1.1000"),
         ("up,0.5", "up,50", "not a probability"),
@@ -157,12 +159,33 @@ fn a_spreadsheets_copy_gives_the_same_losses() {
     let (clean, saved) = (hub(), hub());
     let text = std::fs::read_to_string(saved.path().join(A)).unwrap();
     let text =
-        text.replace(",06,2026-01-10", ",6,10.01.2026").replace(',', ";").replace(";0.", ";0,");
-    write(
-        &saved,
-        A,
-        format!("\u{feff}{}", text.replace("10.01.2026", "10 Jan 2026").replace('\n', "\r\n")),
-    );
+        text.replace(",06,2026-01-10", ",6,1/10/2026").replace(',', ";").replace(";0.", ";0,");
+    write(&saved, A, format!("\u{feff}{}", text.replace('\n', "\r\n")));
     let scores = |folder| crate::report::tables::scores(&audit(folder)).rows;
     assert_eq!(scores(saved), scores(clean));
+}
+
+#[test]
+fn imported_files_are_audited_as_the_folder_is() {
+    use crate::{
+        import::{Layout, Tree},
+        store::{Folder, Object, object},
+    };
+    let (folder, ledger) = (hub(), TempDir::new().unwrap());
+    let tree = Tree::open(Layout::Hub, folder.path()).unwrap();
+    let keep = |path: &str| {
+        let bytes = tree.read(path).unwrap().unwrap();
+        let kept = Object::of(&bytes);
+        write(&ledger, &object::path(&kept.sha256), object::compress(&bytes).unwrap());
+        (path.to_owned(), kept)
+    };
+    let (objects, files) =
+        (tree.paths("").map(keep).collect(), Folder::open(ledger.path()).unwrap());
+    let target =
+        Target::Foreign(Tree::imported(Layout::Hub, "copy", std::sync::Arc::new(files), &objects));
+    let options = Options { keep: Keep::Scores, ..Options::default() };
+    let replayed =
+        audit::audit(&target, &Policy::default(), &options, &Network::default()).unwrap();
+    let scores = |report| crate::report::tables::scores(report).rows;
+    assert_eq!(scores(&replayed), scores(&audit(&folder)));
 }
