@@ -11,9 +11,9 @@ use super::{
 use crate::{
     audit::{
         Report,
-        view::{Scope, View, WhatIf},
+        view::{Scope, Selection, View, WhatIf},
     },
-    board::{Board, Style},
+    board::{Board, Name, Style, TeamError},
     evidence::Case,
     model::{
         Grade,
@@ -23,6 +23,8 @@ use crate::{
 };
 
 const MAX_ROWS: usize = 300;
+
+type Ranked<'a> = Result<(Board, Selection<'a>), TeamError>;
 
 #[derive(Default)]
 pub(super) struct Boards {
@@ -49,26 +51,19 @@ pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Boards> {
     let Some((season, earlier)) = report.seasons.split_last() else { return Ok(Boards::default()) };
     let base = View { as_of: Some(report.as_of), ..View::default() };
     let (mut panels, mut same) = (Vec::new(), Vec::new());
-    let mut about = format!("{}, by its own rules", excerpt(&season.title, 120));
+    let about = format!("{}, by its own rules", excerpt(&season.title, 120));
     let (main, mut trends) = (report.board(&base), Vec::new());
     if let Ok((board, selection)) = &main {
         trends = room.within(room.free() / 2, |room| trends::of(board, selection, room))?;
-        if let Some(unit) = &selection.unit {
-            about += &excerpt(&format!(", on {} ({}) alone", unit.event, unit.axis), 160);
-        }
     }
-    let main = main.map(|(board, _)| board);
-    panels.push(Panel::new("Season", &about, main.as_ref(), None));
-    let figures = |board: &Board| -> Vec<_> {
-        board.rows.iter().map(|row| (row.entrant.clone(), row.values.clone())).collect()
-    };
+    panels.push(Panel::new("Season", &about, &main, None));
     for (name, about, view) in views(report, &base) {
-        let board = report.board(&view).map(|(board, _)| board);
-        if board.as_ref().is_ok_and(|b| main.as_ref().is_ok_and(|m| figures(m) == figures(b))) {
+        let ranked = report.board(&view);
+        if figures(&ranked).eq(figures(&main)) {
             same.push(name);
         } else {
             let before = main.as_ref().ok().filter(|_| view.scope == Scope::Season);
-            panels.push(Panel::new(name, about, board.as_ref(), before));
+            panels.push(Panel::new(name, about, &ranked, before.map(|(board, _)| board)));
         }
     }
     for season in earlier.iter().rev() {
@@ -76,12 +71,15 @@ pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Boards> {
         alone.seasons.push(season.clone());
         alone.cases.extend(report.cases.iter().filter(|case| case.season == season.id).cloned());
         let about = format!("An earlier season, {}", excerpt(&season.title, 120));
-        let board = alone.board(&base).map(|(board, _)| board);
-        panels.push(Panel::new(&excerpt(&season.id, 40), &about, board.as_ref(), None));
+        panels.push(Panel::new(&excerpt(&season.id, 40), &about, &alone.board(&base), None));
     }
     let wanted = panels.len();
     let panels = room.fill(panels)?;
     Ok(Boards { left_out: wanted - panels.len(), panels, same, trends })
+}
+
+fn figures<'a>(ranked: &'a Ranked) -> impl Iterator<Item = (&'a Name, &'a [Option<f64>])> {
+    ranked.iter().flat_map(|(board, _)| &board.rows).map(|row| (&row.entrant, &row.values[..]))
 }
 
 /// The other views. A "what if" is left out where no question gives cause for it.
@@ -120,17 +118,16 @@ fn views(report: &Report, base: &View) -> Vec<(&'static str, &'static str, View)
 }
 
 impl Panel {
-    fn new(
-        name: &str,
-        about: &str,
-        board: Result<&Board, &impl std::fmt::Display>,
-        before: Option<&Board>,
-    ) -> Self {
-        let about = match board {
-            Ok(board) => format!("{about}: {}.", count(board.questions, "question")),
-            Err(why) => format!("{about}: {}.", excerpt(&why.to_string(), 300)),
+    fn new(name: &str, about: &str, ranked: &Ranked, before: Option<&Board>) -> Self {
+        let counted = match ranked {
+            Ok((board, Selection { unit: Some(unit), .. })) => {
+                format!("{} on {} ({})", count(board.questions, "question"), unit.event, unit.axis)
+            }
+            Ok((board, _)) => count(board.questions, "question"),
+            Err(why) => why.to_string(),
         };
-        let board = board.ok().filter(|board| !board.rows.is_empty());
+        let about = format!("{about}: {}.", excerpt(&counted, 300));
+        let board = ranked.iter().map(|(board, _)| board).find(|board| !board.rows.is_empty());
         Self {
             name: name.into(),
             about,

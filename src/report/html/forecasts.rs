@@ -7,7 +7,8 @@ use super::{
 use crate::{
     evidence::{Case, Entry, Finding, Role},
     model::{
-        Answer, Date, Distribution, Forecast, Grade, Shape, forecast::HubForecast, text::excerpt,
+        Answer, Date, Distribution, Forecast, Grade, Number, Shape, forecast::HubForecast,
+        text::excerpt,
     },
     report::sheet::{Cell, Sheet},
     score::crps,
@@ -60,6 +61,7 @@ pub(super) fn table(case: &Case, findings: &[&Finding]) -> Table {
 }
 
 fn words(forecast: &Forecast, case: &Case) -> String {
+    let percent = |p: &Number| format!("{}%", brief(100.0 * p.get()));
     match (forecast, &case.answer) {
         (Forecast::Number(Distribution::Normal { mean, sd }), _) => {
             format!("{} ± {}", brief(mean.get()), brief(sd.get()))
@@ -71,7 +73,11 @@ fn words(forecast: &Forecast, case: &Case) -> String {
         (Forecast::Profile(cells), _) => {
             cells.values().map(|cell| brief(spread(cell)[1])).collect::<Vec<_>>().join(", ")
         }
-        (Forecast::Probability(p), _) => format!("{}%", brief(100.0 * p.get())),
+        (Forecast::Probability(p), _) => percent(p),
+        (Forecast::Hub(HubForecast::Masses { masses, .. }), _) => {
+            let masses = masses.iter().map(|(name, p)| format!("{name} {}", percent(p)));
+            masses.collect::<Vec<_>>().join(", ")
+        }
         (Forecast::Ranking(given), Some(Answer::Ranking(truth))) => {
             let tick = |item| if truth.contains(item) { "✓\u{a0}" } else { "" };
             given.iter().map(|item| format!("{}{item}", tick(item))).collect::<Vec<_>>().join(", ")
