@@ -70,6 +70,19 @@ pub(crate) fn parse_saved(bytes: &[u8]) -> Result<Value, InputError> {
     parse(super::text(bytes)?.as_bytes())
 }
 
+/// Reads one of our own JSON files, as an editor or a mail program may have saved it again.
+pub(crate) fn typed<T: serde::de::DeserializeOwned>(bytes: &[u8]) -> Result<T, InputError> {
+    serde_json::from_str(&super::text(bytes)?).map_err(|error| match error.is_eof() {
+        true => InputError::new(format!("it is cut short at line {}", error.line())),
+        false => InputError::new(error.to_string()),
+    })
+}
+
+/// The bytes of one of our own JSON files.
+pub(crate) fn pretty(value: &impl serde::Serialize) -> Vec<u8> {
+    [serde_json::to_vec_pretty(value).unwrap_or_default(), b"\n".into()].concat()
+}
+
 /// Reads the one value that starts at byte `at` of `text`, whatever follows it.
 pub(crate) fn parse_at(text: &str, at: usize) -> Result<Value, InputError> {
     Parser { text, at, weight: 0 }.value(0)

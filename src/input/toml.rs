@@ -58,3 +58,28 @@ impl<'de> Deserialize<'de> for When {
 pub(crate) fn time<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
     When::deserialize(input).map(|when| when.0)
 }
+
+/// A period as people write it: a TOML date, a number or a string.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Label(pub(crate) String);
+
+impl<'de> Deserialize<'de> for Label {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        match ::toml::Value::deserialize(input)? {
+            ::toml::Value::String(text) => Ok(Self(text.trim().into())),
+            ::toml::Value::Datetime(day) => Ok(Self(day.to_string())),
+            ::toml::Value::Integer(number) => Ok(Self(number.to_string())),
+            _ => Err(de::Error::custom("expected a day such as 2026-10-07, or a name")),
+        }
+    }
+}
+
+/// A day written as a TOML date or a string.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Day(pub(crate) crate::model::Date);
+
+impl<'de> Deserialize<'de> for Day {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Label::deserialize(input)?.0.parse().map(Self).map_err(de::Error::custom)
+    }
+}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{LogError, Reader, SignedCheckpoint, Verifier, merkle};
+use super::{Reader, SignedCheckpoint, Verifier, merkle};
 use crate::model::Hash;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -11,42 +11,35 @@ pub(crate) struct Conflict {
     pub(crate) key: Verifier,
     pub(crate) first: SignedCheckpoint,
     pub(crate) second: SignedCheckpoint,
-    pub(crate) clash: Clash,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase", deny_unknown_fields)]
-pub(crate) enum Clash {
-    /// At the first one's size, the second had this other root.
-    Prefix { root: Hash, path: Vec<Hash> },
-    /// At one index, each holds another entry.
-    Entry { index: u64, first: Hash, first_path: Vec<Hash>, second: Hash, second_path: Vec<Hash> },
-}
-
-impl Clash {
-    /// Shows that the log of `reader` does not extend a checkpoint of `size`.
-    pub(crate) fn prefix(reader: &Reader, size: u64) -> Result<Self, LogError> {
-        Ok(Self::Prefix {
-            root: reader.at(size)?.root,
-            path: reader.consistency(size, reader.size())?,
-        })
-    }
+    /// The other root that the second had at the first one's size, and the proof of that.
+    pub(crate) root: Hash,
+    pub(crate) path: Vec<Hash>,
 }
 
 impl Conflict {
-    pub(crate) fn holds(&self) -> bool {
-        let (a, b) = (&self.first.checkpoint, &self.second.checkpoint);
-        let signed = self.first.is_signed_by(&self.key) && self.second.is_signed_by(&self.key);
-        let clashes = match &self.clash {
-            Clash::Prefix { root, path } => {
-                *root != a.root && merkle::extends(b.tree(), (a.size, *root), path)
-            }
-            Clash::Entry { index, first, first_path, second, second_path } => {
-                first != second
-                    && merkle::includes(&a.root, a.size, *index, first, first_path)
-                    && merkle::includes(&b.root, b.size, *index, second, second_path)
-            }
+    /// The evidence that `signed`, the checkpoint of `reader`, does not extend `earlier`; if one of
+    /// `keys` signed both.
+    pub(crate) fn find(
+        mut keys: impl Iterator<Item = Verifier>,
+        earlier: &SignedCheckpoint,
+        signed: &SignedCheckpoint,
+        reader: &Reader,
+    ) -> Option<Self> {
+        let (key, size) = (keys.find(|key| earlier.is_signed_by(key) && signed.is_signed_by(key))?, earlier.checkpoint.size);
+        let (root, path) = if size == signed.checkpoint.size {
+            (signed.checkpoint.root, Vec::new())
+        } else {
+            (reader.at(size).ok()?.root, reader.consistency(size, reader.size()).ok()?)
         };
-        signed && a.origin == b.origin && clashes
+        Some(Self { key, first: earlier.clone(), second: signed.clone(), root, path }).filter(Self::holds)
+    }
+
+    pub(crate) fn holds(&self) -> bool {
+        let (first, second) = (&self.first.checkpoint, &self.second.checkpoint);
+        self.first.is_signed_by(&self.key)
+            && self.second.is_signed_by(&self.key)
+            && first.origin == second.origin
+            && self.root != first.root
+            && merkle::extends(second.tree(), (first.size, self.root), &self.path)
     }
 }

@@ -27,7 +27,7 @@ use crate::{
 };
 
 /// How long to wait for another writer, such as a doubled cron job, before giving up.
-const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+const LOCK_PATIENCE: Duration = Duration::from_secs(10);
 const MAX_JOURNAL: u64 = 1 << 30;
 
 pub(crate) struct Writer {
@@ -46,7 +46,7 @@ pub(crate) struct Writer {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum CommitError {
-    #[error("another writer holds {0}; wait for it, or stop `foreseal serve`")]
+    #[error("another writer holds {0}; try again when it is done")]
     Busy(PathBuf),
     #[error(
         "this folder is not the ledger as it was last signed here, with {0} records, so signing \
@@ -71,11 +71,12 @@ struct Growth {
     checkpoint: Checkpoint,
 }
 
-/// The writer's private folder, beside the ledger so that it is never served with it.
-pub(crate) fn work_folder(folder: &Path) -> PathBuf {
+/// A folder beside the ledger, so that it is never served with it: `work` for the writer's lock,
+/// journal and index, and `private` for what must be kept and not published.
+pub(crate) fn beside(folder: &Path, suffix: &str) -> PathBuf {
     let real = folder.canonicalize().unwrap_or_else(|_| folder.components().collect());
     let mut name = real.into_os_string();
-    name.push(".work");
+    name.push(format!(".{suffix}"));
     name.into()
 }
 
@@ -84,7 +85,7 @@ impl Writer {
     /// checkpoint is an empty log named `origin`.
     pub(crate) fn open(folder: &Path, origin: &str) -> Result<Self, CommitError> {
         disk::make_folder(folder)?;
-        let work = work_folder(folder);
+        let work = beside(folder, "work");
         let lock = lock(&work)?;
         let files = Arc::new(Folder::open(folder)?);
         let signed = match read_checkpoint(&*files) {
@@ -288,10 +289,8 @@ impl Writer {
 }
 
 fn lock(work: &Path) -> Result<File, CommitError> {
-    let (path, ignore) = (work.join("lock"), work.join(".gitignore"));
-    if !ignore.exists() {
-        disk::write(&ignore, b"*\n")?;
-    }
+    disk::make_private_folder(work)?;
+    let path = work.join("lock");
     let (file, started) = (File::create(&path).map_err(DiskError::at(&path))?, Instant::now());
     loop {
         match file.try_lock() {

@@ -9,7 +9,8 @@ use crate::{
     store::object::ObjectError,
 };
 
-/// An inclusion proof against a signed checkpoint, so it needs no signature of its own.
+/// An inclusion proof in the signed checkpoint that ends with the entry. So an entry has one receipt
+/// however often it is asked for, and any ledger that reaches its index can be held against it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Receipt {

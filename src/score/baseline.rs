@@ -75,13 +75,14 @@ impl Baseline {
 
 /// The fitted line and its residual standard error, unless all dates coincide.
 fn least_squares(points: &[(Date, f64)]) -> Option<(impl Fn(Date) -> f64 + use<>, f64)> {
-    let origin = points.first()?.0;
-    let xy = || points.iter().map(|(date, y)| (date.since(origin) as f64, *y));
+    // Python's day numbers: from another origin, a mean that lands on a half rounds the other way.
+    let day = |date: Date| f64::from(chrono::Datelike::num_days_from_ce(&date.0));
+    let xy = || points.iter().map(|(date, y)| (day(*date), *y));
     let (mean_x, mean_y) = (mean(xy().map(|p| p.0)), mean(xy().map(|p| p.1)));
     let sxx = xy().fold(0.0, |sum, (x, _)| sum + (x - mean_x) * (x - mean_x));
     let slope = xy().fold(0.0, |sum, (x, y)| sum + (x - mean_x) * (y - mean_y)) / sxx;
     let intercept = mean_y - slope * mean_x;
-    let line = move |date: Date| intercept + slope * date.since(origin) as f64;
+    let line = move |date: Date| intercept + slope * day(date);
     let errors = points.iter().map(|(date, y)| y - line(*date));
     let freedom = points.len().saturating_sub(2).max(1) as f64;
     (sxx > 0.0).then(|| (line, (errors.fold(0.0, |sum, e| sum + e * e) / freedom).sqrt()))

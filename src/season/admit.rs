@@ -30,6 +30,16 @@ impl State {
         })
     }
 
+    /// Whether a record takes effect although it is objected to. A step that was taken wrongly
+    /// still counts as taken, so that one fault gives one finding.
+    pub(crate) fn stands_despite(objection: &Finding, record: &Record) -> bool {
+        match record {
+            Record::Question(_) => objection.code != Code::QuestionChanged,
+            Record::Submission(_) | Record::KeyChange(_) | Record::Reveal(_) | Record::Season(_) => false,
+            _ => !matches!(objection.code, Code::RecordRefused | Code::SignatureInvalid),
+        }
+    }
+
     fn objection(&self, logged: &Logged) -> Admission {
         let head = &self.head;
         if !logged.authentic {

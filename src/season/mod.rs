@@ -58,6 +58,8 @@ pub(crate) struct Head {
     pub(crate) stamps: BTreeMap<u64, StampState>,
     /// The size of the log after its newest record that is worth a timestamp.
     pub(crate) unstamped: u64,
+    /// When the oldest such record that no stamp covers was logged.
+    pub(crate) owed_since: Time,
     /// The size of the log after its newest submission or manifest that no kept cosignature covers.
     pub(crate) unwitnessed: Option<u64>,
     pub(crate) imports: BTreeMap<Id, ImportState>,

@@ -105,6 +105,19 @@ pub(crate) fn make_folder(folder: &Path) -> Result<(), DiskError> {
     sync_folder(parent(folder))
 }
 
+/// Makes a folder that only its owner can enter and that git leaves alone, so that `git add -A`
+/// cannot publish it.
+pub(crate) fn make_private_folder(folder: &Path) -> Result<(), DiskError> {
+    let ignore = folder.join(".gitignore");
+    if ignore.exists() {
+        return Ok(());
+    }
+    make_folder(folder)?;
+    #[cfg(unix)]
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(DiskError::at(folder))?;
+    write(&ignore, b"*\n")
+}
+
 pub(crate) fn sync_folder(folder: &Path) -> Result<(), DiskError> {
     // Windows cannot open a folder as a file.
     let sync = || if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) };

@@ -6,7 +6,7 @@ use crate::{
     evidence::{Claim, Code, Finding},
     log::{
         Reader, SignedCheckpoint,
-        conflict::{Clash, Conflict},
+        conflict::Conflict,
     },
     model::{Grade, Time},
     record::Receipt,
@@ -53,8 +53,7 @@ pub(super) fn check(
         for (other, _) in
             held[..place].iter().filter(|(other, _)| other.checkpoint.size > reader.size())
         {
-            let clash = Clash::Prefix { root: other.checkpoint.root, path: Vec::new() };
-            if history.record(checkpoint, other, clash, report) {
+            if history.record(checkpoint, other, report) {
                 report.findings.add(Code::HistoryRewritten.failed(format!(
                     "two checkpoints of size {} have different roots",
                     other.checkpoint.size
@@ -93,16 +92,14 @@ impl History<'_> {
         if self.reader.at(size).map_err(|error| super::log_finding(&error))? == other.checkpoint {
             return Ok(());
         }
-        Clash::prefix(self.reader, size)
-            .into_iter()
-            .for_each(|clash| _ = self.record(other, self.signed, clash, report));
+        self.record(other, self.signed, report);
         Err(Code::HistoryRewritten.failed(format!(
             "its first {size} records are not those of the checkpoint signed at that size"
         )))
     }
 
     fn check_receipt(&self, receipt: &Receipt, report: &mut Report) {
-        let (index, size) = (receipt.index, self.reader.size());
+        let index = receipt.index;
         let Some(submission) = receipt.submission().filter(|_| self.is_ours(&receipt.checkpoint))
         else {
             let message = format!(
@@ -110,59 +107,21 @@ impl History<'_> {
             );
             return report.findings.add(Code::ReceiptUnconfirmed.unproven(message));
         };
-        let finding = match self
-            .reader
-            .leaf(index)
-            .and_then(|leaf| Ok((leaf, self.reader.inclusion(index, size)?)))
-        {
-            Err(error) => {
-                Code::ReceiptUnconfirmed.unproven(format!("{error}; this copy may be stale"))
+        let finding = match self.extends(&receipt.checkpoint, report) {
+            Err(finding) if finding.grade != Grade::Failed => Code::ReceiptUnconfirmed.unproven(format!("{finding}; this copy may be stale")),
+            Err(finding) if self.reader.leaf(index).is_ok_and(|leaf| leaf == receipt.leaf()) => finding,
+            Err(_) => Code::ReceiptBroken.failed(format!("the receipt puts it at record {index}, where the ledger has another entry")),
+            Ok(()) if report.findings().any(|finding| finding.record == Some(index)) => {
+                Code::ReceiptUnconfirmed.unproven("it is in the ledger, with a finding of its own")
             }
-            Ok((leaf, _)) if leaf == receipt.leaf() => {
-                match self.extends(&receipt.checkpoint, report) {
-                    Err(finding) => finding,
-                    Ok(()) if report.findings().any(|finding| finding.record == Some(index)) => {
-                        Code::ReceiptUnconfirmed
-                            .unproven("it is in the ledger, with a finding of its own")
-                    }
-                    Ok(()) => Code::ReceiptHonoured.note(format!(
-                        "sequence number {} is in the ledger as receipted",
-                        submission.sequence
-                    )),
-                }
-            }
-            Ok((second, second_path)) => {
-                let clash = Clash::Entry {
-                    index,
-                    first: receipt.leaf(),
-                    first_path: receipt.path.clone(),
-                    second,
-                    second_path,
-                };
-                self.record(&receipt.checkpoint, self.signed, clash, report);
-                Code::ReceiptBroken.failed(format!(
-                    "the receipt puts it at record {index}, where the ledger has another entry"
-                ))
-            }
+            Ok(()) => Code::ReceiptHonoured.note(format!("sequence number {} is in the ledger as receipted", submission.sequence)),
         };
         report.findings.add(finding.on(&submission.question).by(&submission.entrant).at(index));
     }
 
     /// Keeps the two statements as evidence, if one key signed both and they do clash.
-    fn record(
-        &self,
-        first: &SignedCheckpoint,
-        second: &SignedCheckpoint,
-        clash: Clash,
-        report: &mut Report,
-    ) -> bool {
-        let conflict = |key| Conflict {
-            key,
-            first: first.clone(),
-            second: second.clone(),
-            clash: clash.clone(),
-        };
-        let found = self.replay.state.head.verifiers().map(conflict).find(Conflict::holds);
+    fn record(&self, first: &SignedCheckpoint, second: &SignedCheckpoint, report: &mut Report) -> bool {
+        let found = Conflict::find(self.replay.state.head.verifiers(), first, second, self.reader);
         found.map(|conflict| report.conflicts.push(conflict)).is_some()
     }
 }

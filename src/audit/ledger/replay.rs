@@ -100,18 +100,7 @@ impl Replay {
         let wanted = question.as_ref().is_none_or(|id| self.wants(id, context));
         self.findings.prove(Claim::Intact, 1);
         if let Err(objection) = self.state.check(&logged) {
-            // Where a step was taken wrongly it still stands, so that one fault gives one finding.
-            let stands = !matches!(
-                objection.code,
-                Code::RecordRefused
-                    | Code::SignatureInvalid
-                    | Code::RulesChanged
-                    | Code::QuestionChanged
-            ) && !matches!(
-                logged.record,
-                Record::Submission(_) | Record::KeyChange(_) | Record::Reveal(_)
-            ) || matches!(logged.record, Record::Question(_))
-                && objection.code != Code::QuestionChanged;
+            let stands = State::stands_despite(&objection, &logged.record);
             let doubt = self.doubt().filter(|_| logged.authentic);
             if wanted {
                 self.findings.add(objection.unless_explained_by(doubt));

@@ -1,0 +1,80 @@
+//! The outside services that a writer uses. Unlike a season's rules, they are never logged.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::{
+    anchor::{Calendars, ChainSettings},
+    input::toml::{self, TomlError},
+    log::Verifier,
+    net::Http,
+    seal::timelock::DEFAULT_RELAYS,
+    store::disk,
+};
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct Config {
+    /// A folder of sealed files to take in.
+    pub(crate) inbox: Option<PathBuf>,
+    /// A sources file to keep the ledger's sources in step with.
+    pub(crate) sources: Option<PathBuf>,
+    /// A questions file whose recurring questions are frozen as they come due.
+    pub(crate) questions: Option<PathBuf>,
+    /// A folder, or `s3://bucket/prefix`.
+    pub(crate) publish: Option<String>,
+    /// Copies that the writer must not be behind, besides the one that it publishes.
+    pub(crate) mirrors: Vec<String>,
+    /// The least time between two polls of a source by `tick`.
+    pub(crate) poll_minutes: u32,
+    pub(crate) relays: Vec<String>,
+    pub(crate) calendars: Calendars,
+    pub(crate) bitcoin: ChainSettings,
+    #[serde(rename = "witness")]
+    pub(crate) witnesses: Vec<Witness>,
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Witness {
+    pub(crate) url: String,
+    pub(crate) key: Verifier,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Services<'a> {
+    pub(crate) config: &'a Config,
+    pub(crate) http: &'a dyn Http,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        let (inbox, sources, questions, publish, mirrors, calendars, bitcoin, witnesses) = Default::default();
+        let relays = DEFAULT_RELAYS.map(String::from).into();
+        Self { inbox, sources, questions, publish, mirrors, poll_minutes: 5, relays, calendars, bitcoin, witnesses }
+    }
+}
+
+impl Config {
+    /// Paths in the file start from its own folder.
+    pub(crate) fn read(path: &Path) -> Result<Self, TomlError> {
+        let (mut config, folder): (Self, _) = (toml::read(path)?, disk::parent(path));
+        for path in [&mut config.inbox, &mut config.sources, &mut config.questions].into_iter().flatten() {
+            *path = folder.join(&*path);
+        }
+        for place in config.publish.iter_mut().chain(&mut config.mirrors).filter(|place| !place.contains("://")) {
+            *place = folder.join(&*place).to_string_lossy().into_owned();
+        }
+        config.bitcoin.relative_to(folder);
+        Ok(config)
+    }
+
+    /// Where the headers that are stored with a proof come from. Whoever uses the public calendars
+    /// and names no source gets the public Esplora servers; nobody else does.
+    pub(crate) fn header_source(&self) -> ChainSettings {
+        let named = self.bitcoin.headers.is_some() || self.bitcoin.node.is_some();
+        let public = !named && self.calendars.urls == Calendars::default().urls;
+        ChainSettings { online: self.bitcoin.online || public, ..self.bitcoin.clone() }
+    }
+}

@@ -1,0 +1,48 @@
+//! The writer's side: each step that a maintainer, an entrant or a witness takes.
+
+pub(crate) mod answers;
+pub(crate) mod ask;
+pub(crate) mod book;
+pub(crate) mod capture;
+pub(crate) mod config;
+pub(crate) mod entrant;
+mod index;
+pub(crate) mod intake;
+pub(crate) mod ledger;
+pub(crate) mod mirror;
+pub(crate) mod play;
+pub(crate) mod prove;
+pub(crate) mod publish;
+pub(crate) mod serve;
+pub(crate) mod setup;
+pub(crate) mod solo;
+pub(crate) mod stamp;
+pub(crate) mod status;
+pub(crate) mod tick;
+pub(crate) mod witness;
+
+pub(crate) use book::Book;
+pub(crate) use config::{Config, Services};
+pub(crate) use ledger::{Ledger, WriteError};
+
+/// What a step did, and what it had to leave for a later run.
+#[derive(Debug, Default)]
+pub(crate) struct Progress {
+    pub(crate) done: Vec<String>,
+    /// What is expected to take time, such as a calendar on its way to Bitcoin.
+    pub(crate) waiting: Vec<String>,
+    /// What should have worked and did not.
+    pub(crate) problems: Vec<String>,
+}
+
+impl Progress {
+    pub(crate) fn did(what: impl Into<String>) -> Self {
+        Self { done: vec![what.into()], ..Self::default() }
+    }
+
+    pub(crate) fn absorb(&mut self, other: Self) {
+        self.done.extend(other.done);
+        self.waiting.extend(other.waiting);
+        self.problems.extend(other.problems);
+    }
+}

@@ -1,0 +1,150 @@
+//! The proof file: all that shows one forecast to have come first, or one operator to have signed
+//! two histories. `specs/proof.md` describes it.
+
+pub(crate) mod check;
+mod check_ledger;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    anchor::Run,
+    import::ssa::receipt::Posted,
+    input::{InputError, json},
+    log::{PublicKey, Reader, SignedCheckpoint, conflict::Conflict},
+    model::{Bytes, Hash, Time},
+    record::{Item, Record, RecordError, Secret, Submission, stream::Gap},
+    store::{Object, object::ObjectError},
+};
+
+/// The largest proof file. One for a forecast is some ten thousand times smaller.
+pub(crate) const MAX_PROOF: u64 = 64 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ProofFile {
+    format: Format,
+    pub(crate) proof: Evidence,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+enum Format {
+    #[serde(rename = "foreseal-proof-v1")]
+    V1,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Evidence {
+    /// A forecast, or a personal ledger's item, in a stamped log.
+    Ledger(Box<InLedger>),
+    /// A submission that its entrant stamped, which needs no arena.
+    Own(Box<OwnStamp>),
+    Ssa(Box<InArena>),
+    /// The files of a whole personal ledger, by path.
+    TrackRecord(BTreeMap<String, Bytes>),
+    Conflict(Box<Conflict>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct InLedger {
+    pub(crate) checkpoint: SignedCheckpoint,
+    /// In order of index.
+    pub(crate) records: Vec<Included>,
+    pub(crate) secret: Option<Secret>,
+    pub(crate) item: Option<Item>,
+    /// From the submission to the root of the manifest, if that is among the records.
+    pub(crate) manifest_path: Vec<Hash>,
+    pub(crate) stamped: Option<Stamped>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Included {
+    pub(crate) index: u64,
+    pub(crate) record: Carried,
+    pub(crate) path: Vec<Hash>,
+}
+
+/// A log entry, with its body if that was spilled.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Carried {
+    pub(crate) entry: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) body: Option<String>,
+}
+
+/// An earlier size of the log, the proof that the checkpoint extends it, and its timestamp.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Stamped {
+    pub(crate) size: u64,
+    pub(crate) root: Hash,
+    pub(crate) path: Vec<Hash>,
+    pub(crate) timestamp: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Timestamp {
+    pub(crate) ots: Bytes,
+    pub(crate) headers: Vec<Run>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OwnStamp {
+    pub(crate) ledger: Hash,
+    pub(crate) question: Carried,
+    pub(crate) submission: Submission,
+    pub(crate) secret: Secret,
+    pub(crate) timestamp: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct InArena {
+    pub(crate) forecast: Bytes,
+    pub(crate) manifest: Bytes,
+    pub(crate) signed: Option<(Posted, PublicKey)>,
+    pub(crate) timestamp: Option<Timestamp>,
+    /// The arena stamps none of these, so the proof cannot vouch for them.
+    pub(crate) unvouched: Unvouched,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Unvouched {
+    pub(crate) text: String,
+    pub(crate) release: Time,
+    pub(crate) answer: Option<String>,
+}
+
+impl ProofFile {
+    pub(crate) fn new(proof: Evidence) -> Self {
+        Self { format: Format::V1, proof }
+    }
+
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InputError> {
+        json::typed(bytes).map_err(|error| InputError::new(format!("not a whole proof file: {error}")))
+    }
+}
+
+impl Carried {
+    pub(crate) fn read(reader: &Reader, index: u64) -> Result<Self, Gap> {
+        let (entry, mut body) = (reader.entry(index).map_err(|error| Gap::Log(index, error))?, None);
+        let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
+        let load = |object: &Object| object.load(&*reader.files).inspect(|bytes| body = Some(text(bytes)));
+        Record::decode(&entry, load).map_err(|error| Gap::Record(index, error))?;
+        Ok(Self { entry: text(&entry), body })
+    }
+
+    fn decode(&self) -> Result<Record, RecordError> {
+        let body = self.body.as_ref().map(|body| body.as_bytes().to_vec());
+        let load = |object: &Object| body.filter(|body| Object::of(body) == *object).ok_or(ObjectError::Altered("the carried body".into()));
+        Record::decode(self.entry.as_bytes(), load).map(|(_, record, _)| record)
+    }
+}
