@@ -111,6 +111,8 @@ impl Http for Network {
 }
 
 /// Chooses the TLS cryptography for this process. A second call changes nothing.
+// The post-quantum provider needs CMake and a long C build, and no evidence rests on TLS.
+#[allow(deprecated)]
 pub(crate) fn install_tls() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }

@@ -1,7 +1,6 @@
 //! A detached OpenTimestamps proof: the content of an `.ots` file.
 
-use super::wire::{self, Algorithm, Item, Leaf, Path, ProofError, Reader, SHA256, Tree};
-use crate::model::Hash;
+use super::wire::{self, Algorithm, Item, Leaf, Path, ProofError, Reader, Tree};
 
 const MAGIC: &[u8] = b"\0OpenTimestamps\0\0Proof\0\xbf\x89\xe2\xe8\x84\xe8\x92\x94";
 
@@ -143,22 +142,6 @@ impl Proof {
         let end = Item::Attest(wire::Attestation::bitcoin(height));
         paths.retain(|path| path.last() == Some(&end));
         Self::from_paths(self.algorithm, &self.digest, paths).unwrap_or_else(|_| self.clone())
-    }
-
-    /// A proof for an earlier file, whose SHA-256 leads to this proof's digest: each step prepends,
-    /// appends and hashes. `None` if it leads elsewhere, or if the result is past a limit.
-    pub(crate) fn prefixed(&self, file_digest: Hash, steps: &[(Vec<u8>, Vec<u8>)]) -> Option<Self> {
-        let (mut reached, mut way) = (file_digest, Vec::new());
-        for (before, after) in steps {
-            reached = Hash::of_parts(&[before, &reached.0, after]);
-            way.extend((!before.is_empty()).then(|| Item::Prepend(before.into())));
-            way.extend((!after.is_empty()).then(|| Item::Append(after.into())));
-            way.push(SHA256);
-        }
-        if self.digest != reached.0 {
-            return None;
-        }
-        Self::from_paths(Algorithm::Sha256, &file_digest.0, joined(&way, &self.paths())).ok()
     }
 }
 

@@ -37,31 +37,37 @@ pub(super) struct Args {
     json: bool,
 }
 
-pub(super) fn run(args: Args) -> anyhow::Result<ExitCode> {
-    let mut sources = SourceFile::read(&args.sources)?;
-    let ids = sources.iter().map(|source| &*source.id).collect::<Vec<_>>().join(", ");
-    sources.retain(|source| args.source.as_ref().is_none_or(|id| *id == source.id));
-    ensure!(!sources.is_empty(), "{} has no such source; it has: {ids}", args.sources.display());
-    ensure!(args.from_file.is_empty() || sources.len() == 1, "choose a --source from: {ids}");
+impl Args {
+    pub(super) fn run(self) -> anyhow::Result<ExitCode> {
+        let mut sources = SourceFile::read(&self.sources)?;
+        let ids = sources.iter().map(|source| &*source.id).collect::<Vec<_>>().join(", ");
+        sources.retain(|source| self.source.as_ref().is_none_or(|id| *id == source.id));
+        ensure!(
+            !sources.is_empty(),
+            "{} has no such source; it has: {ids}",
+            self.sources.display()
+        );
+        ensure!(self.from_file.is_empty() || sources.len() == 1, "choose a --source from: {ids}");
 
-    let (network, mut read) = (Network::default(), BTreeMap::new());
-    for source in &sources {
-        match periods(source, &args.from_file, &network) {
-            Ok(periods) => drop(read.insert(&source.id, periods)),
-            Err(error) => print::note(format!("error: {}: {error:#}", source.id)),
+        let (network, mut read) = (Network::default(), BTreeMap::new());
+        for source in &sources {
+            match periods(source, &self.from_file, &network) {
+                Ok(periods) => drop(read.insert(&source.id, periods)),
+                Err(error) => print::note(format!("error: {}: {error:#}", source.id)),
+            }
         }
-    }
-    if args.json {
-        print::json(&read)?;
-    } else {
-        for (id, periods) in &read {
-            let line = |(period, answer): (&String, _)| {
-                printable(&format!("{id}  {period}  {}", spelled(answer))) + "\n"
-            };
-            print::result(periods.iter().map(line).collect::<String>())?;
+        if self.json {
+            print::json(&read)?;
+        } else {
+            for (id, periods) in &read {
+                let line = |(period, answer): (&String, _)| {
+                    printable(&format!("{id}  {period}  {}", spelled(answer))) + "\n"
+                };
+                print::result(periods.iter().map(line).collect::<String>())?;
+            }
         }
+        Ok(ExitCode::from(if read.len() == sources.len() { 0 } else { 2 }))
     }
-    Ok(ExitCode::from(if read.len() == sources.len() { 0 } else { 2 }))
 }
 
 /// The latest answer for each period.

@@ -1,43 +1,154 @@
 //! The command line: it parses and prints, and nothing else.
 
 mod analyze;
+mod archive;
 mod bitcoin;
 mod board;
+mod entrant;
 mod extract;
+mod ledger;
+mod manual;
 mod ots;
 mod print;
+mod proof;
+mod rehearse;
+mod season;
+mod solo;
 mod trust;
+mod unattended;
 mod verify;
+mod writer;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches};
 
-#[derive(Parser)]
-#[command(name = "foreseal", version)]
-enum Command {
-    Verify(verify::Verify),
-    Board(board::Board),
-    Scores(board::Scores),
-    Analyze(analyze::Analyze),
-    Explain(verify::Explain),
-    Ots(ots::Args),
-    Extract(extract::Args),
+use crate::model::text::printable;
+
+/// Lists each command once, under the heading of those who use it.
+macro_rules! commands {
+    ($($heading:literal { $($variant:ident($args:ty),)* })*) => {
+        #[derive(clap::Parser)]
+        #[command(name = "foreseal", version, about = "A verifiable ledger and audit tool for forecasting seasons")]
+        enum Command {
+            $($($variant(Box<$args>),)*)*
+        }
+
+        const GROUPS: &[(&str, usize)] = &[$(($heading, [$(stringify!($variant)),*].len())),*];
+
+        impl Command {
+            fn run(self) -> Result<ExitCode> {
+                match self {
+                    $($(Self::$variant(args) => args.run(),)*)*
+                }
+            }
+        }
+    };
+}
+
+commands! {
+    "For auditors" {
+        Verify(verify::Verify),
+        Board(board::Board),
+        Scores(board::Scores),
+        Explain(verify::Explain),
+        Analyze(analyze::Analyze),
+        Releases(archive::Releases),
+        Check(proof::Check),
+        Log(ledger::Log),
+        Show(ledger::Show),
+        Mirror(unattended::Mirror),
+        Witness(unattended::Witness),
+    }
+    "For entrants" {
+        Keygen(entrant::Keygen),
+        Questions(entrant::Questions),
+        Seal(entrant::Seal),
+        Submit(entrant::Submit),
+        Prove(proof::Prove),
+        Solo(solo::Solo),
+        Vote(entrant::Vote),
+    }
+    "For maintainers" {
+        Init(ledger::Init),
+        Import(ledger::Import),
+        Extract(extract::Args),
+        Capture(archive::Capture),
+        Snapshot(archive::Snapshot),
+        Stamp(ledger::Stamp),
+        Upgrade(ledger::Upgrade),
+        Season(season::Season),
+        Tick(unattended::Tick),
+        Status(unattended::Status),
+        Serve(unattended::Serve),
+        Publish(unattended::Publish),
+        RotateKey(ledger::RotateKey),
+        Rehearse(rehearse::Rehearse),
+    }
+    "For anyone" {
+        Ots(ots::Args),
+        Completions(manual::Completions),
+        Man(manual::Man),
+    }
 }
 
 /// Runs the `foreseal` command with this process's arguments.
 pub fn run() -> ExitCode {
-    let result = match Command::parse() {
-        Command::Verify(args) => args.run(),
-        Command::Board(args) => args.run(),
-        Command::Scores(args) => args.run(),
-        Command::Analyze(args) => args.run(),
-        Command::Explain(args) => args.run(),
-        Command::Ots(args) => ots::run(args),
-        Command::Extract(args) => extract::run(args),
-    };
+    let mut matches = command().get_matches();
+    let result =
+        Command::from_arg_matches_mut(&mut matches).map_err(Into::into).and_then(Command::run);
     result.unwrap_or_else(|error| {
-        print::note(format!("error: {}", crate::model::text::printable(&format!("{error:#}"))));
+        // Some errors quote their cause and also chain it.
+        let mut message = String::new();
+        for cause in error.chain().map(ToString::to_string) {
+            if !message.contains(&cause) {
+                message += &format!(": {cause}");
+            }
+        }
+        print::note(format!("error{}", printable(&message)));
         ExitCode::from(2)
     })
+}
+
+/// clap has one heading for all commands, so the grouped list is written here.
+fn command() -> clap::Command {
+    let command = Command::command().max_term_width(100);
+    let (mut list, mut commands) = (String::new(), command.get_subcommands());
+    for (heading, count) in GROUPS {
+        list += &format!("{heading}:\n");
+        for each in commands.by_ref().take(*count) {
+            list += &format!(
+                "  {:12} {}\n",
+                each.get_name(),
+                each.get_about().map(ToString::to_string).unwrap_or_default()
+            );
+        }
+        list.push('\n');
+    }
+    drop(commands);
+    let example = "Example:\n  foreseal rehearse demo && foreseal verify demo/ledger --policy demo/policy.toml --board";
+    command.help_template(format!(
+        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}Options:\n{{options}}\n\n{example}\n"
+    ))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_command_has_a_summary_and_an_example() {
+        fn check(command: &clap::Command) {
+            for each in command.get_subcommands() {
+                let help = each.get_after_help().map(ToString::to_string).unwrap_or_default();
+                assert!(
+                    each.get_about().is_some() && help.contains("  foreseal "),
+                    "{}",
+                    each.get_name()
+                );
+                check(each);
+            }
+        }
+        super::command().debug_assert();
+        check(&super::command());
+    }
 }

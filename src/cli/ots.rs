@@ -96,19 +96,21 @@ struct Verify {
     chain: ChainArgs,
 }
 
-pub(super) fn run(args: Args) -> Result<ExitCode> {
-    let chosen = |args: CalendarArgs| {
-        let mut calendars = Calendars::default();
-        args.apply(&mut calendars);
-        calendars
-    };
-    let status = match args.command {
-        Command::Info { proof, steps, json } => info(&read(&proof)?, steps, json).map(|()| 0),
-        Command::Verify(args) => verify(&args).map(Verdict::exit_status),
-        Command::Stamp { files, calendars } => stamp(files, &chosen(calendars)).map(|()| 0),
-        Command::Upgrade { proofs, calendars } => upgrade(&proofs, &chosen(calendars)),
-    };
-    status.map(ExitCode::from)
+impl Args {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let chosen = |args: CalendarArgs| {
+            let mut calendars = Calendars::default();
+            args.apply(&mut calendars);
+            calendars
+        };
+        let status = match self.command {
+            Command::Info { proof, steps, json } => info(&read(&proof)?, steps, json).map(|()| 0),
+            Command::Verify(args) => verify(&args).map(Verdict::exit_status),
+            Command::Stamp { files, calendars } => stamp(files, &chosen(calendars)).map(|()| 0),
+            Command::Upgrade { proofs, calendars } => upgrade(&proofs, &chosen(calendars)),
+        };
+        status.map(ExitCode::from)
+    }
 }
 
 fn info(proof: &Proof, steps: bool, json: bool) -> Result<()> {
@@ -298,7 +300,9 @@ mod tests {
             #[command(flatten)]
             args: Args,
         }
-        let Ok(status) = run(Line::parse_from([&["ots"], words].concat()).args) else { return 2 };
+        let Ok(status) = Args::run(Line::parse_from([&["ots"], words].concat()).args) else {
+            return 2;
+        };
         (0..4).find(|number| ExitCode::from(*number) == status).unwrap()
     }
 

@@ -20,6 +20,15 @@ pub(super) fn json(value: &impl serde::Serialize) -> io::Result<()> {
     result(serde_json::to_string_pretty(value)?)
 }
 
+/// Writes somebody else's bytes: exactly into a file or a pipe, and inert onto a terminal.
+pub(super) fn evidence(bytes: &[u8]) -> io::Result<()> {
+    if io::IsTerminal::is_terminal(&io::stdout()) {
+        result(String::from_utf8_lossy(bytes))
+    } else {
+        raw(bytes)
+    }
+}
+
 /// Writes exact bytes to stdout. A reader that has stopped listening, like `head`, is no error.
 pub(super) fn raw(bytes: &[u8]) -> io::Result<()> {
     let mut out = io::stdout().lock();

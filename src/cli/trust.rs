@@ -51,7 +51,7 @@ pub(super) struct AuditArgs {
     quick: bool,
     /// A file, or a folder of files, with the bodies of private or taken-down snapshots
     #[arg(long, value_name = "PATH")]
-    withheld: Vec<PathBuf>,
+    pub(super) withheld: Vec<PathBuf>,
     /// For SocietyBench: how dates are scored [default: day-miss-v1]
     #[arg(long, value_enum, value_name = "RULE")]
     temporal: Option<Temporal>,

@@ -88,7 +88,15 @@ impl Verify {
             let checkpoint = SignedCheckpoint::parse(&disk::read(path, MAX_NOTE)?);
             options.held.push((checkpoint.context(path.display().to_string())?, self.held_at));
         }
+        for path in &self.receipt {
+            let receipts = crate::operate::intake::Reply::read(path)?.receipts;
+            anyhow::ensure!(!receipts.is_empty(), "{} holds no receipt", path.display());
+            options.receipts.extend(receipts);
+        }
         let report = self.audit.run(&self.target, &options)?;
+        if let Some(conflict) = report.conflicts.first() {
+            super::unattended::write_conflict(&self.evidence, conflict.clone())?;
+        }
         if self.json {
             print::json(&report::json::render(&report))?;
         } else {

@@ -5,9 +5,9 @@ mod poll;
 mod source;
 mod template;
 
-pub(crate) use git::{Version, git_history};
+pub(crate) use git::git_history;
 pub(crate) use poll::{Outcome, Poll, Validators, poll};
-pub(crate) use source::{Limits, Source, SourceFile};
+pub(crate) use source::{Source, SourceFile};
 pub(crate) use template::echoes_secret;
 
 /// Looks up an environment variable.

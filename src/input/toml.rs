@@ -54,11 +54,6 @@ impl<'de> Deserialize<'de> for When {
     }
 }
 
-/// Reads a [`When`] into a plain [`Time`], for `#[serde(deserialize_with)]`.
-pub(crate) fn time<'de, D: Deserializer<'de>>(input: D) -> Result<Time, D::Error> {
-    When::deserialize(input).map(|when| when.0)
-}
-
 /// A period as people write it: a TOML date, a number or a string.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Label(pub(crate) String);

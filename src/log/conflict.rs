@@ -25,13 +25,17 @@ impl Conflict {
         signed: &SignedCheckpoint,
         reader: &Reader,
     ) -> Option<Self> {
-        let (key, size) = (keys.find(|key| earlier.is_signed_by(key) && signed.is_signed_by(key))?, earlier.checkpoint.size);
+        let (key, size) = (
+            keys.find(|key| earlier.is_signed_by(key) && signed.is_signed_by(key))?,
+            earlier.checkpoint.size,
+        );
         let (root, path) = if size == signed.checkpoint.size {
             (signed.checkpoint.root, Vec::new())
         } else {
             (reader.at(size).ok()?.root, reader.consistency(size, reader.size()).ok()?)
         };
-        Some(Self { key, first: earlier.clone(), second: signed.clone(), root, path }).filter(Self::holds)
+        Some(Self { key, first: earlier.clone(), second: signed.clone(), root, path })
+            .filter(Self::holds)
     }
 
     pub(crate) fn holds(&self) -> bool {

@@ -120,16 +120,22 @@ impl Reader {
 
     /// For each index, the checkpoint that ends with it and its inclusion proof in that. Neighbours
     /// share most of their hashes, so many cost little more than one.
-    pub(crate) fn as_newest(&self, indexes: &[u64]) -> Result<Vec<(Checkpoint, Vec<Hash>)>, LogError> {
+    pub(crate) fn as_newest(
+        &self,
+        indexes: &[u64],
+    ) -> Result<Vec<(Checkpoint, Vec<Hash>)>, LogError> {
         let mut known: BTreeMap<(u64, u64), Hash> = BTreeMap::new();
         let mut root_of = |run: Range<u64>| match known.get(&(run.start, run.end)) {
             Some(hash) => Ok(*hash),
-            None => self.root_of(run.clone()).inspect(|hash| _ = known.insert((run.start, run.end), *hash)),
+            None => self
+                .root_of(run.clone())
+                .inspect(|hash| _ = known.insert((run.start, run.end), *hash)),
         };
         let prove = |&index: &u64| {
             let path = merkle::inclusion_runs(index, index + 1).into_iter().map(&mut root_of);
             let path = path.collect::<Result<Vec<Hash>, _>>()?;
-            let root = path.iter().fold(self.leaf(index)?, |right, left| merkle::node(left, &right));
+            let root =
+                path.iter().fold(self.leaf(index)?, |right, left| merkle::node(left, &right));
             Ok((Checkpoint { size: index + 1, root, ..self.checkpoint.clone() }, path))
         };
         indexes.iter().map(prove).collect()

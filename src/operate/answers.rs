@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::{
     import::ssa::forecast::distribution,
-    input::{self, InputError, Row, Table, json::{self, Value}},
+    input::{
+        self, InputError, Row, Table,
+        json::{self, Value},
+    },
     model::{Forecast, Number, Shape, forecast::Misfit, number::decimal, text::excerpt},
 };
 
@@ -21,24 +24,49 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Members, InputError> {
 
 /// The forecast that an answer gives for a question of this shape.
 pub(crate) fn forecast(answer: &Value, shape: &Shape) -> Result<Forecast, Misfit> {
-    let within = |names: &[&str]| names.iter().map(|name| answer.get(name)).find(|value| !value.is_null()).unwrap_or(answer);
-    let one = |value: &Value| match value.as_object().into_iter().flatten().find(|(name, _)| !["mean", "sd", "quantiles"].contains(&name.as_str())) {
-        Some((name, _)) => Err(Misfit(format!("\"{}\" is none of mean, sd and quantiles", excerpt(name, 40)))),
-        None if !value.get("quantiles").is_null() && !value.get("sd").is_null() => Err(Misfit("give mean and sd, or quantiles, and not both".into())),
+    let within = |names: &[&str]| {
+        names.iter().map(|name| answer.get(name)).find(|value| !value.is_null()).unwrap_or(answer)
+    };
+    let one = |value: &Value| match value
+        .as_object()
+        .into_iter()
+        .flatten()
+        .find(|(name, _)| !["mean", "sd", "quantiles"].contains(&name.as_str()))
+    {
+        Some((name, _)) => {
+            Err(Misfit(format!("\"{}\" is none of mean, sd and quantiles", excerpt(name, 40))))
+        }
+        None if !value.get("quantiles").is_null() && !value.get("sd").is_null() => {
+            Err(Misfit("give mean and sd, or quantiles, and not both".into()))
+        }
         None => distribution(value),
     };
     let forecast = match shape {
         Shape::Number => Some(Forecast::Number(one(answer)?)),
         Shape::Profile(_) => {
             let cells = within(&["profile", "cells"]).as_object().into_iter().flatten();
-            let cell = |(name, value): (&String, &Value)| Ok((name.clone(), one(value).map_err(|why| Misfit(format!("cell {}: {why}", excerpt(name, 40))))?));
+            let cell = |(name, value): (&String, &Value)| {
+                Ok((
+                    name.clone(),
+                    one(value)
+                        .map_err(|why| Misfit(format!("cell {}: {why}", excerpt(name, 40))))?,
+                ))
+            };
             Some(Forecast::Profile(cells.map(cell).collect::<Result<_, Misfit>>()?))
         }
-        Shape::Ranking { .. } => within(&["ranking"]).as_array().and_then(|items| items.iter().map(|item| item.as_str().map(String::from)).collect()).map(Forecast::Ranking),
-        Shape::Binary => within(&["probability"]).as_f64().and_then(Number::new).map(Forecast::Probability),
-        Shape::Date => within(&["date"]).as_str().and_then(|day| day.parse().ok()).map(Forecast::Date),
+        Shape::Ranking { .. } => within(&["ranking"])
+            .as_array()
+            .and_then(|items| items.iter().map(|item| item.as_str().map(String::from)).collect())
+            .map(Forecast::Ranking),
+        Shape::Binary => {
+            within(&["probability"]).as_f64().and_then(Number::new).map(Forecast::Probability)
+        }
+        Shape::Date => {
+            within(&["date"]).as_str().and_then(|day| day.parse().ok()).map(Forecast::Date)
+        }
     };
-    let forecast = forecast.ok_or_else(|| Misfit(format!("the question asks for a {} forecast", shape.name())))?;
+    let forecast = forecast
+        .ok_or_else(|| Misfit(format!("the question asks for a {} forecast", shape.name())))?;
     shape.check(&forecast).map(|()| forecast)
 }
 
@@ -52,9 +80,15 @@ fn from_json(value: Value) -> Result<Members, InputError> {
     let mut answers = Members::new();
     for (place, item) in items.into_iter().enumerate() {
         let mut members = item.as_object().cloned().unwrap_or_default();
-        let Some(Value::String(id)) = members.remove("question") else { return Err(InputError::new(format!("item {} names no question", place + 1))) };
+        let Some(Value::String(id)) = members.remove("question") else {
+            return Err(InputError::new(format!("item {} names no question", place + 1)));
+        };
         if answers.insert(id.clone(), Value::Object(members)).is_some() {
-            return Err(InputError::new(format!("item {} answers {} a second time", place + 1, excerpt(&id, 96))));
+            return Err(InputError::new(format!(
+                "item {} answers {} a second time",
+                place + 1,
+                excerpt(&id, 96)
+            )));
         }
     }
     Ok(answers)
@@ -63,15 +97,29 @@ fn from_json(value: Value) -> Result<Members, InputError> {
 /// A row for each number, cell, quantile, ranked item, probability or date.
 fn from_table(bytes: &[u8]) -> Result<Members, InputError> {
     let table = Table::read(bytes, &[QUESTION])?;
-    let (question, mut answers, mut ranked) = (table.find(QUESTION)?, Members::new(), BTreeMap::<&str, Vec<(f64, &str)>>::new());
+    let (question, mut answers, mut ranked) =
+        (table.find(QUESTION)?, Members::new(), BTreeMap::<&str, Vec<(f64, &str)>>::new());
     let column = |names: &[&str]| table.column(names);
     let literal = |value: f64| Value::Number(decimal(value));
     for row in table.rows() {
-        let text = |names: &[&str]| column(names).map(|column| row.text(column)).filter(|text| !text.is_empty());
-        let number = |names: &[&str]| Ok::<_, InputError>(column(names).map(|column| row.number(column)).transpose()?.flatten());
-        let share = |names: &[&str]| Ok::<_, InputError>(column(names).map(|column| row.fraction(column)).transpose()?.flatten());
+        let text = |names: &[&str]| {
+            column(names).map(|column| row.text(column)).filter(|text| !text.is_empty())
+        };
+        let number = |names: &[&str]| {
+            Ok::<_, InputError>(
+                column(names).map(|column| row.number(column)).transpose()?.flatten(),
+            )
+        };
+        let share = |names: &[&str]| {
+            Ok::<_, InputError>(
+                column(names).map(|column| row.fraction(column)).transpose()?.flatten(),
+            )
+        };
         let id = row.text(question);
-        let within: Vec<&str> = [id].into_iter().chain(text(&["cell"]).into_iter().flat_map(|cell| ["cells", cell])).collect();
+        let within: Vec<&str> = [id]
+            .into_iter()
+            .chain(text(&["cell"]).into_iter().flat_map(|cell| ["cells", cell]))
+            .collect();
         let level = share(&["level", "quantile"])?.map(decimal);
         let day = column(&["date"]).map(|column| row.date(column)).transpose()?.flatten();
         let values = [
@@ -79,14 +127,19 @@ fn from_table(bytes: &[u8]) -> Result<Members, InputError> {
             (vec!["sd"], number(&["sd"])?.map(literal)),
             (vec!["probability"], share(&["probability"])?.map(literal)),
             (vec!["date"], day.map(|day| Value::String(day.to_string()))),
-            (vec!["quantiles", level.as_deref().unwrap_or("no level")], number(&["value"])?.map(literal)),
+            (
+                vec!["quantiles", level.as_deref().unwrap_or("no level")],
+                number(&["value"])?.map(literal),
+            ),
         ];
         let item = text(&["item"]);
         if id.is_empty() || (item.is_none() && values.iter().all(|(_, value)| value.is_none())) {
             return Err(row.error(question, "a row needs a question, and mean and sd, level and value, item, probability or date"));
         }
         for (path, value) in values {
-            value.into_iter().try_for_each(|value| set(&mut answers, &[&within[..], &path].concat(), value, (&row, question)))?;
+            value.into_iter().try_for_each(|value| {
+                set(&mut answers, &[&within[..], &path].concat(), value, (&row, question))
+            })?;
         }
         if let Some(item) = item {
             let list = ranked.entry(id).or_default();
@@ -99,20 +152,38 @@ fn from_table(bytes: &[u8]) -> Result<Members, InputError> {
     }
     for (id, mut list) in ranked {
         list.sort_by(|a, b| a.0.total_cmp(&b.0));
-        if answers.insert(id.into(), Value::Array(list.into_iter().map(|(_, item)| Value::String(item.into())).collect())).is_some() {
-            return Err(InputError::new(format!("{} has both ranked items and other values", excerpt(id, 96))));
+        if answers
+            .insert(
+                id.into(),
+                Value::Array(
+                    list.into_iter().map(|(_, item)| Value::String(item.into())).collect(),
+                ),
+            )
+            .is_some()
+        {
+            return Err(InputError::new(format!(
+                "{} has both ranked items and other values",
+                excerpt(id, 96)
+            )));
         }
     }
     Ok(answers)
 }
 
-fn set(members: &mut Members, path: &[&str], value: Value, at: (&Row, usize)) -> Result<(), InputError> {
+fn set(
+    members: &mut Members,
+    path: &[&str],
+    value: Value,
+    at: (&Row, usize),
+) -> Result<(), InputError> {
     match path {
         [name] if !members.contains_key(*name) => Ok(_ = members.insert((*name).into(), value)),
-        [name, rest @ ..] if !rest.is_empty() => match members.entry((*name).into()).or_insert(Value::Object(Members::new())) {
-            Value::Object(inner) => set(inner, rest, value, at),
-            _ => Err(at.0.error(at.1, "it does not fit the earlier rows of its question")),
-        },
+        [name, rest @ ..] if !rest.is_empty() => {
+            match members.entry((*name).into()).or_insert(Value::Object(Members::new())) {
+                Value::Object(inner) => set(inner, rest, value, at),
+                _ => Err(at.0.error(at.1, "it does not fit the earlier rows of its question")),
+            }
+        }
         _ => Err(at.0.error(at.1, "an earlier row has already given this value")),
     }
 }

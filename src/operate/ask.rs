@@ -1,6 +1,9 @@
 //! Freezing questions from a file, and committing to a retrospective season's answer keys.
 
-use std::{collections::BTreeMap, path::{Path, PathBuf}};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use serde::Deserialize;
 
@@ -9,9 +12,16 @@ use crate::{
     extract::Kind,
     input::toml::{self, Day, Label, When},
     model::{Answer, Date, Hash, Id, Number, Shape, Time, time::DAY},
-    record::{AnswerKey, Disclosure, Feed, History, KeyEntry, Oracle, Question, Threshold, Timing, canonical},
+    record::{
+        AnswerKey, Disclosure, Feed, History, KeyEntry, Oracle, Question, Threshold, Timing,
+        canonical,
+    },
     season::disguise,
-    store::{Object, disk::{self, DiskError}, object::MAX_OBJECT},
+    store::{
+        Object,
+        disk::{self, DiskError},
+        object::MAX_OBJECT,
+    },
 };
 
 const MAX_REPEATS: u32 = 1_000;
@@ -102,12 +112,22 @@ impl Ledger {
     /// step, unless `carry_on`.
     pub(crate) fn ask(&mut self, path: &Path, carry_on: bool) -> Result<Progress, WriteError> {
         let (file, mut progress): (QuestionsFile, _) = (toml::read(path)?, Progress::default());
-        let invalid = |id: &str, why: &dyn std::fmt::Display| format!("{}: question {id}: {why}", path.display());
+        let invalid = |id: &str, why: &dyn std::fmt::Display| {
+            format!("{}: question {id}: {why}", path.display())
+        };
         for template in &file.questions {
-            for spec in template.instances().map_err(|why| WriteError::Invalid(invalid(&template.id, &why)))? {
-                let ahead = spec.repeat.map(|repeat| i64::from(repeat.ahead_days.unwrap_or(7)) * DAY);
+            for spec in template
+                .instances()
+                .map_err(|why| WriteError::Invalid(invalid(&template.id, &why)))?
+            {
+                let ahead =
+                    spec.repeat.map(|repeat| i64::from(repeat.ahead_days.unwrap_or(7)) * DAY);
                 if ahead.is_some_and(|ahead| spec.lock.0.since(self.now()) > ahead) {
-                    progress.waiting.push(format!("{} is frozen from {}", spec.id, spec.lock.0.plus(-ahead.unwrap_or(0))));
+                    progress.waiting.push(format!(
+                        "{} is frozen from {}",
+                        spec.id,
+                        spec.lock.0.plus(-ahead.unwrap_or(0))
+                    ));
                     break;
                 }
                 let why = match self.freeze(&spec, file.season.clone(), disk::parent(path)) {
@@ -135,7 +155,9 @@ impl Ledger {
             Some(yes) => KeyEntry { answer: Answer::Binary(yes), date: Some(date.0) },
             None => KeyEntry { answer: Answer::Date(date.0), date: None },
         };
-        let salt = self.answer_key(&file.id)?.map_or_else(|| Hash::random().map_err(DiskError::at(path)), |kept| Ok(kept.salt))?;
+        let salt = self
+            .answer_key(&file.id)?
+            .map_or_else(|| Hash::random().map_err(DiskError::at(path)), |kept| Ok(kept.salt))?;
         let secret = Disclosure {
             id: file.id.clone(),
             salt,
@@ -144,13 +166,22 @@ impl Ledger {
             shift_days: file.shift_days,
             timeline: file.timeline.into_iter().map(|(day, text)| (day.0, text)).collect(),
         };
-        let (id, until, commitment) = (file.id, file.until.0, secret.commitment(&self.state().head.ledger));
+        let (id, until, commitment) =
+            (file.id, file.until.0, secret.commitment(&self.state().head.ledger));
         let event = file.event.unwrap_or_else(|| id.to_string());
-        let key = AnswerKey { id: id.clone(), event, edition: file.edition, commitment, until, timeline: disguise::published(&secret, until) };
+        let key = AnswerKey {
+            id: id.clone(),
+            event,
+            edition: file.edition,
+            commitment,
+            until,
+            timeline: disguise::published(&secret, until),
+        };
         if self.state().head.answer_keys.get(&id).is_some_and(|known| known.key == key) {
             return Ok(Progress::default());
         }
-        disguise::check(&secret, &key, &BTreeMap::new()).map_err(|finding| WriteError::Invalid(format!("{}: {finding}", path.display())))?;
+        disguise::check(&secret, &key, &BTreeMap::new())
+            .map_err(|finding| WriteError::Invalid(format!("{}: {finding}", path.display())))?;
         self.append(key)?;
         self.keep_private(&format!("answer-key-{id}.json"), &canonical::encode(&secret))?;
         Ok(Progress::did(format!("committed to the answer key {id}")))
@@ -159,17 +190,28 @@ impl Ledger {
     /// The secrets of an answer key, if they are kept here.
     pub(super) fn answer_key(&self, id: &Id) -> Result<Option<Disclosure>, WriteError> {
         let path = self.private(&format!("answer-key-{id}.json"));
-        let parse = |bytes: Vec<u8>| serde_json::from_slice(&bytes).map_err(|error| WriteError::Invalid(format!("{}: {error}", path.display())));
+        let parse = |bytes: Vec<u8>| {
+            serde_json::from_slice(&bytes)
+                .map_err(|error| WriteError::Invalid(format!("{}: {error}", path.display())))
+        };
         disk::read_if_present(&path, MAX_OBJECT)?.map(parse).transpose()
     }
 
-    fn freeze(&mut self, spec: &Spec, season: Option<Id>, folder: &Path) -> Result<Option<String>, WriteError> {
+    fn freeze(
+        &mut self,
+        spec: &Spec,
+        season: Option<Id>,
+        folder: &Path,
+    ) -> Result<Option<String>, WriteError> {
         let id: Id = spec.id.parse().map_err(|error| WriteError::Invalid(format!("{error}")))?;
         let now = self.now();
         if let Some(known) = self.book.recall(&id)? {
             let period = known.question.feed().map(|feed| &feed.period);
-            let as_amended = !known.amendments.is_empty() || (known.question.release == spec.release.0 && period == spec.period.as_ref().map(|period| &period.0));
-            if known.question.text == spec.text && known.question.lock == spec.lock.0 && as_amended {
+            let as_amended = !known.amendments.is_empty()
+                || (known.question.release == spec.release.0
+                    && period == spec.period.as_ref().map(|period| &period.0));
+            if known.question.text == spec.text && known.question.lock == spec.lock.0 && as_amended
+            {
                 return Ok(None);
             }
             return Err(WriteError::Invalid("it is frozen with another text, period or time; `season amend` makes a visible change".into()));
@@ -178,35 +220,85 @@ impl Ledger {
         if spec.repeat.is_some() && spec.lock.0 <= now {
             return Ok(None);
         }
-        spec.source.iter().chain(&spec.price_source).try_for_each(|source| self.book.recall_source(source))?;
-        let drawn_from = spec.drawn_from.as_ref().map(|file| disk::read(&folder.join(file), MAX_OBJECT)).transpose()?;
-        let question = self.question(spec, id.clone(), self.season_or_only(season)?, drawn_from.as_deref().map(Object::of)).map_err(WriteError::Invalid)?;
+        spec.source
+            .iter()
+            .chain(&spec.price_source)
+            .try_for_each(|source| self.book.recall_source(source))?;
+        let drawn_from = spec
+            .drawn_from
+            .as_ref()
+            .map(|file| disk::read(&folder.join(file), MAX_OBJECT))
+            .transpose()?;
+        let question = self
+            .question(
+                spec,
+                id.clone(),
+                self.season_or_only(season)?,
+                drawn_from.as_deref().map(Object::of),
+            )
+            .map_err(WriteError::Invalid)?;
         if let Oracle::Key { id: key, .. } = &question.oracle {
             // Found only at the disclosure, either fault would leave the season unable to finish.
             let committed = self.answer_key(key)?.zip(self.state().head.answer_keys.get(key));
-            let (secret, state) = committed.filter(|(secret, _)| secret.answers.contains_key(&id)).ok_or_else(|| WriteError::Invalid(format!("no committed answer key {key} answers it")))?;
-            disguise::check(&secret, &state.key, &[(id.clone(), question.text.clone())].into()).map_err(|finding| WriteError::Refused(finding.into()))?;
+            let (secret, state) =
+                committed.filter(|(secret, _)| secret.answers.contains_key(&id)).ok_or_else(
+                    || WriteError::Invalid(format!("no committed answer key {key} answers it")),
+                )?;
+            disguise::check(&secret, &state.key, &[(id.clone(), question.text.clone())].into())
+                .map_err(|finding| WriteError::Refused(finding.into()))?;
         }
-        let told = format!("froze {id}, which locks at {}{}", question.lock, if question.history.is_none() { " and has no history" } else { "" });
+        let told = format!(
+            "froze {id}, which locks at {}{}",
+            question.lock,
+            if question.history.is_none() { " and has no history" } else { "" }
+        );
         self.append(question)?;
         drawn_from.iter().try_for_each(|bytes| self.put(bytes).map(drop))?;
         Ok(Some(told))
     }
 
-    fn question(&self, spec: &Spec, id: Id, season: Id, drawn_from: Option<Object>) -> Result<Question, String> {
+    fn question(
+        &self,
+        spec: &Spec,
+        id: Id,
+        season: Id,
+        drawn_from: Option<Object>,
+    ) -> Result<Question, String> {
         let state = self.state();
-        let hash = state.head.seasons.get(&season).ok_or(format!("there is no season {season}"))?.rules;
-        let archive = |source: &Id| state.sources.get(source).ok_or(format!("there is no source {source}; `foreseal capture` logs one"));
-        let feed = |source: &Id, threshold| {
-            let period = spec.period.clone().ok_or("it needs the period of its source that answers it")?.0;
-            Ok::<_, String>(Feed { source: source.clone(), version: archive(source)?.version, period, threshold })
+        let hash =
+            state.head.seasons.get(&season).ok_or(format!("there is no season {season}"))?.rules;
+        let archive = |source: &Id| {
+            state
+                .sources
+                .get(source)
+                .ok_or(format!("there is no source {source}; `foreseal capture` logs one"))
         };
-        let number = |value: f64| Number::new(value).ok_or(format!("{value} is not a usable number"));
-        let threshold = spec.yes_from.map(|yes| Ok::<_, String>(Threshold { yes_from: number(yes)?, no_up_to: spec.no_up_to.map(number).transpose()? }));
+        let feed = |source: &Id, threshold| {
+            let period =
+                spec.period.clone().ok_or("it needs the period of its source that answers it")?.0;
+            Ok::<_, String>(Feed {
+                source: source.clone(),
+                version: archive(source)?.version,
+                period,
+                threshold,
+            })
+        };
+        let number =
+            |value: f64| Number::new(value).ok_or(format!("{value} is not a usable number"));
+        let threshold = spec.yes_from.map(|yes| {
+            Ok::<_, String>(Threshold {
+                yes_from: number(yes)?,
+                no_up_to: spec.no_up_to.map(number).transpose()?,
+            })
+        });
         let oracle = match (&spec.source, spec.judged, &spec.answer_key) {
             (Some(source), false, None) => Oracle::Source(feed(source, threshold.transpose()?)?),
             (None, true, None) => Oracle::Panel,
-            (None, false, Some(key)) => Oracle::Key { id: key.clone(), cutoff: spec.cutoff.ok_or("it needs a cutoff")?.0, window_days: spec.window_days },
+            (None, false, Some(key)) => Oracle::Key {
+                id: key.clone(),
+                cutoff: spec.cutoff.ok_or("it needs a cutoff")?.0,
+                window_days: spec.window_days,
+            },
             _ => return Err("it needs exactly one of source, judged = true and answer_key".into()),
         };
         let source = spec.source.as_ref().map(archive).transpose()?;
@@ -219,21 +311,48 @@ impl Ledger {
         };
         let shape = match spec.kind.as_deref().unwrap_or(implied) {
             "number" => Shape::Number,
-            "profile" => Shape::Profile(spec.cells.clone().or(source.map(|archive| archive.source.extract.cells())).unwrap_or_default()),
-            "ranking" => Shape::Ranking { length: spec.length.ok_or("a ranking needs its length")?, items: spec.items.clone() },
+            "profile" => Shape::Profile(
+                spec.cells
+                    .clone()
+                    .or(source.map(|archive| archive.source.extract.cells()))
+                    .unwrap_or_default(),
+            ),
+            "ranking" => Shape::Ranking {
+                length: spec.length.ok_or("a ranking needs its length")?,
+                items: spec.items.clone(),
+            },
             "binary" => Shape::Binary,
             "date" => Shape::Date,
-            other => return Err(format!("the kind {other} is none of number, profile, ranking, binary and date")),
+            other => {
+                return Err(format!(
+                    "the kind {other} is none of number, profile, ranking, binary and date"
+                ));
+            }
         };
         let points = match (&spec.history, source.zip(spec.period.as_ref())) {
-            (Some(HistorySpec::Typed(points)), _) => points.iter().map(|(day, value)| Ok((day.0, Answer::Number(number(*value)?)))).collect::<Result<_, String>>()?,
-            (None | Some(HistorySpec::FromArchive(true)), Some((archive, period))) if shape != Shape::Binary => archive.history(&period.0, &shape),
+            (Some(HistorySpec::Typed(points)), _) => points
+                .iter()
+                .map(|(day, value)| Ok((day.0, Answer::Number(number(*value)?))))
+                .collect::<Result<_, String>>()?,
+            (None | Some(HistorySpec::FromArchive(true)), Some((archive, period)))
+                if shape != Shape::Binary =>
+            {
+                archive.history(&period.0, &shape)
+            }
             _ => Vec::new(),
         };
         if let Some((archive, period)) = source.zip(spec.period.as_ref()) {
-            let dated = archive.own.periods.keys().next().is_some_and(|known| known.parse::<Date>().is_ok());
+            let dated = archive
+                .own
+                .periods
+                .keys()
+                .next()
+                .is_some_and(|known| known.parse::<Date>().is_ok());
             if dated && period.0.parse::<Date>().is_err() {
-                return Err(format!("its source's periods are days, such as 2026-10-01 for October, and {} is none", period.0));
+                return Err(format!(
+                    "its source's periods are days, such as 2026-10-01 for October, and {} is none",
+                    period.0
+                ));
             }
         }
         let (lock, release) = (spec.lock.0, spec.release.0);
@@ -256,10 +375,18 @@ impl Ledger {
             resolve_by: spec.resolve_by.map_or(release.plus(7 * DAY), |when| when.0),
             short_notice: spec.short_notice.clone(),
             oracle,
-            history: (!points.is_empty()).then_some(History { typed: matches!(spec.history, Some(HistorySpec::Typed(_))), points }),
+            history: (!points.is_empty()).then_some(History {
+                typed: matches!(spec.history, Some(HistorySpec::Typed(_))),
+                points,
+            }),
             price: spec.price_source.as_ref().map(|source| feed(source, None)).transpose()?,
             drawn_from,
-            tags: spec.source.iter().map(|source| ("source".into(), source.to_string())).chain(spec.tags.clone()).collect(),
+            tags: spec
+                .source
+                .iter()
+                .map(|source| ("source".into(), source.to_string()))
+                .chain(spec.tags.clone())
+                .collect(),
         })
     }
 }
@@ -269,23 +396,45 @@ impl Spec {
     fn instances(&self) -> Result<Vec<Self>, String> {
         let fill = |mut spec: Self| {
             let period = spec.period.as_ref().map_or("", |period| &period.0);
-            let id = if spec.repeat.is_some() && !spec.id.contains("{period}") { format!("{}-{period}", spec.id) } else { spec.id.replace("{period}", period) };
+            let id = if spec.repeat.is_some() && !spec.id.contains("{period}") {
+                format!("{}-{period}", spec.id)
+            } else {
+                spec.id.replace("{period}", period)
+            };
             (spec.id, spec.text) = (id, spec.text.replace("{period}", period));
             spec
         };
         let Some(repeat) = self.repeat else { return Ok(vec![fill(self.clone())]) };
-        let period: Date = self.period.as_ref().and_then(|period| period.0.parse().ok()).ok_or("a recurring question needs a day as its period")?;
+        let period: Date = self
+            .period
+            .as_ref()
+            .and_then(|period| period.0.parse().ok())
+            .ok_or("a recurring question needs a day as its period")?;
         let (days, months) = match (repeat.every_days, repeat.every_months) {
-            _ if repeat.count > MAX_REPEATS => return Err(format!("a question repeats at most {MAX_REPEATS} times")),
+            _ if repeat.count > MAX_REPEATS => {
+                return Err(format!("a question repeats at most {MAX_REPEATS} times"));
+            }
             (Some(days @ 1..), None) => (u32::from(days), 0),
             (None, Some(months @ 1..)) => (0, u32::from(months)),
             _ => return Err("repeat needs one of every_days and every_months".into()),
         };
         let instance = |step: u32| {
-            let day = |day: Date| Date(day.0.checked_add_months(chrono::Months::new(months * step)).unwrap_or(day.0)).plus((days * step).into());
-            let time = |When(time): When| When(Time::plus(time, day(time.date()).since(time.date()) * DAY));
-            let (lock, release, resolve_by) = (time(self.lock), time(self.release), self.resolve_by.map(time));
-            fill(Self { lock, release, resolve_by, period: Some(Label(day(period).to_string())), ..self.clone() })
+            let day = |day: Date| {
+                Date(day.0.checked_add_months(chrono::Months::new(months * step)).unwrap_or(day.0))
+                    .plus((days * step).into())
+            };
+            let time = |When(time): When| {
+                When(Time::plus(time, day(time.date()).since(time.date()) * DAY))
+            };
+            let (lock, release, resolve_by) =
+                (time(self.lock), time(self.release), self.resolve_by.map(time));
+            fill(Self {
+                lock,
+                release,
+                resolve_by,
+                period: Some(Label(day(period).to_string())),
+                ..self.clone()
+            })
         };
         Ok((0..repeat.count).map(instance).collect())
     }

@@ -11,7 +11,10 @@ use crate::{
     audit::{Target, TargetError},
     log::{LogError, Reader, SignedCheckpoint, reader::read_checkpoint, writer::beside},
     model::{Hash, Id},
-    record::{Logged, Record, stream::{self, Gap, Signatures}},
+    record::{
+        Logged, Record,
+        stream::{self, Gap, Signatures},
+    },
     season::{Head, QuestionState, State, archive::Reading},
     store::{Object, disk, object::MAX_OBJECT},
 };
@@ -60,7 +63,8 @@ impl Opened {
         let files = Target::ledger(place)?;
         let signed = read_checkpoint(&*files)?;
         let reader = Reader::open(files, signed.checkpoint.clone())?;
-        let folder = Some(Path::new(place)).filter(|folder| beside(folder, "work").join("index").is_file());
+        let folder =
+            Some(Path::new(place)).filter(|folder| beside(folder, "work").join("index").is_file());
         let book = Book::open(&reader, folder)?;
         book.check_signer(&signed)?;
         Ok(Self { book, reader, signed })
@@ -72,14 +76,24 @@ impl Book {
     pub(super) fn open(reader: &Reader, folder: Option<&Path>) -> Result<Self, BookError> {
         let path = folder.map(|folder| beside(folder, "work").join("index"));
         let mut index = path.as_ref().and_then(|path| Index::open(path, false));
-        let head: Option<(u64, Hash, Head)> = index.as_ref().and_then(|index| index.get(HEAD).ok().flatten());
-        let head = head.filter(|(size, root, _)| reader.at(*size).is_ok_and(|then| then.root == *root));
+        let head: Option<(u64, Hash, Head)> =
+            index.as_ref().and_then(|index| index.get(HEAD).ok().flatten());
+        let head =
+            head.filter(|(size, root, _)| reader.at(*size).is_ok_and(|then| then.root == *root));
         if head.is_none() && index.take().is_some() {
             index = path.and_then(|path| Index::open(&path, true));
         }
         let (saved, head) = head.map_or_else(Default::default, |(size, _, head)| (size, head));
-        let (state, private) = (State { head, ..State::default() }, folder.map(|folder| beside(folder, "private")));
-        let mut book = Self { state, index, private, changed_questions: BTreeSet::new(), changed_sources: BTreeSet::new(), saved };
+        let (state, private) =
+            (State { head, ..State::default() }, folder.map(|folder| beside(folder, "private")));
+        let mut book = Self {
+            state,
+            index,
+            private,
+            changed_questions: BTreeSet::new(),
+            changed_sources: BTreeSet::new(),
+            saved,
+        };
         if saved == 0 {
             book.save(reader, 0);
         }
@@ -99,15 +113,29 @@ impl Book {
 
     pub(super) fn check_signer(&self, signed: &SignedCheckpoint) -> Result<(), BookError> {
         let key = self.state.head.verifier();
-        if key.is_some_and(|key| signed.is_signed_by(&key)) { Ok(()) } else { Err(BookError::Unsigned) }
+        if key.is_some_and(|key| signed.is_signed_by(&key)) {
+            Ok(())
+        } else {
+            Err(BookError::Unsigned)
+        }
     }
 
     /// Brings a question and its sources into the state, if there is such a question.
     pub(crate) fn recall(&mut self, id: &Id) -> Result<Option<&QuestionState>, IndexError> {
-        if let Some(index) = self.index.as_ref().filter(|_| !self.state.questions.contains_key(id)) {
-            self.state.questions.extend(index.get(&format!("question/{id}"))?.map(|state| (id.clone(), state)));
+        if let Some(index) = self.index.as_ref().filter(|_| !self.state.questions.contains_key(id))
+        {
+            self.state
+                .questions
+                .extend(index.get(&format!("question/{id}"))?.map(|state| (id.clone(), state)));
         }
-        let sources: Vec<Id> = self.state.questions.get(id).iter().flat_map(|state| state.question.sources()).cloned().collect();
+        let sources: Vec<Id> = self
+            .state
+            .questions
+            .get(id)
+            .iter()
+            .flat_map(|state| state.question.sources())
+            .cloned()
+            .collect();
         sources.iter().try_for_each(|source| self.recall_source(source))?;
         Ok(self.state.questions.get(id))
     }
@@ -118,7 +146,9 @@ impl Book {
 
     pub(crate) fn recall_source(&mut self, id: &Id) -> Result<(), IndexError> {
         if let Some(index) = self.index.as_ref().filter(|_| !self.state.sources.contains_key(id)) {
-            self.state.sources.extend(index.get(&format!("source/{id}"))?.map(|archive| (id.clone(), archive)));
+            self.state
+                .sources
+                .extend(index.get(&format!("source/{id}"))?.map(|archive| (id.clone(), archive)));
         }
         Ok(())
     }
@@ -149,11 +179,22 @@ impl Book {
     }
 
     /// Takes a record in. `body` spares reading back a snapshot's body that was just stored.
-    pub(super) fn apply(&mut self, logged: Logged, reader: &Reader, body: Option<&[u8]>) -> Option<Reading> {
+    pub(super) fn apply(
+        &mut self,
+        logged: Logged,
+        reader: &Reader,
+        body: Option<&[u8]>,
+    ) -> Option<Reading> {
         let (question, private) = (logged.record.question().cloned(), self.private.as_ref());
         let reading = self.state.apply(logged, |object| {
-            let kept = || disk::read(&private?.join(object.sha256.to_string()), MAX_OBJECT).ok().filter(|bytes| Object::of(bytes) == *object);
-            body.map(<[u8]>::to_vec).or_else(|| private.and_then(|_| object.load(&*reader.files).ok())).or_else(kept)
+            let kept = || {
+                disk::read(&private?.join(object.sha256.to_string()), MAX_OBJECT)
+                    .ok()
+                    .filter(|bytes| Object::of(bytes) == *object)
+            };
+            body.map(<[u8]>::to_vec)
+                .or_else(|| private.and_then(|_| object.load(&*reader.files).ok()))
+                .or_else(kept)
         });
         let touched = question.and_then(|id| self.state.questions.get_mut(&id));
         touched.filter(|state| state.is_finished()).into_iter().for_each(QuestionState::shed);
@@ -163,13 +204,24 @@ impl Book {
     /// Writes what changed up to `size` into the index, and lets go of finished questions. A
     /// failure costs only time, since the next run catches up from the log.
     pub(super) fn save(&mut self, reader: &Reader, size: u64) {
-        let (Some(index), Ok(checkpoint), true) = (&self.index, reader.at(size), size != self.saved || size == 0) else { return };
-        let questions = self.changed_questions.iter().filter_map(|id| Some(pack(format!("question/{id}"), self.state.questions.get(id)?)));
-        let sources = self.changed_sources.iter().filter_map(|id| Some(pack(format!("source/{id}"), self.state.sources.get(id)?)));
+        let (Some(index), Ok(checkpoint), true) =
+            (&self.index, reader.at(size), size != self.saved || size == 0)
+        else {
+            return;
+        };
+        let questions = self
+            .changed_questions
+            .iter()
+            .filter_map(|id| Some(pack(format!("question/{id}"), self.state.questions.get(id)?)));
+        let sources = self
+            .changed_sources
+            .iter()
+            .filter_map(|id| Some(pack(format!("source/{id}"), self.state.sources.get(id)?)));
         let head = pack(HEAD.into(), &(size, checkpoint.root, &self.state.head));
         match index.put(questions.chain(sources).chain([head])) {
             Ok(()) => {
-                (self.changed_questions, self.changed_sources, self.saved) = (BTreeSet::new(), BTreeSet::new(), size);
+                (self.changed_questions, self.changed_sources, self.saved) =
+                    (BTreeSet::new(), BTreeSet::new(), size);
                 self.state.questions.retain(|id, _| self.state.head.live.contains(id));
             }
             Err(_) if self.saved == 0 => self.index = None,

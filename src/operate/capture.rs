@@ -5,11 +5,20 @@ use std::{collections::BTreeMap, path::Path};
 use super::{Ledger, Progress, WriteError, book::Opened};
 use crate::{
     fetch::{self, Outcome, Source},
-    model::{Hash, Id, Time, text::{count, excerpt}},
+    model::{
+        Hash, Id, Time,
+        text::{count, excerpt},
+    },
     net::Http,
-    record::{Method, Poll, Record, Snapshot, Storage, Takedown, stream::{self, Signatures}},
+    record::{
+        Method, Poll, Record, Snapshot, Storage, Takedown,
+        stream::{self, Signatures},
+    },
     season::archive::Reading,
-    store::{Object, disk, object::{self, MAX_OBJECT}},
+    store::{
+        Object, disk,
+        object::{self, MAX_OBJECT},
+    },
 };
 
 /// Sources polled at a time, so that one that hangs holds up few others.
@@ -25,7 +34,10 @@ impl Ledger {
                 Some(archive) if archive.source == *source => continue,
                 Some(archive) if archive.waiting > 0 => {
                     let waiting = count(archive.waiting, "frozen question");
-                    progress.done.push(format!("{}: redefined; an audit will show this on the {waiting} that it serves", source.id));
+                    progress.done.push(format!(
+                        "{}: redefined; an audit will show this on the {waiting} that it serves",
+                        source.id
+                    ));
                 }
                 Some(_) => progress.done.push(format!("{}: redefined", source.id)),
                 None => {}
@@ -37,22 +49,43 @@ impl Ledger {
 
     /// Polls each source once, committing as it goes.
     pub(crate) fn poll(&mut self, sources: &[Id], http: &dyn Http) -> Result<Progress, WriteError> {
-        let (mut progress, bar) = (Progress::default(), crate::progress::bar(sources.len() as u64, "sources"));
+        let (mut progress, bar) =
+            (Progress::default(), crate::progress::bar(sources.len() as u64, "sources"));
         for batch in sources.chunks(AT_ONCE) {
             batch.iter().try_for_each(|id| self.book.recall_source(id))?;
-            let (now, archives) = (self.now(), batch.iter().filter_map(|id| self.state().sources.get(id)));
+            let (now, archives) =
+                (self.now(), batch.iter().filter_map(|id| self.state().sources.get(id)));
             let polled: Vec<(Id, Option<Object>, fetch::Poll)> = std::thread::scope(|scope| {
                 let start = |archive: &'_ crate::season::Archive| {
-                    let (mut source, validators) = (archive.source.clone(), archive.own.validators.clone());
+                    let (mut source, validators) =
+                        (archive.source.clone(), archive.own.validators.clone());
                     source.limits.max_bytes = source.limits.max_bytes.min(MAX_OBJECT);
                     let last = archive.own.last_read.map(|(object, _)| object);
-                    scope.spawn(move || (source.id.clone(), last, fetch::poll(http, &source, now, validators.as_ref().filter(|_| last.is_some()), &environment)))
+                    scope.spawn(move || {
+                        (
+                            source.id.clone(),
+                            last,
+                            fetch::poll(
+                                http,
+                                &source,
+                                now,
+                                validators.as_ref().filter(|_| last.is_some()),
+                                &environment,
+                            ),
+                        )
+                    })
                 };
-                archives.map(start).collect::<Vec<_>>().into_iter().filter_map(|thread| thread.join().ok()).collect()
+                archives
+                    .map(start)
+                    .collect::<Vec<_>>()
+                    .into_iter()
+                    .filter_map(|thread| thread.join().ok())
+                    .collect()
             });
             for (source, last, fetch::Poll { url, status, headers, outcome }) in polled {
                 // The time is when the reply had come, since that is when the value was surely out.
-                let mut poll = Poll { url, status, headers, ..blank(source, self.now(), Method::Live) };
+                let mut poll =
+                    Poll { url, status, headers, ..blank(source, self.now(), Method::Live) };
                 let body = match outcome {
                     Outcome::Body(body) => Some(body),
                     Outcome::NotModified => (poll.body = last, None).1,
@@ -67,17 +100,31 @@ impl Ledger {
     }
 
     /// Logs a file as a source's present content, marked as not fetched live.
-    pub(crate) fn capture_file(&mut self, source: &Source, path: &Path) -> Result<Progress, WriteError> {
+    pub(crate) fn capture_file(
+        &mut self,
+        source: &Source,
+        path: &Path,
+    ) -> Result<Progress, WriteError> {
         let label = path.file_name().map(|name| name.to_string_lossy().into_owned());
-        let poll = Poll { label, url: source.url.clone(), ..blank(source.id.clone(), self.now(), Method::File) };
+        let poll = Poll {
+            label,
+            url: source.url.clone(),
+            ..blank(source.id.clone(), self.now(), Method::File)
+        };
         self.log_supplied(source, poll, &disk::read(path, MAX_OBJECT)?)
     }
 
     /// Logs the versions of a file in a git repository that are newer than the last backfill.
-    pub(crate) fn backfill(&mut self, source: &Source, repository: &Path, file: &Path) -> Result<Progress, WriteError> {
+    pub(crate) fn backfill(
+        &mut self,
+        source: &Source,
+        repository: &Path,
+        file: &Path,
+    ) -> Result<Progress, WriteError> {
         let failed = |error| WriteError::Invalid(format!("{}: {error}", repository.display()));
         let track = self.state().sources.get(&source.id).map(|archive| &archive.backfill);
-        let (mut time, mut resume) = track.map_or((None, None), |track| (track.last_poll, track.last_label.clone()));
+        let (mut time, mut resume) =
+            track.map_or((None, None), |track| (track.last_poll, track.last_label.clone()));
         let mut progress = Progress::default();
         for version in fetch::git_history(repository, file).map_err(failed)? {
             let version = version.map_err(failed)?;
@@ -88,7 +135,11 @@ impl Ledger {
             }
             // Commit dates may run backwards, and the order of the commits is what is certain.
             (time, resume) = (time.max(Some(version.time.min(self.now()))), None);
-            let poll = Poll { label: Some(label), url: source.url.clone(), ..blank(source.id.clone(), time.unwrap_or_default(), Method::Backfill) };
+            let poll = Poll {
+                label: Some(label),
+                url: source.url.clone(),
+                ..blank(source.id.clone(), time.unwrap_or_default(), Method::Backfill)
+            };
             progress.absorb(self.log_supplied(source, poll, &version.body)?);
         }
         Ok(progress)
@@ -105,30 +156,47 @@ impl Ledger {
             };
             let (poll, observer) = (&snapshot.poll, snapshot.observer);
             self.book.recall_source(&poll.source)?;
-            let ours = self.state().sources.get(&poll.source).filter(|archive| urls.get(&poll.source) == Some(&archive.source.url));
-            let independent = self.state().head.log_keys.iter().all(|(_, key)| *key != observer) && poll.method == Method::Live;
+            let ours = self
+                .state()
+                .sources
+                .get(&poll.source)
+                .filter(|archive| urls.get(&poll.source) == Some(&archive.source.url));
+            let independent = self.state().head.log_keys.iter().all(|(_, key)| *key != observer)
+                && poll.method == Method::Live;
             let Some(archive) = ours.filter(|_| independent) else { return Ok(()) };
-            let known = *seen.entry((poll.source.clone(), observer)).or_insert(archive.observers.get(&observer).and_then(|track| track.last_poll));
+            let known = *seen
+                .entry((poll.source.clone(), observer))
+                .or_insert(archive.observers.get(&observer).and_then(|track| track.last_poll));
             // Their bytes would be published here, which a private source or a takedown forbids.
-            let forbidden = poll.storage == Storage::Private || archive.source.private || poll.body.is_some_and(|body| self.state().head.takedowns.contains_key(&body.sha256));
+            let forbidden = poll.storage == Storage::Private
+                || archive.source.private
+                || poll
+                    .body
+                    .is_some_and(|body| self.state().head.takedowns.contains_key(&body.sha256));
             if forbidden || known.is_some_and(|known| poll.fetched <= known) {
                 return Ok(());
             }
-            for object in poll.body.filter(|_| poll.storage == Storage::Public) {
+            if let Some(object) = poll.body.filter(|_| poll.storage == Storage::Public) {
                 let Ok(bytes) = object.load(&*theirs.reader.files) else { return Ok(()) };
                 self.put(&bytes)?;
             }
             added += 1;
             self.append(*snapshot)
         })?;
-        Ok(Progress::did(format!("added {} of sources with the same id and URL", count(added, "snapshot"))))
+        Ok(Progress::did(format!(
+            "added {} of sources with the same id and URL",
+            count(added, "snapshot")
+        )))
     }
 
     /// Logs that a snapshot's body is removed, and moves it out of the published folder.
     pub(crate) fn take_down(&mut self, index: u64, reason: &str) -> Result<Progress, WriteError> {
         let logged = stream::one(self.reader(), index).map_err(super::book::BookError::from)?;
-        let body = if let Record::Snapshot(snapshot) = &logged.record { snapshot.poll.body } else { None };
-        let body = body.ok_or_else(|| WriteError::Invalid(format!("record {index} is not a snapshot with a body")))?;
+        let body =
+            if let Record::Snapshot(snapshot) = &logged.record { snapshot.poll.body } else { None };
+        let body = body.ok_or_else(|| {
+            WriteError::Invalid(format!("record {index} is not a snapshot with a body"))
+        })?;
         if let Ok(bytes) = body.load(&*self.reader().files) {
             self.keep_private(&body.sha256.to_string(), &bytes)?;
         }
@@ -137,12 +205,24 @@ impl Ledger {
             self.commit()?;
         }
         disk::remove(&self.log.folder.join(object::path(&body.sha256)))?;
-        Ok(Progress::did(format!("took down {}; a copy is in {}", body.sha256, self.private("").display())))
+        Ok(Progress::did(format!(
+            "took down {}; a copy is in {}",
+            body.sha256,
+            self.private("").display()
+        )))
     }
 
-    fn log_supplied(&mut self, source: &Source, poll: Poll, body: &[u8]) -> Result<Progress, WriteError> {
+    fn log_supplied(
+        &mut self,
+        source: &Source,
+        poll: Poll,
+        body: &[u8],
+    ) -> Result<Progress, WriteError> {
         if fetch::echoes_secret(source, body, &environment) {
-            return Err(WriteError::Invalid(format!("{}: the bytes hold one of the source's secrets, so nothing was logged", source.id)));
+            return Err(WriteError::Invalid(format!(
+                "{}: the bytes hold one of the source's secrets, so nothing was logged",
+                source.id
+            )));
         }
         self.log_poll(poll, Some(body))
     }
@@ -157,12 +237,19 @@ impl Ledger {
                 Storage::None => {}
             }
         }
-        let (line, error) = (format!("{}: record {}", poll.source, self.next()), poll.error.clone());
+        let (line, error) =
+            (format!("{}: record {}", poll.source, self.next()), poll.error.clone());
         let mut progress = Progress::default();
         match self.admit(Snapshot::sign(poll, &self.key).into(), true, body)? {
-            Some(Reading::Read { new, revised }) => progress.done.push(format!("{line}, {}, {revised} revised", count(new, "new period"))),
-            Some(Reading::Unreadable(why)) => progress.problems.push(format!("{line}, kept and not readable: {why}")),
-            Some(Reading::Failed) => progress.problems.push(format!("{line}, failed: {}", error.unwrap_or_default())),
+            Some(Reading::Read { new, revised }) => progress
+                .done
+                .push(format!("{line}, {}, {revised} revised", count(new, "new period"))),
+            Some(Reading::Unreadable(why)) => {
+                progress.problems.push(format!("{line}, kept and not readable: {why}"))
+            }
+            Some(Reading::Failed) => {
+                progress.problems.push(format!("{line}, failed: {}", error.unwrap_or_default()))
+            }
             _ => progress.done.push(format!("{line}, unchanged")),
         }
         Ok(progress)
@@ -172,10 +259,19 @@ impl Ledger {
     fn storage(&self, poll: &Poll, object: &Object, body: &[u8]) -> Storage {
         let Some(archive) = self.state().sources.get(&poll.source) else { return Storage::None };
         let last = archive.track(None, poll.method).and_then(|track| track.last_read);
-        let reads_alike = |digest: Hash| archive.waiting == 0 && archive.source.extract.read(body).is_ok_and(|reading| reading.digest() == digest);
+        let reads_alike = |digest: Hash| {
+            archive.waiting == 0
+                && archive.source.extract.read(body).is_ok_and(|reading| reading.digest() == digest)
+        };
         match last {
-            Some((last, digest)) if last == *object || digest.is_some_and(reads_alike) => Storage::None,
-            _ if archive.source.private || self.state().head.takedowns.contains_key(&object.sha256) => Storage::Private,
+            Some((last, digest)) if last == *object || digest.is_some_and(reads_alike) => {
+                Storage::None
+            }
+            _ if archive.source.private
+                || self.state().head.takedowns.contains_key(&object.sha256) =>
+            {
+                Storage::Private
+            }
             _ => Storage::Public,
         }
     }
@@ -183,9 +279,46 @@ impl Ledger {
 
 fn blank(source: Id, fetched: Time, method: Method) -> Poll {
     let (url, label, status, headers, body, error) = Default::default();
-    Poll { source, url, fetched, method, label, status, headers, body, storage: Storage::None, error }
+    Poll {
+        source,
+        url,
+        fetched,
+        method,
+        label,
+        status,
+        headers,
+        body,
+        storage: Storage::None,
+        error,
+    }
 }
 
 fn environment(name: &str) -> Option<String> {
     std::env::var(name).ok()
+}
+
+/// What the snapshot in record `index` says by itself, read by the extractor that was then in force.
+pub(crate) fn values(
+    reader: &crate::log::Reader,
+    index: u64,
+) -> Result<BTreeMap<String, crate::model::Answer>, Box<dyn std::error::Error>> {
+    let Record::Snapshot(snapshot) = stream::one(reader, index)?.record else {
+        return Err("it is not a snapshot".into());
+    };
+    let mut extractor = None;
+    stream::each(reader, 0, Signatures::Assume, |logged| {
+        logged.map(|logged| match logged.record {
+            Record::Source(source) if logged.index < index && source.id == snapshot.poll.source => {
+                extractor = Some(source.extract)
+            }
+            _ => {}
+        })
+    })?;
+    let (extractor, body) = (
+        extractor.ok_or("its source is not defined")?,
+        snapshot.poll.body.ok_or("the poll failed")?,
+    );
+    let body =
+        body.load(&*reader.files).map_err(|error| format!("its body is not stored: {error}"))?;
+    Ok(crate::extract::Window::default().add(&extractor, extractor.read(&body)?)?)
 }

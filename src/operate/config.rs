@@ -50,9 +50,21 @@ pub(crate) struct Services<'a> {
 
 impl Default for Config {
     fn default() -> Self {
-        let (inbox, sources, questions, publish, mirrors, calendars, bitcoin, witnesses) = Default::default();
+        let (inbox, sources, questions, publish, mirrors, calendars, bitcoin, witnesses) =
+            Default::default();
         let relays = DEFAULT_RELAYS.map(String::from).into();
-        Self { inbox, sources, questions, publish, mirrors, poll_minutes: 5, relays, calendars, bitcoin, witnesses }
+        Self {
+            inbox,
+            sources,
+            questions,
+            publish,
+            mirrors,
+            poll_minutes: 5,
+            relays,
+            calendars,
+            bitcoin,
+            witnesses,
+        }
     }
 }
 
@@ -60,10 +72,17 @@ impl Config {
     /// Paths in the file start from its own folder.
     pub(crate) fn read(path: &Path) -> Result<Self, TomlError> {
         let (mut config, folder): (Self, _) = (toml::read(path)?, disk::parent(path));
-        for path in [&mut config.inbox, &mut config.sources, &mut config.questions].into_iter().flatten() {
+        for path in
+            [&mut config.inbox, &mut config.sources, &mut config.questions].into_iter().flatten()
+        {
             *path = folder.join(&*path);
         }
-        for place in config.publish.iter_mut().chain(&mut config.mirrors).filter(|place| !place.contains("://")) {
+        for place in config
+            .publish
+            .iter_mut()
+            .chain(&mut config.mirrors)
+            .filter(|place| !place.contains("://"))
+        {
             *place = folder.join(&*place).to_string_lossy().into_owned();
         }
         config.bitcoin.relative_to(folder);

@@ -1,6 +1,10 @@
 //! The entrant's side: sealing answers, keeping their secrets, and handing them in.
 
-use std::{collections::BTreeMap, path::{Path, PathBuf}, time::Duration};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -19,7 +23,10 @@ use crate::{
     record::{MAX_PAYLOAD, Payload, Rules, Secret, Submission, canonical},
     seal::timelock,
     season::QuestionState,
-    store::{disk::{self, DiskError}, object::MAX_OBJECT},
+    store::{
+        disk::{self, DiskError},
+        object::MAX_OBJECT,
+    },
 };
 
 const ATTEMPTS: u32 = 6;
@@ -75,31 +82,66 @@ pub(crate) enum SubmitError {
 impl Sealer<'_> {
     /// Checks every answer against its question, and then seals them all. An answer that is the
     /// same as the last one kept is not sealed anew.
-    pub(crate) fn seal(&self, ledger: &mut Opened, answers: &BTreeMap<String, Value>) -> Result<Vec<Kept>, SealError> {
+    pub(crate) fn seal(
+        &self,
+        ledger: &mut Opened,
+        answers: &BTreeMap<String, Value>,
+    ) -> Result<Vec<Kept>, SealError> {
         let (id, entrant) = (ledger.book.state.head.ledger, self.who(ledger)?);
-        let earlier: Vec<Kept> = Kept::all(self.folder)?.into_iter().filter(|kept| kept.ledger == id && kept.submission.entrant == entrant).collect();
+        let earlier: Vec<Kept> = Kept::all(self.folder)?
+            .into_iter()
+            .filter(|kept| kept.ledger == id && kept.submission.entrant == entrant)
+            .collect();
         let mut sealed = Vec::new();
         for (name, answer) in answers {
-            let invalid = |why: &dyn std::fmt::Display| SealError::Invalid(format!("{name}: {why}"));
+            let invalid =
+                |why: &dyn std::fmt::Display| SealError::Invalid(format!("{name}: {why}"));
             let question: Id = name.parse().map_err(|error| invalid(&error))?;
             ledger.book.question(&question)?;
             let Some((state, rules)) = ledger.book.state.frozen(&question) else { continue };
-            if state.question.lock <= self.now || state.manifest.is_some() || state.resolution.is_some() {
-                return Err(invalid(&format!("it takes no more forecasts; its lock is {}", state.question.lock)));
+            if state.question.lock <= self.now
+                || state.manifest.is_some()
+                || state.resolution.is_some()
+            {
+                return Err(invalid(&format!(
+                    "it takes no more forecasts; its lock is {}",
+                    state.question.lock
+                )));
             }
-            let forecast = answers::forecast(answer, &state.question.shape).map_err(|misfit| invalid(&misfit))?;
-            let last = earlier.iter().filter(|kept| kept.submission.question == question).max_by_key(|kept| kept.submission.sequence);
-            let logged = state.filed.get(&entrant).and_then(|filed| filed.last()).map_or(0, |filed| filed.sequence);
-            let current = |kept: &&Kept| kept.secret.forecast == forecast && kept.submission.sequence >= logged && kept.submission.key == self.key.public();
+            let forecast = answers::forecast(answer, &state.question.shape)
+                .map_err(|misfit| invalid(&misfit))?;
+            let last = earlier
+                .iter()
+                .filter(|kept| kept.submission.question == question)
+                .max_by_key(|kept| kept.submission.sequence);
+            let logged = state
+                .filed
+                .get(&entrant)
+                .and_then(|filed| filed.last())
+                .map_or(0, |filed| filed.sequence);
+            let current = |kept: &&Kept| {
+                kept.secret.forecast == forecast
+                    && kept.submission.sequence >= logged
+                    && kept.submission.key == self.key.public()
+            };
             if let Some(kept) = last.filter(current) {
                 sealed.push(kept.clone());
                 continue;
             }
-            let sequence = logged.max(last.map_or(0, |kept| kept.submission.sequence)).saturating_add(1);
+            let sequence =
+                logged.max(last.map_or(0, |kept| kept.submission.sequence)).saturating_add(1);
             let salt = Hash::random().map_err(DiskError::at(self.folder))?;
-            let (submission, secret) = submission(&id, (state, rules), (&entrant, self.key), sequence, forecast, salt)?;
+            let (submission, secret) =
+                submission(&id, (state, rules), (&entrant, self.key), sequence, forecast, salt)?;
             let question = Carried::read(&ledger.reader, state.index).map_err(BookError::from)?;
-            sealed.push(Kept { format: KeptFormat::V1, ledger: id, question, submission, secret, ots: None });
+            sealed.push(Kept {
+                format: KeptFormat::V1,
+                ledger: id,
+                question,
+                submission,
+                secret,
+                ots: None,
+            });
         }
         sealed.iter().try_for_each(|kept| kept.save(self.folder))?;
         Ok(sealed)
@@ -107,12 +149,16 @@ impl Sealer<'_> {
 
     fn who(&self, ledger: &Opened) -> Result<Id, SealError> {
         let (key, entrants) = (self.key.public(), ledger.book.state.head.entrants.iter());
-        let named = entrants.filter(|(id, _)| self.entrant.as_ref().is_none_or(|wanted| wanted == *id));
+        let named =
+            entrants.filter(|(id, _)| self.entrant.as_ref().is_none_or(|wanted| wanted == *id));
         let holders: Vec<_> = named.filter(|(_, state)| state.keys.contains(&key)).collect();
         Err(SealError::Invalid(match holders[..] {
             [(id, state)] if state.key == Some(key) => return Ok(id.clone()),
             [(id, _)] => format!("this key of {id} has been revoked or replaced"),
-            [] => format!("this key is not registered{}; give the operator its public half, {key}", self.entrant.as_ref().map_or(String::new(), |id| format!(" for {id}"))),
+            [] => format!(
+                "this key is not registered{}; give the operator its public half, {key}",
+                self.entrant.as_ref().map_or(String::new(), |id| format!(" for {id}"))
+            ),
             _ => "this key is registered for several entrants; name one with --entrant".into(),
         }))
     }
@@ -131,25 +177,43 @@ pub(crate) fn submission(
     let plaintext = secret.plaintext();
     // What is left over is room for the timelock's header.
     if plaintext.len() + 1_100 > MAX_PAYLOAD {
-        return Err(SealError::Invalid(format!("{question}: a sealed forecast is at most {MAX_PAYLOAD} bytes; use fewer quantiles")));
+        return Err(SealError::Invalid(format!(
+            "{question}: a sealed forecast is at most {MAX_PAYLOAD} bytes; use fewer quantiles"
+        )));
     }
     let payload = match rules.beacon.as_ref().zip(state.question.round) {
-        Some((chain, round)) => Payload::Ciphertext(Bytes(timelock::seal(chain, round, &plaintext)?)),
+        Some((chain, round)) => {
+            Payload::Ciphertext(Bytes(timelock::seal(chain, round, &plaintext)?))
+        }
         None => Payload::Plaintext(secret.clone()),
     };
-    let (commitment, entrant, signature) = (secret.commitment(ledger, &state.hash, entrant), entrant.clone(), Signature::default());
-    let mut submission = Submission { question, question_hash: state.hash, entrant, sequence, commitment, payload, key: key.public(), signature };
+    let (commitment, entrant, signature) =
+        (secret.commitment(ledger, &state.hash, entrant), entrant.clone(), Signature::default());
+    let mut submission = Submission {
+        question,
+        question_hash: state.hash,
+        entrant,
+        sequence,
+        commitment,
+        payload,
+        key: key.public(),
+        signature,
+    };
     submission.signature = key.sign(&submission.message(ledger));
     Ok((submission, secret))
 }
 
 impl Kept {
     pub(crate) fn read(path: &Path) -> Result<Self, SealError> {
-        json::typed(&disk::read(path, MAX_OBJECT)?).map_err(|error| SealError::Invalid(format!("{}: not a kept forecast: {error}", path.display())))
+        json::typed(&disk::read(path, MAX_OBJECT)?).map_err(|error| {
+            SealError::Invalid(format!("{}: not a kept forecast: {error}", path.display()))
+        })
     }
 
     pub(crate) fn all(folder: &Path) -> Result<Vec<Self>, SealError> {
-        let paths = disk::list(folder)?.into_iter().filter(|path| path.to_string_lossy().ends_with(".kept.json"));
+        let paths = disk::list(folder)?
+            .into_iter()
+            .filter(|path| path.to_string_lossy().ends_with(".kept.json"));
         paths.map(|path| Self::read(&path)).collect()
     }
 
@@ -165,18 +229,31 @@ impl Kept {
     }
 
     /// Gives a timestamp of their own to those that lack one.
-    pub(crate) fn stamp(all: &mut [Self], services: Services, seed: Hash) -> Result<(), StampError> {
-        let mut lacking: Vec<&mut Self> = all.iter_mut().filter(|kept| kept.ots.is_none()).collect();
-        let digests: Vec<Hash> = lacking.iter().map(|kept| Hash::of(&canonical::encode(&kept.submission))).collect();
+    pub(crate) fn stamp(
+        all: &mut [Self],
+        services: Services,
+        seed: Hash,
+    ) -> Result<(), StampError> {
+        let mut lacking: Vec<&mut Self> =
+            all.iter_mut().filter(|kept| kept.ots.is_none()).collect();
+        let digests: Vec<Hash> =
+            lacking.iter().map(|kept| Hash::of(&canonical::encode(&kept.submission))).collect();
         let proofs = services.config.calendars.stamp(services.http, &digests, seed)?;
-        lacking.iter_mut().zip(proofs).for_each(|(kept, proof)| kept.ots = Some(Bytes(proof.to_bytes())));
+        lacking
+            .iter_mut()
+            .zip(proofs)
+            .for_each(|(kept, proof)| kept.ots = Some(Bytes(proof.to_bytes())));
         Ok(())
     }
 }
 
 /// Posts a sealed file to `serve`. A repeat gets the first receipt, so every failure is retried.
 pub(crate) fn submit(http: &dyn Http, url: &str, parcel: &Parcel) -> Result<Reply, SubmitError> {
-    let mut request = Request::post(format!("{}/submissions", url.trim_end_matches('/')), canonical::encode(parcel), 4 * MAX_PARCEL);
+    let mut request = Request::post(
+        format!("{}/submissions", url.trim_end_matches('/')),
+        canonical::encode(parcel),
+        4 * MAX_PARCEL,
+    );
     request.headers.push(("content-type".into(), "application/json".into()));
     request.timeout = Duration::from_secs(120);
     let (mut cause, mut wait) = (String::new(), Duration::ZERO);
@@ -184,17 +261,34 @@ pub(crate) fn submit(http: &dyn Http, url: &str, parcel: &Parcel) -> Result<Repl
         http.pause(wait);
         wait = Duration::from_millis(250 << attempt);
         match http.send(&request) {
-            Err(error @ crate::net::HttpError::BadRequest(_)) => return Err(SubmitError::Failed(url.into(), error.to_string())),
+            Err(error @ crate::net::HttpError::BadRequest(_)) => {
+                return Err(SubmitError::Failed(url.into(), error.to_string()));
+            }
             Err(error) => cause = error.to_string(),
             Ok(reply) if reply.status == 429 || reply.status >= 500 => {
                 let asked = reply.header("retry-after").and_then(|seconds| seconds.parse().ok());
-                (cause, wait) = (format!("HTTP status {}", reply.status), wait.max(Duration::from_secs(asked.unwrap_or(0).min(30))));
+                (cause, wait) = (
+                    format!("HTTP status {}", reply.status),
+                    wait.max(Duration::from_secs(asked.unwrap_or(0).min(30))),
+                );
             }
             Ok(reply) => {
-                let reply: Reply = json::typed(&reply.body).map_err(|_| SubmitError::Failed(url.into(), format!("HTTP status {} with no receipts", reply.status)))?;
-                let sent = |receipt: &crate::record::Receipt| receipt.submission().is_some_and(|held| parcel.submissions.contains(&held));
-                let whole = !reply.refused.is_empty() || reply.receipts.len() == parcel.submissions.len();
-                return if whole && reply.receipts.iter().all(sent) { Ok(reply) } else { Err(SubmitError::BadReceipts(url.into())) };
+                let reply: Reply = json::typed(&reply.body).map_err(|_| {
+                    SubmitError::Failed(
+                        url.into(),
+                        format!("HTTP status {} with no receipts", reply.status),
+                    )
+                })?;
+                let sent = |receipt: &crate::record::Receipt| {
+                    receipt.submission().is_some_and(|held| parcel.submissions.contains(&held))
+                };
+                let whole =
+                    !reply.refused.is_empty() || reply.receipts.len() == parcel.submissions.len();
+                return if whole && reply.receipts.iter().all(sent) {
+                    Ok(reply)
+                } else {
+                    Err(SubmitError::BadReceipts(url.into()))
+                };
             }
         }
     }

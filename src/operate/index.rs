@@ -3,7 +3,7 @@
 
 use std::path::Path;
 
-use redb::{Database, DatabaseError, ReadableDatabase, TableDefinition};
+use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
 use serde::{Serialize, de::DeserializeOwned};
 
 const TABLE: TableDefinition<&str, &[u8]> = TableDefinition::new("state");
@@ -11,14 +11,18 @@ const TABLE: TableDefinition<&str, &[u8]> = TableDefinition::new("state");
 pub(super) struct Index(Database);
 
 #[derive(Debug, thiserror::Error)]
-#[error("the index cannot be used ({0}); delete `index` in the ledger's .work folder, and it is rebuilt")]
+#[error(
+    "the index cannot be used ({0}); delete `index` in the ledger's .work folder, and it is rebuilt"
+)]
 pub(crate) struct IndexError(String);
 
 impl Index {
     /// `None` if another process has it, or the disk will not hold one. With `fresh`, or if it is
     /// damaged, it starts empty.
     pub(super) fn open(path: &Path, fresh: bool) -> Option<Self> {
-        let create = || std::panic::catch_unwind(|| Database::builder().set_cache_size(16 << 20).create(path));
+        let create = || {
+            std::panic::catch_unwind(|| Database::builder().set_cache_size(16 << 20).create(path))
+        };
         match create() {
             Ok(Ok(database)) if !fresh => return Some(Self(database)),
             Ok(Err(DatabaseError::DatabaseAlreadyOpen)) => return None,
@@ -35,7 +39,10 @@ impl Index {
     }
 
     /// Stores all of `values` or none.
-    pub(super) fn put(&self, values: impl Iterator<Item = Result<(String, Vec<u8>), IndexError>>) -> Result<(), IndexError> {
+    pub(super) fn put(
+        &self,
+        values: impl Iterator<Item = Result<(String, Vec<u8>), IndexError>>,
+    ) -> Result<(), IndexError> {
         let transaction = self.0.begin_write().map_err(fault)?;
         let mut table = transaction.open_table(TABLE).map_err(fault)?;
         for value in values {

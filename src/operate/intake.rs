@@ -7,8 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::{Book, Ledger, Progress, WriteError};
 use crate::{
     input,
+    log::{SecretKey, Signature},
     model::{Bytes, Hash, Id, Time, text::count},
-    record::{Logged, Receipt, Record, Submission, Vote},
+    record::{Choice, Logged, Receipt, Record, Submission, Vote},
+    season::QuestionState,
     store::{Files, Folder, Object, disk},
 };
 
@@ -70,35 +72,109 @@ pub(crate) struct Delivery {
 
 impl Parcel {
     pub(crate) fn new(ledger: Hash) -> Self {
-        Self { format: ParcelFormat::V1, ledger, submissions: Vec::new(), votes: Vec::new(), evidence: Vec::new() }
+        Self {
+            format: ParcelFormat::V1,
+            ledger,
+            submissions: Vec::new(),
+            votes: Vec::new(),
+            evidence: Vec::new(),
+        }
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
-        let parcel: Self = input::json::typed(bytes).map_err(|error| format!("not a sealed file: {error}"))?;
+        let parcel: Self =
+            input::json::typed(bytes).map_err(|error| format!("not a sealed file: {error}"))?;
         let fits = (1..=MAX_ITEMS).contains(&(parcel.submissions.len() + parcel.votes.len()));
-        if fits { Ok(parcel) } else { Err(format!("a sealed file holds 1 to {MAX_ITEMS} forecasts or votes")) }
+        if fits {
+            Ok(parcel)
+        } else {
+            Err(format!("a sealed file holds 1 to {MAX_ITEMS} forecasts or votes"))
+        }
+    }
+
+    /// Signs a resolver's vote on a question, and adds it with its evidence.
+    pub(crate) fn add_vote(
+        &mut self,
+        state: &QuestionState,
+        resolver: Id,
+        choice: Choice,
+        files: Vec<Vec<u8>>,
+        key: &SecretKey,
+    ) {
+        let (question, evidence) =
+            (state.question.id.clone(), files.iter().map(|bytes| Object::of(bytes)).collect());
+        let mut vote = Vote {
+            question,
+            question_hash: state.hash,
+            resolver,
+            choice,
+            evidence,
+            key: key.public(),
+            signature: Signature::default(),
+        };
+        vote.signature = key.sign(&vote.message(&self.ledger));
+        self.votes.push(vote);
+        for bytes in files.into_iter().map(Bytes) {
+            self.evidence.extend((!self.evidence.contains(&bytes)).then_some(bytes));
+        }
     }
 
     /// Checks the signatures, which needs no ledger and so can be done on any thread.
     pub(crate) fn deliver(self, received: Time) -> Delivery {
-        let records = self.submissions.into_iter().map(Record::from).chain(self.votes.into_iter().map(Record::from));
+        let records = self
+            .submissions
+            .into_iter()
+            .map(Record::from)
+            .chain(self.votes.into_iter().map(Record::from));
         let checked = |record: Record| {
             let authentic = record.is_authentic(&self.ledger);
             (record, authentic)
         };
-        Delivery { ledger: self.ledger, records: records.map(checked).collect(), evidence: self.evidence, received }
+        Delivery {
+            ledger: self.ledger,
+            records: records.map(checked).collect(),
+            evidence: self.evidence,
+            received,
+        }
     }
 }
 
 impl Reply {
     pub(crate) fn refusing(reason: impl ToString) -> Self {
-        Self { refused: vec![Refusal { question: None, reason: reason.to_string() }], ..Self::default() }
+        Self {
+            refused: vec![Refusal { question: None, reason: reason.to_string() }],
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn read(path: &Path) -> Result<Self, WriteError> {
+        let reply = input::json::typed(&disk::read(path, 8 * MAX_PARCEL)?);
+        reply.map_err(|error| {
+            WriteError::Invalid(format!("{}: not a file of receipts: {error}", path.display()))
+        })
+    }
+
+    /// Writes the receipts, keeping those that the file already has: each is evidence.
+    pub(crate) fn save(&self, path: &Path) -> Result<(), WriteError> {
+        let mut receipts = if path.exists() { Self::read(path)?.receipts } else { Vec::new() };
+        receipts.retain(|receipt| !self.receipts.contains(receipt));
+        receipts.extend(self.receipts.iter().cloned());
+        Ok(disk::write(path, &input::json::pretty(&Self { receipts, ..self.clone() }))?)
     }
 
     pub(crate) fn progress(&self, name: &str) -> Progress {
-        let refusal = |Refusal { question, reason }: &Refusal| format!("{name}: refused{}: {reason}", question.as_ref().map_or(String::new(), |id| format!(" for {id}")));
-        let taken = [(self.receipts.len() as u64, "forecast"), (self.votes, "vote")].into_iter().filter(|(number, _)| *number > 0);
-        let done = taken.map(|(number, noun)| format!("{name}: {} accepted", count(number, noun))).collect();
+        let refusal = |Refusal { question, reason }: &Refusal| {
+            format!(
+                "{name}: refused{}: {reason}",
+                question.as_ref().map_or(String::new(), |id| format!(" for {id}"))
+            )
+        };
+        let taken = [(self.receipts.len() as u64, "forecast"), (self.votes, "vote")]
+            .into_iter()
+            .filter(|(number, _)| *number > 0);
+        let done = taken
+            .map(|(number, noun)| format!("{name}: {} accepted", count(number, noun)))
+            .collect();
         Progress { done, waiting: Vec::new(), problems: self.refused.iter().map(refusal).collect() }
     }
 }
@@ -113,7 +189,11 @@ enum Door {
 
 impl Book {
     /// The refusals that a sealed file would meet now. Nothing is written, and no key is needed.
-    pub(crate) fn refusals(&mut self, delivery: Delivery, next: u64) -> Result<Vec<Refusal>, WriteError> {
+    pub(crate) fn refusals(
+        &mut self,
+        delivery: Delivery,
+        next: u64,
+    ) -> Result<Vec<Refusal>, WriteError> {
         let mut refused = Vec::new();
         for (record, authentic) in delivery.records.iter().cloned() {
             let question = record.question().cloned();
@@ -122,7 +202,14 @@ impl Book {
                 Door::Refused(reason) => Some(reason),
                 Door::New => {
                     let time = delivery.received.max(self.state.head.time);
-                    let logged = Logged { index: next, hash: Hash::default(), time, record, authentic, spill: None };
+                    let logged = Logged {
+                        index: next,
+                        hash: Hash::default(),
+                        time,
+                        record,
+                        authentic,
+                        spill: None,
+                    };
                     self.state.check(&logged).err().map(|finding| finding.message)
                 }
             };
@@ -131,7 +218,12 @@ impl Book {
         Ok(refused)
     }
 
-    fn door(&mut self, record: &Record, authentic: bool, delivery: &Delivery) -> Result<Door, WriteError> {
+    fn door(
+        &mut self,
+        record: &Record,
+        authentic: bool,
+        delivery: &Delivery,
+    ) -> Result<Door, WriteError> {
         if delivery.ledger != self.state.head.ledger {
             return Ok(Door::Refused("it was sealed for another ledger".into()));
         }
@@ -139,14 +231,26 @@ impl Book {
         Ok(match (record, state.filter(|_| authentic)) {
             (Record::Submission(given), Some(state)) => {
                 let mut earlier = state.filed.get(&given.entrant).into_iter().flatten();
-                match earlier.find(|filed| (filed.sequence, filed.commitment) == (given.sequence, given.commitment)) {
+                match earlier.find(|filed| {
+                    (filed.sequence, filed.commitment) == (given.sequence, given.commitment)
+                }) {
                     Some(filed) => Door::Known(Some(filed.mark.index)),
-                    None if delivery.received >= state.question.lock => Door::Refused(format!("it came after the lock at {}", state.question.lock)),
+                    None if delivery.received >= state.question.lock => {
+                        Door::Refused(format!("it came after the lock at {}", state.question.lock))
+                    }
                     None => Door::New,
                 }
             }
-            (Record::Vote(vote), Some(state)) if state.votes.get(&vote.resolver) == Some(&vote.choice) => Door::Known(None),
-            (Record::Vote(vote), _) if !vote.evidence.iter().all(|object| delivery.evidence.iter().any(|bytes| Object::of(&bytes.0) == *object)) => {
+            (Record::Vote(vote), Some(state))
+                if state.votes.get(&vote.resolver) == Some(&vote.choice) =>
+            {
+                Door::Known(None)
+            }
+            (Record::Vote(vote), _)
+                if !vote.evidence.iter().all(|object| {
+                    delivery.evidence.iter().any(|bytes| Object::of(&bytes.0) == *object)
+                }) =>
+            {
                 Door::Refused("the bytes of its evidence are missing".into())
             }
             _ => Door::New,
@@ -160,14 +264,18 @@ impl Ledger {
         let (mut replies, mut owed) = (vec![Reply::default(); deliveries.len()], Vec::new());
         for (place, (mut delivery, reply)) in deliveries.into_iter().zip(&mut replies).enumerate() {
             for (record, authentic) in std::mem::take(&mut delivery.records) {
-                let (question, objects, next) = (record.question().cloned(), record.objects(), self.next());
+                let (question, objects, next) =
+                    (record.question().cloned(), record.objects(), self.next());
                 let index = matches!(record, Record::Submission(_)).then_some(next);
                 let taken = match self.book.door(&record, authentic, &delivery)? {
                     Door::Known(index) => Ok(index),
                     Door::Refused(reason) => Err(reason),
                     Door::New => match self.admit(record, authentic, None) {
                         Ok(_) => {
-                            let cited = delivery.evidence.iter().filter(|bytes| objects.contains(&Object::of(&bytes.0)));
+                            let cited = delivery
+                                .evidence
+                                .iter()
+                                .filter(|bytes| objects.contains(&Object::of(&bytes.0)));
                             cited.into_iter().try_for_each(|bytes| self.put(&bytes.0).map(drop))?;
                             Ok(index)
                         }
@@ -186,11 +294,19 @@ impl Ledger {
         let fresh = self.commit_entries()?;
         let first = self.reader().size() - fresh.len() as u64;
         owed.retain(|(_, index)| *index < self.reader().size());
-        let proofs = self.reader().as_newest(&owed.iter().map(|(_, index)| *index).collect::<Vec<_>>())?;
+        let proofs =
+            self.reader().as_newest(&owed.iter().map(|(_, index)| *index).collect::<Vec<_>>())?;
         for ((place, index), (checkpoint, path)) in owed.into_iter().zip(proofs) {
-            let entry = index.checked_sub(first).and_then(|offset| fresh.get(offset as usize).cloned());
-            let entry = String::from_utf8(entry.map_or_else(|| self.reader().entry(index), Ok)?).unwrap_or_default();
-            replies[place].receipts.push(Receipt { index, entry, path, checkpoint: checkpoint.sign(&self.key) });
+            let entry =
+                index.checked_sub(first).and_then(|offset| fresh.get(offset as usize).cloned());
+            let entry = String::from_utf8(entry.map_or_else(|| self.reader().entry(index), Ok)?)
+                .unwrap_or_default();
+            replies[place].receipts.push(Receipt {
+                index,
+                entry,
+                path,
+                checkpoint: checkpoint.sign(&self.key),
+            });
         }
         Ok(replies)
     }
@@ -203,14 +319,27 @@ impl Ledger {
         let names = folder.walk("", 1).map_err(|error| WriteError::Invalid(error.to_string()))?;
         for name in names.into_iter().filter(|name| name.ends_with(".json")) {
             let (path, answer) = (inbox.join(&name), inbox.join("receipts").join(&name));
-            let before: Option<Reply> = disk::read_if_present(&answer, 4 * MAX_PARCEL).ok().flatten().and_then(|bytes| input::json::typed(&bytes).ok());
-            let parcel = folder.read(&name, MAX_PARCEL).map_err(|error| error.to_string()).and_then(|bytes| Parcel::parse(&bytes.unwrap_or_default()));
+            let before = Reply::read(&answer).ok();
+            let parcel = folder
+                .read(&name, MAX_PARCEL)
+                .map_err(|error| error.to_string())
+                .and_then(|bytes| Parcel::parse(&bytes.unwrap_or_default()));
             let reply = match parcel {
                 Err(reason) => Reply::refusing(reason),
-                Ok(parcel) if before.as_ref().is_some_and(|reply| self.has_answered(reply, &parcel)) => continue,
+                Ok(parcel)
+                    if before.as_ref().is_some_and(|reply| self.has_answered(reply, &parcel)) =>
+                {
+                    continue;
+                }
                 Ok(parcel) => {
-                    let written = path.metadata().and_then(|metadata| metadata.modified()).ok().and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-                    let received = written.map_or(Time::MAX, |since| Time::from_unix(since.as_secs() as i64)).min(self.now());
+                    let written = path
+                        .metadata()
+                        .and_then(|metadata| metadata.modified())
+                        .ok()
+                        .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
+                    let received = written
+                        .map_or(Time::MAX, |since| Time::from_unix(since.as_secs() as i64))
+                        .min(self.now());
                     self.accept(vec![parcel.deliver(received)])?.pop().unwrap_or_default()
                 }
             };
@@ -226,7 +355,12 @@ impl Ledger {
 
     /// Whether `reply` already holds a true receipt for all that `parcel` holds.
     fn has_answered(&self, reply: &Reply, parcel: &Parcel) -> bool {
-        let honoured = |receipt: &Receipt| receipt.submission().filter(|_| self.reader().leaf(receipt.index).is_ok_and(|leaf| leaf == receipt.leaf()));
-        parcel.votes.is_empty() && reply.receipts.iter().map(honoured).eq(parcel.submissions.iter().cloned().map(Some))
+        let honoured = |receipt: &Receipt| {
+            receipt.submission().filter(|_| {
+                self.reader().leaf(receipt.index).is_ok_and(|leaf| leaf == receipt.leaf())
+            })
+        };
+        parcel.votes.is_empty()
+            && reply.receipts.iter().map(honoured).eq(parcel.submissions.iter().cloned().map(Some))
     }
 }

@@ -1,6 +1,9 @@
 //! A ledger that is open for writing. Records are admitted one by one and committed together.
 
-use std::{path::{Path, PathBuf}, sync::Arc};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use super::{Book, book::BookError, index::IndexError};
 use crate::{
@@ -8,11 +11,20 @@ use crate::{
     evidence::Finding,
     import::{FileError, Tree},
     input::toml::TomlError,
-    log::{CHECKPOINT, LogError, Reader, SecretKey, key::KeyError, merkle, note::is_name, writer::{CommitError, Writer, beside}},
+    log::{
+        CHECKPOINT, LogError, Reader, SecretKey,
+        key::KeyError,
+        merkle,
+        note::is_name,
+        writer::{CommitError, Writer, beside},
+    },
     model::{Hash, Id, Time, text::count},
     record::{Genesis, Import, LogKey, Logged, Record, RecordError},
     season::{State, archive::Reading},
-    store::{Object, disk::{self, DiskError}},
+    store::{
+        Object,
+        disk::{self, DiskError},
+    },
 };
 
 pub(crate) struct Ledger {
@@ -59,14 +71,22 @@ pub(crate) enum WriteError {
 
 impl Ledger {
     /// Makes a ledger in an empty or new folder.
-    pub(crate) fn create(folder: &Path, key: SecretKey, origin: &str, nonce: Hash, clock: Arc<dyn Clock + Send>) -> Result<Self, WriteError> {
+    pub(crate) fn create(
+        folder: &Path,
+        key: SecretKey,
+        origin: &str,
+        nonce: Hash,
+        clock: Arc<dyn Clock + Send>,
+    ) -> Result<Self, WriteError> {
         Self::check_new(folder, origin)?;
         let log = Writer::open(folder, origin)?;
         if log.signed.is_some() {
             return Err(WriteError::Invalid(format!("{} is already a ledger", folder.display())));
         }
         // Whatever was signed in this place before was another ledger, with another id.
-        ["signed", "journal"].into_iter().try_for_each(|name| disk::remove(&log.work.join(name)))?;
+        ["signed", "journal"]
+            .into_iter()
+            .try_for_each(|name| disk::remove(&log.work.join(name)))?;
         disk::write(&folder.join(".gitattributes"), b"* -text\n")?;
         let genesis = Genesis { origin: origin.into(), key: key.public(), nonce };
         let mut ledger = Self::with(log, key, clock)?;
@@ -76,33 +96,56 @@ impl Ledger {
 
     /// What `create` would refuse, for a caller that is about to make a key.
     pub(crate) fn check_new(folder: &Path, origin: &str) -> Result<(), WriteError> {
-        let ours = |path: &PathBuf| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+        let ours = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
         let why = match disk::list(folder)?.iter().all(ours) {
-            _ if !is_name(origin) => "an origin is 1 to 255 bytes with no space and no +, such as example.org/arena".into(),
-            _ if folder.join(CHECKPOINT).exists() => format!("{} is already a ledger", folder.display()),
+            _ if !is_name(origin) => {
+                "an origin is 1 to 255 bytes with no space and no +, such as example.org/arena"
+                    .into()
+            }
+            _ if folder.join(CHECKPOINT).exists() => {
+                format!("{} is already a ledger", folder.display())
+            }
             false => format!("{} is not empty", folder.display()),
             true => return Ok(()),
         };
         Err(WriteError::Invalid(why))
     }
 
-    pub(crate) fn open(folder: &Path, key: SecretKey, clock: Arc<dyn Clock + Send>) -> Result<Self, WriteError> {
+    pub(crate) fn open(
+        folder: &Path,
+        key: SecretKey,
+        clock: Arc<dyn Clock + Send>,
+    ) -> Result<Self, WriteError> {
         if !folder.join(CHECKPOINT).exists() && !beside(folder, "work").join("journal").exists() {
             return Err(WriteError::NotALedger(folder.into()));
         }
         let log = Writer::open(folder, "")?;
         log.check_not_rolled_back()?;
         let ledger = Self::with(log, key, clock)?;
-        ledger.book.check_signer(ledger.log.signed.as_ref().ok_or_else(|| WriteError::NotALedger(folder.into()))?)?;
+        ledger.book.check_signer(
+            ledger.log.signed.as_ref().ok_or_else(|| WriteError::NotALedger(folder.into()))?,
+        )?;
         match ledger.state().head.verifier() {
-            Some(signer) if signer.key != ledger.key.public() => Err(WriteError::WrongKey(signer.to_string())),
+            Some(signer) if signer.key != ledger.key.public() => {
+                Err(WriteError::WrongKey(signer.to_string()))
+            }
             _ => Ok(ledger),
         }
     }
 
     fn with(log: Writer, key: SecretKey, clock: Arc<dyn Clock + Send>) -> Result<Self, WriteError> {
         let book = Book::open(&log.reader, Some(&log.folder))?;
-        Ok(Self { book, log, key, clock, pending: Vec::new(), #[cfg(test)] tamper: None })
+        Ok(Self {
+            book,
+            log,
+            key,
+            clock,
+            pending: Vec::new(),
+            #[cfg(test)]
+            tamper: None,
+        })
     }
 
     pub(crate) fn state(&self) -> &State {
@@ -132,22 +175,41 @@ impl Ledger {
     }
 
     /// Admits a record whose signature the caller has checked. `body` is a snapshot's.
-    pub(super) fn admit(&mut self, record: Record, authentic: bool, body: Option<&[u8]>) -> Result<Option<Reading>, WriteError> {
+    pub(super) fn admit(
+        &mut self,
+        record: Record,
+        authentic: bool,
+        body: Option<&[u8]>,
+    ) -> Result<Option<Reading>, WriteError> {
         #[cfg(test)]
         if let Some(mut tamper) = self.tamper.take() {
             let forged = tamper(record, self);
-            let reading = forged.into_iter().map(|record| self.take(record, authentic, None, false)).last();
+            let reading =
+                forged.into_iter().map(|record| self.take(record, authentic, None, false)).last();
             self.tamper = Some(tamper);
             return reading.unwrap_or(Ok(None));
         }
         self.take(record, authentic, body, true)
     }
 
-    fn take(&mut self, record: Record, authentic: bool, body: Option<&[u8]>, honest: bool) -> Result<Option<Reading>, WriteError> {
+    fn take(
+        &mut self,
+        record: Record,
+        authentic: bool,
+        body: Option<&[u8]>,
+        honest: bool,
+    ) -> Result<Option<Reading>, WriteError> {
         let time = self.now();
         let (entry, spilled) = record.encode(time)?;
         self.book.recall_for(&record)?;
-        let logged = Logged { index: self.next(), hash: merkle::leaf(&entry), time, record, authentic, spill: None };
+        let logged = Logged {
+            index: self.next(),
+            hash: merkle::leaf(&entry),
+            time,
+            record,
+            authentic,
+            spill: None,
+        };
         let stands = match self.state().check(&logged) {
             Err(objection) if honest => return Err(WriteError::Refused(Box::new(objection))),
             Err(objection) => State::stands_despite(&objection, &logged.record),
@@ -204,7 +266,8 @@ impl Ledger {
 
     pub(crate) fn rotate_key(&mut self, new: SecretKey) -> Result<(), WriteError> {
         self.commit()?;
-        let signature = self.key.sign(&LogKey::message(&self.state().head.ledger, self.next(), &new.public()));
+        let signature =
+            self.key.sign(&LogKey::message(&self.state().head.ledger, self.next(), &new.public()));
         self.append(LogKey { key: new.public(), signature })?;
         self.key = new;
         self.commit()
@@ -212,7 +275,13 @@ impl Ledger {
 
     /// Logs the files of a foreign arena that differ from its last import, and says what it did.
     pub(crate) fn import(&mut self, name: &Id, tree: &Tree) -> Result<String, WriteError> {
-        let mut known = self.state().head.imports.get(name).map(|state| state.files.clone()).unwrap_or_default();
+        let mut known = self
+            .state()
+            .head
+            .imports
+            .get(name)
+            .map(|state| state.files.clone())
+            .unwrap_or_default();
         let mut changed = Vec::new();
         // Every file is read once before any is stored, so that a bad one leaves nothing behind.
         for path in tree.paths("") {
@@ -225,13 +294,24 @@ impl Ledger {
             return Ok(format!("{name}: nothing has changed since the last import"));
         }
         let (layout, removed) = (tree.layout.name().into(), known.into_keys().collect());
-        let mut import = Import { name: name.clone(), layout, from: tree.from.clone(), files: Default::default(), removed };
+        let mut import = Import {
+            name: name.clone(),
+            layout,
+            from: tree.from.clone(),
+            files: Default::default(),
+            removed,
+        };
         let progress = crate::progress::bar(changed.len() as u64, "files");
         for path in changed {
             import.files.insert(path.into(), self.put(&tree.read(path)?.unwrap_or_default())?);
             progress.inc(1);
         }
-        let told = format!("{name}: record {} holds {} and drops {}", self.next(), count(import.files.len(), "new or changed file"), import.removed.len());
+        let told = format!(
+            "{name}: record {} holds {} and drops {}",
+            self.next(),
+            count(import.files.len(), "new or changed file"),
+            import.removed.len()
+        );
         self.append(import).map(|()| told)
     }
 }

@@ -3,10 +3,23 @@
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use crate::{
-    log::{LogError, Reader, Verifier, conflict::Conflict, reader::read_checkpoint, tile::WIDTH, writer::{CommitError, Writer}},
+    log::{
+        LogError, Reader, Verifier,
+        conflict::Conflict,
+        reader::read_checkpoint,
+        tile::WIDTH,
+        writer::{CommitError, Writer},
+    },
     model::Hash,
-    record::{LogKey, Record, RecordError, stream::{self, Gap, Signatures}},
-    store::{Files, Object, disk::{self, DiskError}, object::{self, ObjectError}},
+    record::{
+        LogKey, Record, RecordError,
+        stream::{self, Gap, Signatures},
+    },
+    store::{
+        Files, Object,
+        disk::{self, DiskError},
+        object::{self, ObjectError},
+    },
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -30,10 +43,18 @@ pub(crate) enum MirrorError {
 }
 
 /// Brings `folder` up to the source's checkpoint. Returns the sizes of the copy before, and of the source.
-pub(crate) fn mirror(source: Arc<dyn Files>, folder: &Path, pinned: Option<&Verifier>) -> Result<(u64, u64), MirrorError> {
+pub(crate) fn mirror(
+    source: Arc<dyn Files>,
+    folder: &Path,
+    pinned: Option<&Verifier>,
+) -> Result<(u64, u64), MirrorError> {
     let signed = read_checkpoint(&*source)?;
     let theirs = Reader::open(source, signed.checkpoint.clone())?;
-    let foreign = |path: &std::path::PathBuf| path.file_name().is_some_and(|name| !name.as_encoded_bytes().starts_with(b".") && name != "tile" && name != "objects");
+    let foreign = |path: &std::path::PathBuf| {
+        path.file_name().is_some_and(|name| {
+            !name.as_encoded_bytes().starts_with(b".") && name != "tile" && name != "objects"
+        })
+    };
     if !folder.join(crate::log::CHECKPOINT).exists() && disk::list(folder)?.iter().any(foreign) {
         return Err(MirrorError::Occupied(folder.display().to_string()));
     }
@@ -44,9 +65,15 @@ pub(crate) fn mirror(source: Arc<dyn Files>, folder: &Path, pinned: Option<&Veri
         if !keys.signs(ours) {
             keys.follow(&copy.reader, 0)?;
         }
-        let ((short, _), (long, reader)) = if had <= size { ((ours, ()), (&signed, &theirs)) } else { ((&signed, ()), (ours, &copy.reader)) };
+        let ((short, _), (long, reader)) = if had <= size {
+            ((ours, ()), (&signed, &theirs))
+        } else {
+            ((&signed, ()), (ours, &copy.reader))
+        };
         if reader.at(short.checkpoint.size)? != short.checkpoint {
-            return Err(MirrorError::Fork(Conflict::find(keys.all.iter().cloned(), short, long, reader).map(Box::new)));
+            return Err(MirrorError::Fork(
+                Conflict::find(keys.all.iter().cloned(), short, long, reader).map(Box::new),
+            ));
         }
     }
     if had >= size {
@@ -58,22 +85,31 @@ pub(crate) fn mirror(source: Arc<dyn Files>, folder: &Path, pinned: Option<&Veri
         ahead.follow(&theirs, had)?;
     }
     if !ahead.signs(&signed) || pinned.is_some_and(|pinned| !ahead.all.contains(pinned)) {
-        return Err(MirrorError::Unsigned(pinned.map_or("the ledger's key".into(), ToString::to_string)));
+        return Err(MirrorError::Unsigned(
+            pinned.map_or("the ledger's key".into(), ToString::to_string),
+        ));
     }
     disk::write(&folder.join(".gitattributes"), b"* -text\n")?;
-    let (mut missing, mut takedowns, bar) = (BTreeSet::new(), BTreeSet::new(), crate::progress::bar(size - had, "records"));
+    let (mut missing, mut takedowns, bar) =
+        (BTreeSet::new(), BTreeSet::new(), crate::progress::bar(size - had, "records"));
     for number in had / WIDTH..size.div_ceil(WIDTH) {
         let first = had.max(number * WIDTH);
         let entries = theirs.entries(number)?.split_off((first % WIDTH) as usize);
         for (index, entry) in (first..).zip(&entries) {
             let mut spilled = None;
-            let (_, record, _) = match Record::decode(entry, |object| object.load(&*theirs.files).inspect(|bytes| spilled = Some(bytes.clone()))) {
+            let (_, record, _) = match Record::decode(entry, |object| {
+                object.load(&*theirs.files).inspect(|bytes| spilled = Some(bytes.clone()))
+            }) {
                 // A record that breaks the format is still history; it is the audit that objects.
                 Err(RecordError::Malformed(_) | RecordError::NotCanonical) => continue,
                 other => other.map_err(|error| Gap::Record(index, error))?,
             };
             spilled.iter().try_for_each(|bytes| copy.put(bytes).map(drop))?;
-            for object in record.objects().into_iter().filter(|object: &Object| !folder.join(object::path(&object.sha256)).exists()) {
+            for object in record
+                .objects()
+                .into_iter()
+                .filter(|object: &Object| !folder.join(object::path(&object.sha256)).exists())
+            {
                 match object.load(&*theirs.files) {
                     Err(ObjectError::Missing(_)) => _ = missing.insert(object.sha256),
                     bytes => _ = copy.put(&bytes?)?,
@@ -108,7 +144,9 @@ pub(crate) struct Keys {
 impl Keys {
     fn of(reader: &Reader) -> Result<Self, MirrorError> {
         let first = stream::one(reader, 0)?;
-        let Record::Genesis(genesis) = first.record else { return Err(MirrorError::Unsigned("a key that its first record names".into())) };
+        let Record::Genesis(genesis) = first.record else {
+            return Err(MirrorError::Unsigned("a key that its first record names".into()));
+        };
         Ok(Self { ledger: first.hash, all: vec![Verifier::log(&genesis.origin, genesis.key)] })
     }
 
@@ -117,12 +155,16 @@ impl Keys {
     }
 
     fn follow(&mut self, reader: &Reader, from: u64) -> Result<(), Gap> {
-        stream::each(reader, from, Signatures::Assume, |logged| logged.map(|logged| self.take(logged.index, &logged.record)))
+        stream::each(reader, from, Signatures::Assume, |logged| {
+            logged.map(|logged| self.take(logged.index, &logged.record))
+        })
     }
 
     fn take(&mut self, index: u64, record: &Record) {
         if let (Record::LogKey(change), Some(old)) = (record, self.all.last())
-            && old.key.verifies(&LogKey::message(&self.ledger, index, &change.key), &change.signature)
+            && old
+                .key
+                .verifies(&LogKey::message(&self.ledger, index, &change.key), &change.signature)
         {
             self.all.push(Verifier::log(&old.name, change.key));
         }

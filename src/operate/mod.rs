@@ -40,6 +40,12 @@ impl Progress {
         Self { done: vec![what.into()], ..Self::default() }
     }
 
+    /// For a caller who asked for just what is still awaited.
+    pub(crate) fn impatient(mut self) -> Self {
+        self.problems.append(&mut self.waiting);
+        self
+    }
+
     pub(crate) fn absorb(&mut self, other: Self) {
         self.done.extend(other.done);
         self.waiting.extend(other.waiting);

@@ -8,7 +8,10 @@ use super::{Ledger, Progress, Services, WriteError};
 use crate::{
     evidence::{Entry, Role},
     model::{Bytes, Hash, Id, Number, Time, text::count},
-    record::{Amendment, Opened, Opening, Oracle, Outcome, Payload, Resolution, Rules, ScoreRow, Scores, Secret},
+    record::{
+        Amendment, Opened, Opening, Oracle, Outcome, Payload, Resolution, Rules, ScoreRow, Scores,
+        Secret,
+    },
     seal::timelock::Opener,
     season::{QuestionState, State, resolve::NO_RELEASE, scoring},
 };
@@ -16,9 +19,15 @@ use crate::{
 impl Ledger {
     pub(crate) fn lock(&mut self) -> Result<Progress, WriteError> {
         let (now, mut progress) = (self.now(), Progress::default());
-        let due = |_: &State, state: &QuestionState, _: &Rules| (state.manifest.is_none() && state.question.lock <= now).then(|| state.due_manifest());
+        let due = |_: &State, state: &QuestionState, _: &Rules| {
+            (state.manifest.is_none() && state.question.lock <= now).then(|| state.due_manifest())
+        };
         for manifest in self.due(due)? {
-            progress.done.push(format!("locked {} with {}", manifest.question, count(manifest.submissions.len(), "forecast")));
+            progress.done.push(format!(
+                "locked {} with {}",
+                manifest.question,
+                count(manifest.submissions.len(), "forecast")
+            ));
             self.append(manifest)?;
         }
         Ok(progress)
@@ -28,8 +37,13 @@ impl Ledger {
     pub(crate) fn open_due(&mut self, services: Services) -> Result<Progress, WriteError> {
         let (now, mut progress, mut rounds) = (self.now(), Progress::default(), BTreeMap::new());
         let due = |_: &State, state: &QuestionState, rules: &Rules| {
-            let shut = state.manifest.is_some() && !state.is_open() && state.opens_at(rules)? <= now;
-            shut.then_some((state.question.id.clone(), rules.beacon.clone()?, state.question.round?))
+            let shut =
+                state.manifest.is_some() && !state.is_open() && state.opens_at(rules)? <= now;
+            shut.then_some((
+                state.question.id.clone(),
+                rules.beacon.clone()?,
+                state.question.round?,
+            ))
         };
         for (id, chain, round) in self.due(due)? {
             rounds.entry((chain.hash(), round)).or_insert((chain, Vec::new())).1.push(id);
@@ -38,7 +52,9 @@ impl Ledger {
             let beacon = match chain.fetch(services.http, &services.config.relays, round) {
                 Ok(beacon) => beacon,
                 Err(error) => {
-                    progress.problems.push(format!("{} not opened yet: {error}", count(ids.len(), "question")));
+                    progress
+                        .problems
+                        .push(format!("{} not opened yet: {error}", count(ids.len(), "question")));
                     continue;
                 }
             };
@@ -46,11 +62,17 @@ impl Ledger {
             let open = |id: &Id| {
                 let question = state.questions.get(id)?;
                 let forecasts = question.counted().map(|(_, filed)| {
-                    let decrypted = filed.submission.as_ref().map(|submission| question.decrypt(&state.head.ledger, &opener, submission, None));
+                    let decrypted = filed.submission.as_ref().map(|submission| {
+                        question.decrypt(&state.head.ledger, &opener, submission, None)
+                    });
                     let (secret, hint) = decrypted.unwrap_or_default();
                     Opened { submission: filed.mark.index, secret, hint }
                 });
-                Some(Opening { question: id.clone(), beacon: Some(Bytes(beacon.signature())), forecasts: forecasts.collect() })
+                Some(Opening {
+                    question: id.clone(),
+                    beacon: Some(Bytes(beacon.signature())),
+                    forecasts: forecasts.collect(),
+                })
             };
             for opening in ids.par_iter().filter_map(open).collect::<Vec<_>>() {
                 progress.absorb(self.log_opening(opening)?);
@@ -60,17 +82,31 @@ impl Ledger {
     }
 
     /// Opens a question from secrets that its entrants handed over, for when drand has stopped for good.
-    pub(crate) fn open_by_hand(&mut self, id: &Id, secrets: &[Secret]) -> Result<Progress, WriteError> {
+    pub(crate) fn open_by_hand(
+        &mut self,
+        id: &Id,
+        secrets: &[Secret],
+    ) -> Result<Progress, WriteError> {
         let ledger: Hash = self.state().head.ledger;
         let state = self.book.question(id)?;
         if state.is_open() {
             return Ok(Progress::default());
         }
         let forecasts = state.counted().map(|(_, filed)| {
-            let fits = |secret: &&Secret| filed.submission.as_ref().is_some_and(|submission| state.accepts(&ledger, submission, secret));
-            Opened { submission: filed.mark.index, secret: secrets.iter().find(fits).cloned(), hint: None }
+            let fits = |secret: &&Secret| {
+                filed
+                    .submission
+                    .as_ref()
+                    .is_some_and(|submission| state.accepts(&ledger, submission, secret))
+            };
+            Opened {
+                submission: filed.mark.index,
+                secret: secrets.iter().find(fits).cloned(),
+                hint: None,
+            }
         });
-        let opening = Opening { question: id.clone(), beacon: None, forecasts: forecasts.collect() };
+        let opening =
+            Opening { question: id.clone(), beacon: None, forecasts: forecasts.collect() };
         self.log_opening(opening)
     }
 
@@ -78,22 +114,36 @@ impl Ledger {
     pub(crate) fn resolve(&mut self) -> Result<Progress, WriteError> {
         let (now, mut progress, mut keys) = (self.now(), Progress::default(), BTreeMap::new());
         let keyed = |_: &State, state: &QuestionState, _: &Rules| match &state.question.oracle {
-            Oracle::Key { id, .. } => Some((id.clone(), state.manifest.is_some() && state.question.release <= now)),
+            Oracle::Key { id, .. } => {
+                Some((id.clone(), state.manifest.is_some() && state.question.release <= now))
+            }
             _ => None,
         };
         for (key, ready) in self.due(keyed)? {
             *keys.entry(key).or_insert(true) &= ready;
         }
-        keys.retain(|id, ready| *ready && self.state().head.answer_keys.get(id).is_some_and(|key| key.disclosure.is_none()));
+        keys.retain(|id, ready| {
+            *ready
+                && self.state().head.answer_keys.get(id).is_some_and(|key| key.disclosure.is_none())
+        });
         for id in keys.into_keys() {
             match self.answer_key(&id)? {
-                Some(secret) => self.append(secret).map(|()| progress.done.push(format!("disclosed the answer key {id}")))?,
-                None => progress.problems.push(format!("the answer key {id} is due, and is not in {}", self.private("").display())),
+                Some(secret) => self
+                    .append(secret)
+                    .map(|()| progress.done.push(format!("disclosed the answer key {id}")))?,
+                None => progress.problems.push(format!(
+                    "the answer key {id} is due, and is not in {}",
+                    self.private("").display()
+                )),
             }
         }
         let due = |all: &State, state: &QuestionState, rules: &Rules| {
-            let unreleased = || all.shows_no_release(&state.question, now).then(|| annulment(&state.question.id, NO_RELEASE, None, None));
-            (state.manifest.is_some() && state.resolution.is_none()).then(|| all.due_resolution(state, rules).or_else(unreleased))?
+            let unreleased = || {
+                all.shows_no_release(&state.question, now)
+                    .then(|| annulment(&state.question.id, NO_RELEASE, None, None))
+            };
+            (state.manifest.is_some() && state.resolution.is_none())
+                .then(|| all.due_resolution(state, rules).or_else(unreleased))?
         };
         for resolution in self.due(due)? {
             progress.done.push(format!("resolved {}: {}", resolution.question, resolution.outcome));
@@ -102,7 +152,13 @@ impl Ledger {
         Ok(progress)
     }
 
-    pub(crate) fn annul(&mut self, id: &Id, reason: &str, detail: Option<String>, decided: Option<Time>) -> Result<Progress, WriteError> {
+    pub(crate) fn annul(
+        &mut self,
+        id: &Id,
+        reason: &str,
+        detail: Option<String>,
+        decided: Option<Time>,
+    ) -> Result<Progress, WriteError> {
         let resolution = annulment(id, reason, detail, decided);
         if self.book.question(id)?.outcome() == Some(&resolution.outcome) {
             return Ok(Progress::default());
@@ -120,8 +176,16 @@ impl Ledger {
     ) -> Result<Progress, WriteError> {
         let was = self.book.question(id)?.question.clone();
         let feed = was.feed().map(|feed| {
-            let version = self.state().sources.get(&feed.source).map_or(feed.version, |archive| archive.version);
-            crate::record::Feed { version, period: period.unwrap_or_else(|| feed.period.clone()), ..feed.clone() }
+            let version = self
+                .state()
+                .sources
+                .get(&feed.source)
+                .map_or(feed.version, |archive| archive.version);
+            crate::record::Feed {
+                version,
+                period: period.unwrap_or_else(|| feed.period.clone()),
+                ..feed.clone()
+            }
         });
         let release = release.unwrap_or(was.release);
         let resolve_by = resolve_by.unwrap_or(was.resolve_by.plus(release.since(was.release)));
@@ -129,7 +193,9 @@ impl Ledger {
             return Ok(Progress::default());
         }
         self.append(Amendment { question: id.clone(), reason, release, resolve_by, feed })?;
-        Ok(Progress::did(format!("amended {id}; it is unproven until an auditor's policy accepts that")))
+        Ok(Progress::did(format!(
+            "amended {id}; it is unproven until an auditor's policy accepts that"
+        )))
     }
 
     /// Publishes the scores of each question that is opened and answered, and then the boards.
@@ -149,33 +215,74 @@ impl Ledger {
 
     fn log_opening(&mut self, opening: Opening) -> Result<Progress, WriteError> {
         let void = opening.forecasts.iter().filter(|opened| opened.secret.is_none()).count();
-        let told = format!("opened {}: {}, {void} void", opening.question, count(opening.forecasts.len(), "forecast"));
+        let told = format!(
+            "opened {}: {}, {void} void",
+            opening.question,
+            count(opening.forecasts.len(), "forecast")
+        );
         self.append(opening).map(|()| Progress::did(told))
     }
 
     /// What `step` makes of each live question.
-    fn due<T: Send>(&mut self, step: impl Fn(&State, &QuestionState, &Rules) -> Option<T> + Sync) -> Result<Vec<T>, WriteError> {
+    fn due<T: Send>(
+        &mut self,
+        step: impl Fn(&State, &QuestionState, &Rules) -> Option<T> + Sync,
+    ) -> Result<Vec<T>, WriteError> {
         let (live, all) = (self.book.live()?, self.state());
-        Ok(live.par_iter().filter_map(|id| all.frozen(id).and_then(|(state, rules)| step(all, state, rules))).collect())
+        Ok(live
+            .par_iter()
+            .filter_map(|id| all.frozen(id).and_then(|(state, rules)| step(all, state, rules)))
+            .collect())
     }
 }
 
-fn annulment(question: &Id, reason: &str, detail: Option<String>, decided: Option<Time>) -> Resolution {
-    Resolution { question: question.clone(), outcome: Outcome::Annulled(reason.into()), snapshot: None, decided, detail }
+fn annulment(
+    question: &Id,
+    reason: &str,
+    detail: Option<String>,
+    decided: Option<Time>,
+) -> Resolution {
+    Resolution {
+        question: question.clone(),
+        outcome: Outcome::Annulled(reason.into()),
+        snapshot: None,
+        decided,
+        detail,
+    }
 }
 
 fn scores(state: &QuestionState, rules: &Rules) -> Option<Scores> {
-    let (Some(Outcome::Answer(answer)), true, None) = (state.outcome(), state.is_open(), scoring::unknown_rule(rules)) else { return None };
+    let (Some(Outcome::Answer(answer)), true, None) =
+        (state.outcome(), state.is_open(), scoring::unknown_rule(rules))
+    else {
+        return None;
+    };
     let entries = state.counted().map(|(entrant, filed)| {
         let secret = match filed.submission.as_ref().map(|submission| &submission.payload) {
             Some(Payload::Plaintext(secret)) => Some(secret),
             _ => filed.opened.as_ref().and_then(|opened| opened.secret.as_ref()),
         };
-        Entry { void: secret.is_none(), ..Entry::new(entrant.name(), Role::Entrant, secret.map(|secret| secret.forecast.clone())) }
+        Entry {
+            void: secret.is_none(),
+            ..Entry::new(
+                entrant.name(),
+                Role::Entrant,
+                secret.map(|secret| secret.forecast.clone()),
+            )
+        }
     });
     let mut case = scoring::case(state, rules, Some(answer.clone()), entries.collect());
     case.score();
     let number = |value: f64| Number::saturating(case.rounded(value));
-    let row = |entry: &Entry| Some(ScoreRow { entrant: entry.entrant.parse().ok()?, loss: number(entry.loss?), skill: entry.skill.map(number) });
-    Some(Scores { question: state.question.id.clone(), rows: case.entries.iter().filter_map(row).collect() })
+    let row = |entry: &Entry| {
+        Some(ScoreRow {
+            entrant: entry.entrant.parse().ok()?,
+            loss: number(entry.loss?),
+            skill: entry.skill.map(number),
+        })
+    };
+    Some(Scores {
+        question: state.question.id.clone(),
+        rows: case.entries.iter().filter_map(row).collect(),
+    })
 }

@@ -3,16 +3,29 @@
 use std::{collections::BTreeSet, path::Path, sync::Arc};
 
 use object_store::{
-    Attribute, Attributes, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig, UpdateVersion,
-    aws::AmazonS3Builder, path::Path as Key,
+    Attribute, Attributes, ObjectStore, ObjectStoreExt, PutMode, PutOptions, RetryConfig,
+    UpdateVersion, aws::AmazonS3Builder, path::Path as Key,
 };
 
-use super::{Ledger, Progress, Services, WriteError, mirror::{MirrorError, mirror}};
+use super::{
+    Ledger, Progress, Services, WriteError,
+    mirror::{MirrorError, mirror},
+};
 use crate::{
     audit::Target,
-    log::{CHECKPOINT, LogError, Reader, SignedCheckpoint, reader::read_checkpoint, tile::{MAX_BUNDLE, Tile, WIDTH}},
-    record::{Record, stream::{self, Gap, Signatures}},
-    store::{Files, object::{self, MAX_OBJECT}},
+    log::{
+        CHECKPOINT, LogError, Reader, SignedCheckpoint,
+        reader::read_checkpoint,
+        tile::{MAX_BUNDLE, Tile, WIDTH},
+    },
+    record::{
+        Record,
+        stream::{self, Gap, Signatures},
+    },
+    store::{
+        Files,
+        object::{self, MAX_OBJECT},
+    },
 };
 
 /// Uploads under way at a time.
@@ -20,7 +33,9 @@ const AT_ONCE: usize = 16;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum PublishError {
-    #[error("the published copy holds records that this one lacks; catch up with `foreseal mirror` first")]
+    #[error(
+        "the published copy holds records that this one lacks; catch up with `foreseal mirror` first"
+    )]
     Behind,
     #[error("another writer has published {0} in the meantime; the published copy is theirs")]
     Raced(String),
@@ -39,7 +54,10 @@ pub(crate) enum PublishError {
 }
 
 /// Publishes the checkpoint that `files` has now. Returns the sizes before and after.
-pub(crate) fn publish(files: Arc<dyn Files>, destination: &str) -> Result<(u64, u64), PublishError> {
+pub(crate) fn publish(
+    files: Arc<dyn Files>,
+    destination: &str,
+) -> Result<(u64, u64), PublishError> {
     if destination.contains("://") {
         return Bucket::open(destination)?.publish(files);
     }
@@ -80,7 +98,9 @@ impl Ledger {
 
     pub(super) fn behind(&self, why: &str) -> WriteError {
         let folder = self.log.folder.display();
-        WriteError::Invalid(format!("{why}, so signing could fork the ledger. Catch up first: `foreseal mirror URL-OR-FOLDER {folder}` from a current copy"))
+        WriteError::Invalid(format!(
+            "{why}, so signing could fork the ledger. Catch up first: `foreseal mirror URL-OR-FOLDER {folder}` from a current copy"
+        ))
     }
 }
 
@@ -108,7 +128,12 @@ impl Bucket {
         let (bucket, prefix) = rest.split_once('/').unwrap_or((rest, ""));
         crate::net::install_tls();
         let retry = RetryConfig { max_retries: 3, ..RetryConfig::default() };
-        Self::new(Arc::new(AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry).build()?), prefix)
+        Self::new(
+            Arc::new(
+                AmazonS3Builder::from_env().with_bucket_name(bucket).with_retry(retry).build()?,
+            ),
+            prefix,
+        )
     }
 
     pub(crate) fn new(store: Arc<dyn ObjectStore>, prefix: &str) -> Result<Self, PublishError> {
@@ -119,9 +144,14 @@ impl Bucket {
     /// Objects, then tiles, then the checkpoint, and that only if nobody else has replaced it.
     pub(crate) fn publish(&self, files: Arc<dyn Files>) -> Result<(u64, u64), PublishError> {
         let signed = read_checkpoint(&*files)?;
-        let (reader, remote) = (Reader::open(files, signed.checkpoint.clone())?, self.checkpoint()?);
-        let (had, size) = (remote.as_ref().map_or(0, |(theirs, _)| theirs.checkpoint.size), reader.size());
-        if remote.as_ref().is_some_and(|(theirs, _)| !reader.at(had).is_ok_and(|ours| ours == theirs.checkpoint)) {
+        let (reader, remote) =
+            (Reader::open(files, signed.checkpoint.clone())?, self.checkpoint()?);
+        let (had, size) =
+            (remote.as_ref().map_or(0, |(theirs, _)| theirs.checkpoint.size), reader.size());
+        if remote
+            .as_ref()
+            .is_some_and(|(theirs, _)| !reader.at(had).is_ok_and(|ours| ours == theirs.checkpoint))
+        {
             return Err(PublishError::Behind);
         }
         if had == size {
@@ -130,20 +160,40 @@ impl Bucket {
         let (mut objects, mut removed) = (BTreeSet::new(), BTreeSet::new());
         stream::each(&reader, had, Signatures::Assume, |logged| {
             let logged = logged?;
-            objects.extend(logged.record.objects().into_iter().chain(logged.spill).map(|object| object::path(&object.sha256)));
+            objects.extend(
+                logged
+                    .record
+                    .objects()
+                    .into_iter()
+                    .chain(logged.spill)
+                    .map(|object| object::path(&object.sha256)),
+            );
             if let Record::Takedown(takedown) = logged.record {
                 removed.insert(object::path(&takedown.body));
             }
             Ok::<(), Gap>(())
         })?;
-        let paths = |tile: Tile| (tile.level == 0).then(|| tile.bundle_path()).into_iter().chain([tile.path()]);
-        let uploads: Vec<String> = objects.difference(&removed).cloned().chain(Tile::added(had, size).flat_map(paths)).collect();
+        let paths = |tile: Tile| {
+            (tile.level == 0).then(|| tile.bundle_path()).into_iter().chain([tile.path()])
+        };
+        let uploads: Vec<String> = objects
+            .difference(&removed)
+            .cloned()
+            .chain(Tile::added(had, size).flat_map(paths))
+            .collect();
         let bar = crate::progress::bar(uploads.len() as u64, "files");
         for batch in uploads.chunks(AT_ONCE) {
             let mut tasks = tokio::task::JoinSet::new();
             for path in batch {
-                let bytes = reader.files.read(path, MAX_BUNDLE.max(2 * MAX_OBJECT)).map_err(LogError::from)?.ok_or_else(|| LogError::Missing(path.clone()))?;
-                tasks.spawn_on(put_once(self.store.clone(), self.key(path), path.clone(), bytes), self.runtime.handle());
+                let bytes = reader
+                    .files
+                    .read(path, MAX_BUNDLE.max(2 * MAX_OBJECT))
+                    .map_err(LogError::from)?
+                    .ok_or_else(|| LogError::Missing(path.clone()))?;
+                tasks.spawn_on(
+                    put_once(self.store.clone(), self.key(path), path.clone(), bytes),
+                    self.runtime.handle(),
+                );
             }
             self.runtime.block_on(tasks.join_all()).into_iter().collect::<Result<(), _>>()?;
             bar.inc(batch.len() as u64);
@@ -154,14 +204,31 @@ impl Bucket {
                 self.delete(&self.key(path)).await?;
             }
             let mode = remote.map_or(PutMode::Create, |(_, version)| PutMode::Update(version));
-            match self.store.put_opts(&self.key(CHECKPOINT), signed.to_string().into(), options(CHECKPOINT, mode)).await {
-                Err(object_store::Error::Precondition { .. } | object_store::Error::AlreadyExists { .. }) => return Err(PublishError::Raced("a checkpoint".into())),
+            match self
+                .store
+                .put_opts(
+                    &self.key(CHECKPOINT),
+                    signed.to_string().into(),
+                    options(CHECKPOINT, mode),
+                )
+                .await
+            {
+                Err(
+                    object_store::Error::Precondition { .. }
+                    | object_store::Error::AlreadyExists { .. },
+                ) => return Err(PublishError::Raced("a checkpoint".into())),
                 other => other?,
             };
             // Only a tile that the old checkpoint had in part can have published partials.
-            let filled = Tile::edge(had).filter(|tile| Tile::at(tile.level, tile.number, size).width == WIDTH);
+            let filled = Tile::edge(had)
+                .filter(|tile| Tile::at(tile.level, tile.number, size).width == WIDTH);
             for path in filled.flat_map(|tile| paths(tile.full())) {
-                for partial in self.store.list_with_delimiter(Some(&self.key(&format!("{path}.p")))).await?.objects {
+                for partial in self
+                    .store
+                    .list_with_delimiter(Some(&self.key(&format!("{path}.p"))))
+                    .await?
+                    .objects
+                {
                     self.delete(&partial.location).await?;
                 }
             }
@@ -175,8 +242,14 @@ impl Bucket {
                 Err(object_store::Error::NotFound { .. }) => return Ok(None),
                 other => other?,
             };
-            let version = UpdateVersion { e_tag: found.meta.e_tag.clone(), version: found.meta.version.clone() };
-            Ok(Some((SignedCheckpoint::parse(&found.bytes().await?).map_err(LogError::from)?, version)))
+            let version = UpdateVersion {
+                e_tag: found.meta.e_tag.clone(),
+                version: found.meta.version.clone(),
+            };
+            Ok(Some((
+                SignedCheckpoint::parse(&found.bytes().await?).map_err(LogError::from)?,
+                version,
+            )))
         })
     }
 
@@ -193,10 +266,19 @@ impl Bucket {
 }
 
 /// Never overwrites, so that a writer who loses the race cannot damage the winner's tiles.
-async fn put_once(store: Arc<dyn ObjectStore>, key: Key, path: String, bytes: Vec<u8>) -> Result<(), PublishError> {
+async fn put_once(
+    store: Arc<dyn ObjectStore>,
+    key: Key,
+    path: String,
+    bytes: Vec<u8>,
+) -> Result<(), PublishError> {
     match store.put_opts(&key, bytes.clone().into(), options(&path, PutMode::Create)).await {
         Err(object_store::Error::AlreadyExists { .. }) if path.starts_with("objects/") => Ok(()),
-        Err(object_store::Error::AlreadyExists { .. }) if store.get(&key).await?.bytes().await? == bytes => Ok(()),
+        Err(object_store::Error::AlreadyExists { .. })
+            if store.get(&key).await?.bytes().await? == bytes =>
+        {
+            Ok(())
+        }
         Err(object_store::Error::AlreadyExists { .. }) => Err(PublishError::Raced(path)),
         other => Ok(other.map(drop)?),
     }
@@ -204,5 +286,12 @@ async fn put_once(store: Arc<dyn ObjectStore>, key: Key, path: String, bytes: Ve
 
 fn options(path: &str, mode: PutMode) -> PutOptions {
     let (content_type, cache) = headers(path);
-    PutOptions { mode, attributes: Attributes::from_iter([(Attribute::ContentType, content_type), (Attribute::CacheControl, cache)]), ..PutOptions::default() }
+    PutOptions {
+        mode,
+        attributes: Attributes::from_iter([
+            (Attribute::ContentType, content_type),
+            (Attribute::CacheControl, cache),
+        ]),
+        ..PutOptions::default()
+    }
 }

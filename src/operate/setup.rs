@@ -7,7 +7,6 @@ use serde::Deserialize;
 use super::{Ledger, Progress, WriteError};
 use crate::{
     input::toml,
-    log::{PublicKey, Signature},
     model::{Id, Number},
     record::{Close, Entrant, Gate, KeyChange, Panel, Rules, Season},
     score::baseline::Baseline,
@@ -71,16 +70,32 @@ struct GateFile {
 
 impl Ledger {
     /// Starts the season in a file. If it runs already under other rules, `reason` amends them.
-    pub(crate) fn start_season(&mut self, path: &Path, reason: Option<String>) -> Result<Progress, WriteError> {
+    pub(crate) fn start_season(
+        &mut self,
+        path: &Path,
+        reason: Option<String>,
+    ) -> Result<Progress, WriteError> {
         let file: SeasonFile = toml::read(path)?;
-        let (id, title) = (file.id.clone(), file.title.clone().unwrap_or_else(|| file.id.to_string()));
-        let rules = file.rules().map_err(|why| WriteError::Invalid(format!("{}: {why}", path.display())))?;
+        let (id, title) =
+            (file.id.clone(), file.title.clone().unwrap_or_else(|| file.id.to_string()));
+        let rules = file
+            .rules()
+            .map_err(|why| WriteError::Invalid(format!("{}: {why}", path.display())))?;
         let head = &self.state().head;
         let told = match head.seasons.get(&id) {
             None => format!("started the season {id}"),
-            Some(season) if season.title == title && head.rules.get(&season.rules).is_some_and(|known| **known == rules) => return Ok(Progress::default()),
+            Some(season)
+                if season.title == title
+                    && head.rules.get(&season.rules).is_some_and(|known| **known == rules) =>
+            {
+                return Ok(Progress::default());
+            }
             Some(_) if reason.is_some() => format!("amended the rules of {id} for later questions"),
-            Some(_) => return Err(WriteError::Invalid(format!("{id} runs under other rules; give --reason to amend them for later questions"))),
+            Some(_) => {
+                return Err(WriteError::Invalid(format!(
+                    "{id} runs under other rules; give --reason to amend them for later questions"
+                )));
+            }
         };
         self.append(Season { id, title, rules: Arc::new(rules), reason })?;
         Ok(Progress::did(told))
@@ -88,7 +103,11 @@ impl Ledger {
 
     pub(crate) fn close_season(&mut self, season: Option<Id>) -> Result<Progress, WriteError> {
         let seasons = &self.state().head.seasons;
-        if !seasons.is_empty() && season.as_ref().map_or(seasons.values().all(|s| s.closed), |id| seasons.get(id).is_some_and(|s| s.closed)) {
+        if !seasons.is_empty()
+            && season.as_ref().map_or(seasons.values().all(|s| s.closed), |id| {
+                seasons.get(id).is_some_and(|s| s.closed)
+            })
+        {
             return Ok(Progress::default());
         }
         let season = self.season_or_only(season)?;
@@ -98,30 +117,54 @@ impl Ledger {
 
     /// The named season, or else the only one that is running.
     pub(super) fn season_or_only(&self, named: Option<Id>) -> Result<Id, WriteError> {
-        let running: Vec<&Id> = self.state().head.seasons.iter().filter(|(_, season)| !season.closed).map(|(id, _)| id).collect();
+        let running: Vec<&Id> = self
+            .state()
+            .head
+            .seasons
+            .iter()
+            .filter(|(_, season)| !season.closed)
+            .map(|(id, _)| id)
+            .collect();
         match (named, &running[..]) {
             (Some(id), _) => Ok(id),
             (None, [only]) => Ok((*only).clone()),
-            (None, []) => Err(WriteError::Invalid("no season is running; `foreseal season start` starts one".into())),
+            (None, []) => Err(WriteError::Invalid(
+                "no season is running; `foreseal season start` starts one".into(),
+            )),
             (None, _) => Err(WriteError::Invalid("several seasons are running; name one".into())),
         }
     }
 
     pub(crate) fn register(&mut self, entrant: Entrant) -> Result<Progress, WriteError> {
-        if self.state().head.entrants.get(&entrant.id).is_some_and(|known| known.entrant == entrant) {
+        if self.state().head.entrants.get(&entrant.id).is_some_and(|known| known.entrant == entrant)
+        {
             return Ok(Progress::default());
         }
-        let told = format!("registered {}{}", entrant.id, if entrant.house { " as a house entrant" } else { "" });
+        let told = format!(
+            "registered {}{}",
+            entrant.id,
+            if entrant.house { " as a house entrant" } else { "" }
+        );
         self.append(entrant).map(|()| Progress::did(told))
     }
 
     /// Gives an entrant a new key or, with none, revokes the one in force.
-    pub(crate) fn change_key(&mut self, entrant: Id, key: Option<PublicKey>, signature: Option<Signature>) -> Result<Progress, WriteError> {
-        if self.state().head.entrants.get(&entrant).is_some_and(|known| known.key == key) {
+    pub(crate) fn change_key(&mut self, change: KeyChange) -> Result<Progress, WriteError> {
+        if self
+            .state()
+            .head
+            .entrants
+            .get(&change.entrant)
+            .is_some_and(|known| known.key == change.key)
+        {
             return Ok(Progress::default());
         }
-        let told = format!("{} the key of {entrant}", if key.is_some() { "replaced" } else { "revoked" });
-        self.append(KeyChange { entrant, key, signature }).map(|()| Progress::did(told))
+        let told = format!(
+            "{} the key of {}",
+            if change.key.is_some() { "replaced" } else { "revoked" },
+            change.entrant
+        );
+        self.append(change).map(|()| Progress::did(told))
     }
 }
 
@@ -132,20 +175,42 @@ impl SeasonFile {
             Kind::Scheduled => ("pairwise-v1", "brier-v1", &[&baselines[..], &["crowd"]].concat()),
             Kind::Market => ("brier-v1", "brier-v1", &["crowd", "ensemble", "hybrid"]),
             Kind::Judged => ("brier-v1", "brier-v1", &["ensemble"]),
-            Kind::Retrospective => ("calibration-v1", "absolute-error-v1", &["frequency", "momentum"]),
+            Kind::Retrospective => {
+                ("calibration-v1", "absolute-error-v1", &["frequency", "momentum"])
+            }
         };
-        let defaults = [("number", "crps-v1"), ("profile", "energy-v1"), ("ranking", "rbo-v1"), ("binary", binary), ("date", "day-miss-v1")];
-        let mut losses: BTreeMap<String, String> = defaults.into_iter().map(|(kind, rule)| (kind.into(), rule.into())).collect();
+        let defaults = [
+            ("number", "crps-v1"),
+            ("profile", "energy-v1"),
+            ("ranking", "rbo-v1"),
+            ("binary", binary),
+            ("date", "day-miss-v1"),
+        ];
+        let mut losses: BTreeMap<String, String> =
+            defaults.into_iter().map(|(kind, rule)| (kind.into(), rule.into())).collect();
         for (kind, rule) in self.losses {
-            *losses.get_mut(&kind).ok_or(format!("[losses] names the unknown answer kind {kind}"))? = rule;
+            *losses
+                .get_mut(&kind)
+                .ok_or(format!("[losses] names the unknown answer kind {kind}"))? = rule;
         }
         if self.kind == Kind::Judged && self.panel.is_none() {
             return Err("a judged season needs [panel] with its resolvers".into());
         }
-        let price = |given: Option<f64>, default| Number::new(given.unwrap_or(default)).filter(|p| (0.0..=1.0).contains(&p.get())).ok_or("a price is from 0 to 1");
+        let price = |given: Option<f64>, default| {
+            Number::new(given.unwrap_or(default))
+                .filter(|p| (0.0..=1.0).contains(&p.get()))
+                .ok_or("a price is from 0 to 1")
+        };
         let gate = self.gate.or((self.kind == Kind::Market).then(GateFile::default)).map(|gate| {
-            let (min_days, max_days, excluded_categories) = (gate.min_days.unwrap_or(1), gate.max_days.unwrap_or(45), gate.excluded_categories);
-            Ok::<_, &str>(Gate { min_price: price(gate.min_price, 0.05)?, max_price: price(gate.max_price, 0.95)?, min_days, max_days, excluded_categories })
+            let (min_days, max_days, excluded_categories) =
+                (gate.min_days.unwrap_or(1), gate.max_days.unwrap_or(45), gate.excluded_categories);
+            Ok::<_, &str>(Gate {
+                min_price: price(gate.min_price, 0.05)?,
+                max_price: price(gate.max_price, 0.95)?,
+                min_days,
+                max_days,
+                excluded_categories,
+            })
         });
         let rules = Rules {
             beacon: self.sealed.unwrap_or(true).then(|| self.drand.unwrap_or_default()),
@@ -154,7 +219,9 @@ impl SeasonFile {
             precision: self.precision.unwrap_or(6),
             losses,
             board: self.board.unwrap_or(board.into()),
-            derived: self.derived.unwrap_or_else(|| derived.iter().map(|name| (*name).into()).collect()),
+            derived: self
+                .derived
+                .unwrap_or_else(|| derived.iter().map(|name| (*name).into()).collect()),
             penalty: PENALTY.into(),
             missing: self.missing.unwrap_or(SKIP.into()),
             roster: self.roster,

@@ -28,49 +28,87 @@ pub(crate) struct Terms {
 
 impl Ledger {
     /// Opens a personal ledger, whose key lies in its private folder. With `create`, makes both.
-    pub(crate) fn personal(folder: &Path, create: bool, clock: Arc<dyn Clock + Send>) -> Result<Self, WriteError> {
+    pub(crate) fn personal(
+        folder: &Path,
+        create: bool,
+        clock: Arc<dyn Clock + Send>,
+    ) -> Result<Self, WriteError> {
         if folder.join(CHECKPOINT).exists() {
-            return Self::open(folder, SecretKey::read(&beside(folder, "private").join("key"))?, clock);
+            return Self::open(
+                folder,
+                SecretKey::read(&beside(folder, "private").join("key"))?,
+                clock,
+            );
         } else if !create {
-            return Err(WriteError::Invalid(format!("there is no personal ledger in {}; `foreseal solo seal` makes one", folder.display())));
+            return Err(WriteError::Invalid(format!(
+                "there is no personal ledger in {}; `foreseal solo seal` makes one",
+                folder.display()
+            )));
         }
         Self::check_new(folder, "personal")?;
         disk::make_folder(folder)?;
         let private = beside(folder, "private");
         disk::make_private_folder(&private)?;
-        let (key, nonce) = (SecretKey::read_or_create(&private.join("key"))?, Hash::random().map_err(DiskError::at(folder))?);
+        let (key, nonce) = (
+            SecretKey::read_or_create(&private.join("key"))?,
+            Hash::random().map_err(DiskError::at(folder))?,
+        );
         let origin = format!("foreseal-personal/{}", Hash::of(&key.public().0).short());
         Self::create(folder, key, &origin, nonce, clock)
     }
 
     /// Seals one item. Its name and content stay secret; its question does not.
-    pub(crate) fn seal_item(&mut self, question: Option<String>, name: String, content: Vec<u8>, terms: &Terms) -> Result<Progress, WriteError> {
+    pub(crate) fn seal_item(
+        &mut self,
+        question: Option<String>,
+        name: String,
+        content: Vec<u8>,
+        terms: &Terms,
+    ) -> Result<Progress, WriteError> {
         let label = question.clone().unwrap_or_else(|| name.clone());
-        let same = |other: &Option<String>| other.as_ref().map(|text| text.trim().to_lowercase()) == question.as_ref().map(|text| text.trim().to_lowercase());
-        let rivals: Vec<_> = self.state().head.items.iter().filter(|(_, state)| same(&state.sealed.question)).collect();
-        let repeats = |state: &ItemState| kept_item(&self.log.folder, state).is_ok_and(|item| item.name == name && item.content.0 == content);
+        let same = |sealed: &Sealed| {
+            question.as_ref().map_or(sealed.question.is_none(), |question| sealed.answers(question))
+        };
+        let rivals: Vec<_> =
+            self.state().head.items.iter().filter(|(_, state)| same(&state.sealed)).collect();
+        let repeats = |state: &ItemState| {
+            kept_item(&self.log.folder, state)
+                .is_ok_and(|item| item.name == name && item.content.0 == content)
+        };
         if let Some((index, _)) = rivals.iter().find(|(_, state)| repeats(state)) {
             return Ok(Progress::did(format!("{label} is already sealed as record {index}")));
         }
         if let Some((index, _)) = rivals.first().filter(|_| question.is_some() && !terms.again) {
-            return Err(WriteError::Invalid(format!("{label} is sealed as record {index}; --again seals a second answer, which your track record will show")));
+            return Err(WriteError::Invalid(format!(
+                "{label} is sealed as record {index}; --again seals a second answer, which your track record will show"
+            )));
         }
-        let item = Item { salt: Hash::random().map_err(DiskError::at(&self.log.folder))?, name, content: Bytes(content) };
-        let (commitment, secret) = (Reveal::of(0, &item).commitment(&self.state().head.ledger), canonical::encode(&item));
+        let item = Item {
+            salt: Hash::random().map_err(DiskError::at(&self.log.folder))?,
+            name,
+            content: Bytes(content),
+        };
+        let (commitment, secret) =
+            (Reveal::of(0, &item).commitment(&self.state().head.ledger), canonical::encode(&item));
         let mut timelock = None;
         if let Some((until, chain)) = &terms.until {
             if *until <= self.now() {
-                return Err(WriteError::Invalid(format!("{until} has passed, so anybody could open it at once")));
+                return Err(WriteError::Invalid(format!(
+                    "{until} has passed, so anybody could open it at once"
+                )));
             }
             // Padded, since "yes" and "no" differ in length.
             let (mut padded, round) = (secret.clone(), chain.round_at(*until));
             padded.resize(padded.len().next_power_of_two().max(4096), b' ');
-            let ciphertext = timelock::seal(chain, round, &padded).map_err(|error| WriteError::Invalid(format!("{label}: {error}")))?;
-            timelock = Some(Timelock { chain: chain.clone(), round, ciphertext: self.put(&ciphertext)? });
+            let ciphertext = timelock::seal(chain, round, &padded)
+                .map_err(|error| WriteError::Invalid(format!("{label}: {error}")))?;
+            timelock =
+                Some(Timelock { chain: chain.clone(), round, ciphertext: self.put(&ciphertext)? });
         }
         self.keep_private(&item_name(&commitment), &secret)?;
         let told = format!("sealed {label} as record {}", self.next());
-        self.append(Sealed { question, release: terms.release, commitment, timelock }).map(|()| Progress::did(told))
+        self.append(Sealed { question, release: terms.release, commitment, timelock })
+            .map(|()| Progress::did(told))
     }
 
     pub(crate) fn reveal(&mut self, index: u64) -> Result<Progress, WriteError> {
@@ -85,15 +123,26 @@ impl Ledger {
     pub(crate) fn reveal_due(&mut self, services: Services) -> Result<Progress, WriteError> {
         let (now, mut progress) = (self.now(), Progress::default());
         let shut = self.state().head.items.iter().filter(|(_, state)| state.reveal.is_none());
-        let locks: Vec<(u64, Timelock)> = shut.filter_map(|(index, state)| Some((*index, state.sealed.timelock.clone()?))).collect();
-        for (index, Timelock { chain, round, ciphertext }) in locks.into_iter().filter(|(_, lock)| lock.chain.time_of(lock.round) <= now) {
+        let locks: Vec<(u64, Timelock)> = shut
+            .filter_map(|(index, state)| Some((*index, state.sealed.timelock.clone()?)))
+            .collect();
+        for (index, Timelock { chain, round, ciphertext }) in
+            locks.into_iter().filter(|(_, lock)| lock.chain.time_of(lock.round) <= now)
+        {
             let open = || -> Result<Item, Box<dyn std::error::Error>> {
-                let opener = Opener::new(&chain, &chain.fetch(services.http, &services.config.relays, round)?);
-                Ok(json::typed(&opener.open(&ciphertext.load(&*self.reader().files)?, None)?.plaintext)?)
+                let opener = Opener::new(
+                    &chain,
+                    &chain.fetch(services.http, &services.config.relays, round)?,
+                );
+                Ok(json::typed(
+                    &opener.open(&ciphertext.load(&*self.reader().files)?, None)?.plaintext,
+                )?)
             };
             match open() {
                 Ok(item) => progress.absorb(self.log_reveal(index, &item)?),
-                Err(error) => progress.problems.push(format!("record {index} is not opened yet: {error}")),
+                Err(error) => {
+                    progress.problems.push(format!("record {index} is not opened yet: {error}"))
+                }
             }
         }
         Ok(progress)
@@ -109,7 +158,12 @@ impl Ledger {
 /// An item's secrets, from the private folder beside its ledger.
 pub(crate) fn kept_item(folder: &Path, state: &ItemState) -> Result<Item, WriteError> {
     let path = beside(folder, "private").join(item_name(&state.sealed.commitment));
-    let lost = |why: &dyn std::fmt::Display| WriteError::Invalid(format!("its salt is lost: {} {why}; without that, only a timelock can open it", path.display()));
+    let lost = |why: &dyn std::fmt::Display| {
+        WriteError::Invalid(format!(
+            "its salt is lost: {} {why}; without that, only a timelock can open it",
+            path.display()
+        ))
+    };
     let bytes = disk::read_if_present(&path, 2 * MAX_ITEM)?.ok_or_else(|| lost(&"is missing"))?;
     json::typed(&bytes).map_err(|error| lost(&format!("is damaged ({error})")))
 }

@@ -15,7 +15,11 @@ const PATIENCE: i64 = 14 * DAY;
 impl Ledger {
     /// Stamps the checkpoint if it holds anything that no stamp covers. Polls that found nothing
     /// new count only with `everything`, so that a quiet source does not burden the calendars.
-    pub(crate) fn stamp(&mut self, services: Services, everything: bool) -> Result<Progress, WriteError> {
+    pub(crate) fn stamp(
+        &mut self,
+        services: Services,
+        everything: bool,
+    ) -> Result<Progress, WriteError> {
         self.commit()?;
         let (head, size) = (&self.state().head, self.reader().size());
         let stamped = head.stamps.last_key_value().map_or(0, |(size, _)| *size);
@@ -27,7 +31,9 @@ impl Ledger {
         let seed = Hash::random().map_err(DiskError::at(&self.log.folder))?;
         let mut progress = Progress::default();
         match services.config.calendars.stamp(services.http, &[digest], seed) {
-            Err(error) => progress.problems.push(format!("not stamped, which a later run makes up for: {error}")),
+            Err(error) => progress
+                .problems
+                .push(format!("not stamped, which a later run makes up for: {error}")),
             Ok(proofs) => {
                 for proof in proofs {
                     let proof = self.put(&proof.to_bytes())?;
@@ -41,21 +47,37 @@ impl Ledger {
 
     /// Asks for each proof that may still improve, and logs it with its headers if it has.
     pub(crate) fn upgrade(&mut self, services: Services) -> Result<Progress, WriteError> {
-        let (now, stamps, mut progress) = (self.now(), &self.state().head.stamps, Progress::default());
-        let confirmed = stamps.iter().rev().find(|(_, stamp)| stamp.run.is_some()).map_or(0, |(size, _)| *size);
-        let open = stamps.iter().filter(|(size, stamp)| **size > confirmed || now.since(stamp.since) < PATIENCE);
+        let (now, stamps, mut progress) =
+            (self.now(), &self.state().head.stamps, Progress::default());
+        let confirmed =
+            stamps.iter().rev().find(|(_, stamp)| stamp.run.is_some()).map_or(0, |(size, _)| *size);
+        let open = stamps
+            .iter()
+            .filter(|(size, stamp)| **size > confirmed || now.since(stamp.since) < PATIENCE);
         let open: Vec<_> = open.map(|(size, stamp)| (*size, stamp.clone())).collect();
         let settings = services.config.header_source();
         let headers = Headers::open(&settings, services.http, now).map_err(WriteError::Invalid)?;
         for (size, stamp) in open {
-            let proof = stamp.proof.load(&*self.reader().files).ok().and_then(|bytes| Proof::parse(&bytes).ok());
+            let proof = stamp
+                .proof
+                .load(&*self.reader().files)
+                .ok()
+                .and_then(|bytes| Proof::parse(&bytes).ok());
             let Some(mut proof) = proof else { continue };
             let upgrade = services.config.calendars.upgrade(services.http, &mut proof);
             let name = format!("the stamp of size {size}");
             // Once a proof has its block, a calendar that is down costs nothing.
-            progress.problems.extend(upgrade.errors.iter().filter(|_| stamp.run.is_none()).map(|error| format!("{name}: {error}")));
+            progress.problems.extend(
+                upgrade
+                    .errors
+                    .iter()
+                    .filter(|_| stamp.run.is_none())
+                    .map(|error| format!("{name}: {error}")),
+            );
             if proof.heights().is_empty() {
-                progress.waiting.push(format!("{name} is pending at {}", proof.pending().join(", ")));
+                progress
+                    .waiting
+                    .push(format!("{name} is pending at {}", proof.pending().join(", ")));
                 continue;
             }
             if !upgrade.changed && stamp.run.is_some_and(|(_, length)| length > 10) {
@@ -71,8 +93,12 @@ impl Ledger {
             let found = run.as_ref().map(|run| (run.height, run.headers.len()));
             // A newer record replaces the older, so it must not lose the headers that one had.
             if (upgrade.changed || found != stamp.run) && (found.is_some() || stamp.run.is_none()) {
-                let (height, object) = (proof.heights().first().copied().unwrap_or(0), self.put(&proof.to_bytes())?);
-                let stored = found.map_or("; no headers are stored with it".into(), |(_, length)| format!(", with {length} headers"));
+                let (height, object) =
+                    (proof.heights().first().copied().unwrap_or(0), self.put(&proof.to_bytes())?);
+                let stored = found
+                    .map_or("; no headers are stored with it".into(), |(_, length)| {
+                        format!(", with {length} headers")
+                    });
                 self.append(Stamp { size, proof: object, headers: run.into_iter().collect() })?;
                 progress.done.push(format!("{name} is in block {height}{stored}"));
             }
@@ -89,7 +115,11 @@ pub(crate) struct Headers<'a> {
 }
 
 impl<'a> Headers<'a> {
-    pub(crate) fn open(settings: &'a ChainSettings, http: &'a dyn Http, now: Time) -> Result<Self, String> {
+    pub(crate) fn open(
+        settings: &'a ChainSettings,
+        http: &'a dyn Http,
+        now: Time,
+    ) -> Result<Self, String> {
         let source = Chain::open(settings, http).map_err(|error| error.to_string())?;
         Ok(Self { source, settings, now })
     }

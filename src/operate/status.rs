@@ -4,7 +4,11 @@ use serde_json::{Value, json};
 
 use super::{Book, book::BookError};
 use crate::{
-    model::{Time, text::count, time::{DAY, HOUR}},
+    model::{
+        Time,
+        text::count,
+        time::{DAY, HOUR},
+    },
     record::{Oracle, Outcome},
 };
 
@@ -25,33 +29,79 @@ impl Book {
     /// Each live question's next step, and the stamps that are owed, soonest first.
     pub(crate) fn tasks(&mut self, now: Time) -> Result<Vec<Task>, BookError> {
         let mut tasks = Vec::new();
-        let mut add = |subject: String, step, due: Time, late: Time, advice| tasks.push(Task { due, subject, step, overdue: (now > late).then_some(advice) });
+        let mut add = |subject: String, step, due: Time, late: Time, advice| {
+            tasks.push(Task { due, subject, step, overdue: (now > late).then_some(advice) })
+        };
         for id in self.live()? {
             let Some((state, rules)) = self.state.frozen(&id) else { continue };
             let (question, id) = (&state.question, id.to_string());
             match (state.opens_at(rules).filter(|_| !state.is_open()), &state.resolution) {
-                _ if state.manifest.is_none() => add(id, "lock", question.lock, question.lock.plus(GRACE), "run `foreseal tick`"),
-                (Some(opens), _) => add(id, "open", opens, opens.plus(GRACE), "run `foreseal tick`, and check the drand relays"),
-                (None, Some((mark, resolution))) if matches!(resolution.outcome, Outcome::Answer(_)) => add(id, "score", mark.time, mark.time.plus(GRACE), "run `foreseal tick`"),
+                _ if state.manifest.is_none() => {
+                    add(id, "lock", question.lock, question.lock.plus(GRACE), "run `foreseal tick`")
+                }
+                (Some(opens), _) => add(
+                    id,
+                    "open",
+                    opens,
+                    opens.plus(GRACE),
+                    "run `foreseal tick`, and check the drand relays",
+                ),
+                (None, Some((mark, resolution)))
+                    if matches!(resolution.outcome, Outcome::Answer(_)) =>
+                {
+                    add(id, "score", mark.time, mark.time.plus(GRACE), "run `foreseal tick`")
+                }
                 _ => {
-                    let advice = if question.oracle == Oracle::Panel { "ask the panel for its votes, or annul it" } else { "check its source, then amend or annul it" };
+                    let advice = if question.oracle == Oracle::Panel {
+                        "ask the panel for its votes, or annul it"
+                    } else {
+                        "check its source, then amend or annul it"
+                    };
                     add(id, "resolve", question.release, question.resolve_by, advice);
                 }
             }
         }
         let head = &self.state.head;
-        let confirmed = head.stamps.iter().rev().find(|(_, stamp)| stamp.run.is_some()).map_or(0, |(size, _)| *size);
+        let confirmed = head
+            .stamps
+            .iter()
+            .rev()
+            .find(|(_, stamp)| stamp.run.is_some())
+            .map_or(0, |(size, _)| *size);
         let pending: Vec<_> = head.stamps.range(confirmed + 1..).collect();
         if let Some((_, oldest)) = pending.first() {
-            add(count(pending.len(), "pending stamp"), "upgrade", oldest.since, oldest.since.plus(ANCHOR_GRACE), "check the calendars and the source of headers");
+            add(
+                count(pending.len(), "pending stamp"),
+                "upgrade",
+                oldest.since,
+                oldest.since.plus(ANCHOR_GRACE),
+                "check the calendars and the source of headers",
+            );
         }
         if head.stamps.last_key_value().map_or(0, |(size, _)| *size) < head.unstamped {
-            add("the checkpoint".into(), "stamp", head.owed_since, head.owed_since.plus(GRACE), "run `foreseal tick`, and check the calendars");
+            add(
+                "the checkpoint".into(),
+                "stamp",
+                head.owed_since,
+                head.owed_since.plus(GRACE),
+                "run `foreseal tick`, and check the calendars",
+            );
         }
-        for (id, archive) in self.state.sources.iter().filter(|(_, archive)| archive.waiting > 0 && archive.own.withheld.is_empty()) {
+        for (id, archive) in self
+            .state
+            .sources
+            .iter()
+            .filter(|(_, archive)| archive.waiting > 0 && archive.own.withheld.is_empty())
+        {
             let read = archive.own.polls.last().copied().unwrap_or_default();
             if archive.own.last_poll.is_some_and(|last| last > read) {
-                add(id.to_string(), "capture", read, read.plus(DAY), "its polls fail or cannot be read; see `foreseal log`");
+                add(
+                    id.to_string(),
+                    "capture",
+                    read,
+                    read.plus(DAY),
+                    "its polls fail or cannot be read; see `foreseal log`",
+                );
             }
         }
         tasks.sort_by(|a, b| (a.due, &a.subject).cmp(&(b.due, &b.subject)));
@@ -61,10 +111,17 @@ impl Book {
     /// The questions that take forecasts at `now`, as `specs/http.md` describes them.
     pub(crate) fn open_questions(&mut self, now: Time) -> Result<Value, BookError> {
         let live = self.live()?;
-        let open = live.iter().filter_map(|id| self.state.frozen(id)).filter(|(state, _)| state.manifest.is_none() && now < state.question.lock);
+        let open = live
+            .iter()
+            .filter_map(|id| self.state.frozen(id))
+            .filter(|(state, _)| state.manifest.is_none() && now < state.question.lock);
         let describe = |(state, rules): (&crate::season::QuestionState, _)| {
             let question = &state.question;
-            let key = if let Oracle::Key { id, .. } = &question.oracle { self.state.head.answer_keys.get(id) } else { None };
+            let key = if let Oracle::Key { id, .. } = &question.oracle {
+                self.state.head.answer_keys.get(id)
+            } else {
+                None
+            };
             json!({
                 "id": question.id,
                 "kind": question.shape.name(),
@@ -78,6 +135,8 @@ impl Book {
                 "record": question,
             })
         };
-        Ok(json!({ "ledger": self.state.head.ledger, "questions": open.map(describe).collect::<Vec<_>>() }))
+        Ok(
+            json!({ "ledger": self.state.head.ledger, "questions": open.map(describe).collect::<Vec<_>>() }),
+        )
     }
 }

@@ -9,7 +9,13 @@ type Step = fn(&mut Ledger, Services) -> Result<Progress, WriteError>;
 /// The lock comes first and is anchored at once, since that is where minutes count.
 const STEPS: [Step; 13] = [
     Ledger::check_not_behind,
-    |ledger, services| services.config.inbox.as_ref().map_or(Ok(Progress::default()), |inbox| ledger.drain_inbox(inbox)),
+    |ledger, services| {
+        services
+            .config
+            .inbox
+            .as_ref()
+            .map_or(Ok(Progress::default()), |inbox| ledger.drain_inbox(inbox))
+    },
     |ledger, _| ledger.lock(),
     |ledger, services| ledger.cosign(services, true),
     |ledger, services| ledger.stamp(services, false),
@@ -18,20 +24,32 @@ const STEPS: [Step; 13] = [
     Ledger::capture_due,
     |ledger, _| ledger.resolve(),
     |ledger, _| ledger.score(),
-    |ledger, services| services.config.questions.as_ref().map_or(Ok(Progress::default()), |path| ledger.ask(path, true)),
+    |ledger, services| {
+        services
+            .config
+            .questions
+            .as_ref()
+            .map_or(Ok(Progress::default()), |path| ledger.ask(path, true))
+    },
     |ledger, services| ledger.stamp(services, false),
     Ledger::publish_if_named,
 ];
 
 impl Ledger {
     /// Takes each step. `between` runs after each, so that a server can take submissions meanwhile.
-    pub(crate) fn tick(&mut self, services: Services, mut between: impl FnMut(&mut Self) -> Result<(), WriteError>) -> Result<Progress, WriteError> {
+    pub(crate) fn tick(
+        &mut self,
+        services: Services,
+        mut between: impl FnMut(&mut Self) -> Result<(), WriteError>,
+    ) -> Result<Progress, WriteError> {
         let mut progress = Progress::default();
         for step in STEPS {
             match step(self, services) {
                 Ok(more) => progress.absorb(more),
                 // A typo in a settings file must not hold up a lock or an opening.
-                Err(error @ (WriteError::Toml(_) | WriteError::Refused(_))) => progress.problems.push(error.to_string()),
+                Err(error @ (WriteError::Toml(_) | WriteError::Refused(_))) => {
+                    progress.problems.push(error.to_string())
+                }
                 Err(error) => return Err(error),
             }
             self.commit()?;
@@ -43,7 +61,8 @@ impl Ledger {
     }
 
     fn capture_due(&mut self, services: Services) -> Result<Progress, WriteError> {
-        let (mut progress, mut ids): (_, Vec<Id>) = (Progress::default(), self.state().head.sources.iter().cloned().collect());
+        let (mut progress, mut ids): (_, Vec<Id>) =
+            (Progress::default(), self.state().head.sources.iter().cloned().collect());
         match services.config.sources.as_deref().map(SourceFile::read) {
             Some(Ok(sources)) => {
                 progress = self.define_sources(&sources)?;
@@ -55,15 +74,24 @@ impl Ledger {
         ids.iter().try_for_each(|id| self.book.recall_source(id))?;
         // A little short of the interval, so that cron at just that interval polls every time.
         let rested = self.now().plus(30 - i64::from(services.config.poll_minutes) * 60);
-        ids.retain(|id| self.state().sources.get(id).is_some_and(|archive| archive.own.last_poll.is_none_or(|last| last <= rested)));
+        ids.retain(|id| {
+            self.state()
+                .sources
+                .get(id)
+                .is_some_and(|archive| archive.own.last_poll.is_none_or(|last| last <= rested))
+        });
         progress.absorb(self.poll(&ids, services.http)?);
         Ok(progress)
     }
 
     fn publish_if_named(&mut self, services: Services) -> Result<Progress, WriteError> {
-        let (Some(place), mut progress) = (&services.config.publish, Progress::default()) else { return Ok(Progress::default()) };
+        let (Some(place), mut progress) = (&services.config.publish, Progress::default()) else {
+            return Ok(Progress::default());
+        };
         match publish(self.reader().files.clone(), place) {
-            Ok((had, size)) => progress.done.extend((had < size).then(|| format!("published {size} records to {place}"))),
+            Ok((had, size)) => progress
+                .done
+                .extend((had < size).then(|| format!("published {size} records to {place}"))),
             Err(error) => progress.problems.push(format!("not published to {place}: {error}")),
         }
         Ok(progress)

@@ -5,12 +5,19 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{Evidence, InArena, OwnStamp, ProofFile, Timestamp};
 use crate::{
     anchor::{Chain, Coverage, Proof},
-    audit::{self, AuditError, Context, Options, Policy, Report, Target, timing::{self, Bound}},
+    audit::{
+        self, AuditError, Context, Options, Policy, Report, Target,
+        timing::{self, Bound},
+    },
     evidence::{Claim, Code, Finding},
     import::ssa::{Manifest, python},
     input::json,
     log::{conflict::Conflict, merkle},
-    model::{Bytes, Grade, Hash, Time, text::{count, excerpt}, time::span},
+    model::{
+        Bytes, Grade, Hash, Time,
+        text::{count, excerpt},
+        time::span,
+    },
     net::Http,
     record::{Question, Record, Secret, Submission, Timing, canonical},
     store::{Files, ReadError},
@@ -30,17 +37,35 @@ pub(super) struct Checker<'a> {
     pub(super) checked: Checked,
 }
 
-pub(crate) fn check(file: &ProofFile, policy: &Policy, now: Time, http: &dyn Http) -> Result<Checked, AuditError> {
-    let (options, headers) = (Options { now, ..Options::default() }, Chain::open(&policy.bitcoin, http)?);
+pub(crate) fn check(
+    file: &ProofFile,
+    policy: &Policy,
+    now: Time,
+    http: &dyn Http,
+) -> Result<Checked, AuditError> {
+    let (options, headers) =
+        (Options { now, ..Options::default() }, Chain::open(&policy.bitcoin, http)?);
     let context = Context { policy, options: &options, headers: headers.as_deref() };
-    let checked = Checked { report: Report::new(policy, now), shows: Vec::new(), does_not_show: Vec::new(), existed_by: None };
+    let checked = Checked {
+        report: Report::new(policy, now),
+        shows: Vec::new(),
+        does_not_show: Vec::new(),
+        existed_by: None,
+    };
     let mut checker = Checker { context: &context, checked };
     let outcome = match &file.proof {
         Evidence::Ledger(proof) => checker.in_ledger(proof),
         Evidence::Own(proof) => checker.own_stamp(proof),
         Evidence::Ssa(proof) => checker.in_arena(proof),
         Evidence::Conflict(conflict) => checker.conflict(conflict),
-        Evidence::TrackRecord(files) => return Ok(track_record(audit::audit(&Target::Ledger(Arc::new(files.clone())), policy, &options, http)?)),
+        Evidence::TrackRecord(files) => {
+            return Ok(track_record(audit::audit(
+                &Target::Ledger(Arc::new(files.clone())),
+                policy,
+                &options,
+                http,
+            )?));
+        }
     };
     let mut checked = checker.checked;
     match outcome {
@@ -56,18 +81,32 @@ pub(crate) fn check(file: &ProofFile, policy: &Policy, now: Time, http: &dyn Htt
 /// What the audit of a personal ledger says of its author's record.
 pub(crate) fn track_record(report: Report) -> Checked {
     let (items, mut shows) = (&report.items, Vec::new());
-    let (opened, unnamed) = (items.iter().filter(|item| item.name.is_some()).count(), items.iter().filter(|item| item.question.is_none()).count());
-    let twice = report.findings().filter(|finding| finding.code == Code::QuestionSealedTwice).count();
+    let (opened, unnamed) = (
+        items.iter().filter(|item| item.name.is_some()).count(),
+        items.iter().filter(|item| item.question.is_none()).count(),
+    );
+    let twice =
+        report.findings().filter(|finding| finding.code == Code::QuestionSealedTwice).count();
     let mut does_not_show = vec![
         "that its author kept no second ledger with the other outcomes. Only this ledger's key or checkpoint, announced in public before the answers, rules that out".to_owned(),
         "that nothing was sealed after this checkpoint, or that two differently named questions are not the same one".into(),
     ];
     if report.grade(Claim::Intact) == Some(Grade::Proven) {
-        shows.push(format!("{} sealed in this ledger, {opened} of them revealed, and none left out", count(items.len(), "item")));
-        shows.extend((twice == 0 && unnamed < items.len()).then(|| "one item for each named question".into()));
+        shows.push(format!(
+            "{} sealed in this ledger, {opened} of them revealed, and none left out",
+            count(items.len(), "item")
+        ));
+        shows.extend(
+            (twice == 0 && unnamed < items.len())
+                .then(|| "one item for each named question".into()),
+        );
     }
-    does_not_show.extend((twice > 0).then(|| format!("one answer for each question: {} sealed more than once", count(twice, "question"))));
-    does_not_show.extend((unnamed > 0).then(|| format!("one answer for each question among the {} that name none", count(unnamed, "item"))));
+    does_not_show.extend((twice > 0).then(|| {
+        format!("one answer for each question: {} sealed more than once", count(twice, "question"))
+    }));
+    does_not_show.extend((unnamed > 0).then(|| {
+        format!("one answer for each question among the {} that name none", count(unnamed, "item"))
+    }));
     Checked { report, shows, does_not_show, existed_by: None }
 }
 
@@ -89,16 +128,25 @@ impl Checker<'_> {
     }
 
     /// Checks that an entrant's key signed this forecast for this question, which has `hash`.
-    pub(super) fn forecast(&mut self, ledger: &Hash, (question, hash): (&Question, Hash), submission: &Submission, secret: &Secret) -> Result<(), Finding> {
+    pub(super) fn forecast(
+        &mut self,
+        ledger: &Hash,
+        (question, hash): (&Question, Hash),
+        submission: &Submission,
+        secret: &Secret,
+    ) -> Result<(), Finding> {
         let Submission { entrant, key, .. } = submission;
         if submission.question_hash != hash || submission.question != question.id {
             return Err(altered("the submission is for another question"));
         }
         if !submission.is_authentic(ledger) {
-            return Err(Code::SignatureInvalid.failed(format!("the key {key} did not sign this submission")));
+            return Err(Code::SignatureInvalid
+                .failed(format!("the key {key} did not sign this submission")));
         }
         if !submission.opens_to(ledger, secret) {
-            return Err(altered("the forecast and salt are not the ones that the submission commits to"));
+            return Err(altered(
+                "the forecast and salt are not the ones that the submission commits to",
+            ));
         }
         self.checked.report.subject = format!("the forecast of {entrant} for {}", question.id);
         self.shows(format!("the question: {}", question.text));
@@ -107,29 +155,51 @@ impl Checker<'_> {
         self.checked.report.findings.prove(Claim::Authored, 1);
         self.lacks("that the answer was not out before its declared release");
         if question.timing == Timing::Retrospective {
-            self.add(Code::StampAfterRelease.unproven("the question is about the past, so no forecast can predate its answer"));
+            self.add(
+                Code::StampAfterRelease.unproven(
+                    "the question is about the past, so no forecast can predate its answer",
+                ),
+            );
         } else if question.timing == Timing::OpenEnded {
-            self.add(Code::EventTimeAttested.attested("the event may have happened before the declared end"));
+            self.add(
+                Code::EventTimeAttested
+                    .attested("the event may have happened before the declared end"),
+            );
         }
         Ok(())
     }
 
     /// Holds the keys that an entrant has had against the one that the policy pins.
-    pub(super) fn pin(&mut self, entrant: &str, first: &crate::log::PublicKey) -> Result<(), Finding> {
+    pub(super) fn pin(
+        &mut self,
+        entrant: &str,
+        first: &crate::log::PublicKey,
+    ) -> Result<(), Finding> {
         match self.context.policy.entrants.get(entrant) {
-            Some(pinned) if pinned != first => Err(Code::EntrantKeyMismatch.failed(format!("the key of {entrant} here is {first}, and you pinned {pinned}"))),
+            Some(pinned) if pinned != first => Err(Code::EntrantKeyMismatch
+                .failed(format!("the key of {entrant} here is {first}, and you pinned {pinned}"))),
             Some(_) => Ok(()),
-            None => Ok(self.lacks(format!("who holds the key of {entrant}; compare it with one that you know"))),
+            None => Ok(self.lacks(format!(
+                "who holds the key of {entrant}; compare it with one that you know"
+            ))),
         }
     }
 
     /// Grades the timestamp of `stamped` against a deadline and its name.
-    pub(super) fn time(&mut self, timestamp: Option<&Timestamp>, stamped: &[u8], deadline: Option<(Time, &str)>) -> Result<(), Finding> {
+    pub(super) fn time(
+        &mut self,
+        timestamp: Option<&Timestamp>,
+        stamped: &[u8],
+        deadline: Option<(Time, &str)>,
+    ) -> Result<(), Finding> {
         let Some(Timestamp { ots, headers }) = timestamp else {
-            self.add(Code::StampAbsent.unproven("the proof has no timestamp; make it again once one covers the forecast"));
+            self.add(Code::StampAbsent.unproven(
+                "the proof has no timestamp; make it again once one covers the forecast",
+            ));
             return Ok(());
         };
-        let proof = Proof::parse(&ots.0).map_err(|error| altered(format!("its timestamp is damaged: {error}")))?;
+        let proof = Proof::parse(&ots.0)
+            .map_err(|error| altered(format!("its timestamp is damaged: {error}")))?;
         if proof.covers(stamped) != Coverage::Exact {
             return Err(Code::StampMismatch.failed("its timestamp is of something else"));
         }
@@ -145,19 +215,29 @@ impl Checker<'_> {
         // The carried headers are what others will go by, so they must be the chain's too.
         let foreign = |run: &crate::anchor::Run| {
             let own = self.context.headers.and_then(|source| source.run(run.height).ok());
-            !proof.heights().contains(&run.height) || own.is_some_and(|own| own.headers.iter().zip(&run.headers).any(|(a, b)| a != b))
+            !proof.heights().contains(&run.height)
+                || own.is_some_and(|own| own.headers.iter().zip(&run.headers).any(|(a, b)| a != b))
         };
         if headers.iter().any(foreign) {
-            self.add(Code::HeaderMismatch.unproven("the headers that it carries are not those of your chain"));
+            self.add(
+                Code::HeaderMismatch
+                    .unproven("the headers that it carries are not those of your chain"),
+            );
         }
         let (time, what) = deadline.unwrap_or((Time::MAX, ""));
-        let margin = if deadline.is_some() && bound.time < time { format!(", {} before {what} ({time})", span(time.since(bound.time))) } else { String::new() };
+        let margin = if deadline.is_some() && bound.time < time {
+            format!(", {} before {what} ({time})", span(time.since(bound.time)))
+        } else {
+            String::new()
+        };
         self.shows(format!("it existed by {}{margin}, going by {}", bound.time, bound.basis));
         match bound.before(time, what, Code::StampAfterRelease) {
             None => self.checked.report.findings.prove(Claim::Timely, 1),
             Some(finding) if finding.grade == Grade::Attested => {
                 self.add(finding.code.attested("the block's header comes from the proof itself"));
-                self.lacks("that this block is in Bitcoin's best chain; look its hash up, or use --online");
+                self.lacks(
+                    "that this block is in Bitcoin's best chain; look its hash up, or use --online",
+                );
             }
             Some(finding) => self.add(finding),
         }
@@ -166,54 +246,104 @@ impl Checker<'_> {
     }
 
     fn own_stamp(&mut self, proof: &OwnStamp) -> Result<(), Finding> {
-        let Ok(Record::Question(question)) = proof.question.decode() else { return Err(altered("its question record is damaged")) };
-        self.forecast(&proof.ledger, (&question, merkle::leaf(proof.question.entry.as_bytes())), &proof.submission, &proof.secret)?;
+        let Ok(Record::Question(question)) = proof.question.decode() else {
+            return Err(altered("its question record is damaged"));
+        };
+        self.forecast(
+            &proof.ledger,
+            (&question, merkle::leaf(proof.question.entry.as_bytes())),
+            &proof.submission,
+            &proof.secret,
+        )?;
         self.pin(&proof.submission.entrant, &proof.submission.key)?;
         self.no_log_key();
         let release = self.context.policy.release(&question.id, question.release);
-        self.time(proof.timestamp.as_ref(), &canonical::encode(&proof.submission), Some((release, "the declared release")))?;
+        self.time(
+            proof.timestamp.as_ref(),
+            &canonical::encode(&proof.submission),
+            Some((release, "the declared release")),
+        )?;
         self.lacks("that any arena asked this question or took this forecast, or that its author stamped no rival one");
         Ok(())
     }
 
     fn in_arena(&mut self, proof: &InArena) -> Result<(), Finding> {
-        let parse = |bytes: &Bytes, what: &str| json::parse(&bytes.0).map_err(|error| altered(format!("its {what} is damaged: {error}")));
-        let (file, manifest) = (parse(&proof.forecast, "forecast")?, parse(&proof.manifest, "manifest")?);
-        let (round, entrant) = (file.get("round_id").as_str().unwrap_or_default(), file.get("entrant").as_str().unwrap_or_default());
-        let manifest = Manifest::parse(&manifest, round).map_err(|why| altered(format!("its manifest does not fit: {why}")))?;
+        let parse = |bytes: &Bytes, what: &str| {
+            json::parse(&bytes.0)
+                .map_err(|error| altered(format!("its {what} is damaged: {error}")))
+        };
+        let (file, manifest) =
+            (parse(&proof.forecast, "forecast")?, parse(&proof.manifest, "manifest")?);
+        let (round, entrant) = (
+            file.get("round_id").as_str().unwrap_or_default(),
+            file.get("entrant").as_str().unwrap_or_default(),
+        );
+        let manifest = Manifest::parse(&manifest, round)
+            .map_err(|why| altered(format!("its manifest does not fit: {why}")))?;
         if manifest.forecasts.get(entrant) != Some(&python::hash(&file)) {
-            return Err(Code::ForecastAltered.failed("the forecast is not the one that the manifest lists"));
+            return Err(
+                Code::ForecastAltered.failed("the forecast is not the one that the manifest lists")
+            );
         }
-        self.checked.report.subject = format!("the forecast of {entrant} for {round}, in the Social Simulation Arena");
-        let answer = ["topline", "profile", "ranking"].into_iter().map(|name| file.get(name)).find(|value| !value.is_null());
-        self.shows(format!("the forecast: {}", excerpt(&python::dumps(answer.unwrap_or(&file), python::Form::Raw), 600)));
+        self.checked.report.subject =
+            format!("the forecast of {entrant} for {round}, in the Social Simulation Arena");
+        let answer = ["topline", "profile", "ranking"]
+            .into_iter()
+            .map(|name| file.get(name))
+            .find(|value| !value.is_null());
+        self.shows(format!(
+            "the forecast: {}",
+            excerpt(&python::dumps(answer.unwrap_or(&file), python::Form::Raw), 600)
+        ));
         match &proof.signed {
             Some((posted, key)) => {
-                posted.signs(key, entrant, &python::hash(&file)).map_err(|why| Code::SignatureInvalid.failed(why))?;
+                posted
+                    .signs(key, entrant, &python::hash(&file))
+                    .map_err(|why| Code::SignatureInvalid.failed(why))?;
                 self.checked.report.findings.prove(Claim::Authored, 1);
                 self.shows(format!("the key {key} signed it as {entrant}"));
                 self.pin(entrant, key)?;
             }
-            None => self.add(Code::OperatorSigned.attested("only the arena's manifest says whose forecast it is")),
+            None => self.add(
+                Code::OperatorSigned
+                    .attested("only the arena's manifest says whose forecast it is"),
+            ),
         }
         self.no_log_key();
         let (policy, unvouched) = (self.context.policy, &proof.unvouched);
-        self.time(proof.timestamp.as_ref(), &proof.manifest.0, Some((policy.release(round, unvouched.release), "the release that this file states")))?;
+        self.time(
+            proof.timestamp.as_ref(),
+            &proof.manifest.0,
+            Some((policy.release(round, unvouched.release), "the release that this file states")),
+        )?;
         if !policy.releases.contains_key(round) {
-            self.add(Code::EventTimeAttested.attested("the arena does not stamp release times, so this one is the file's own word"));
+            self.add(Code::EventTimeAttested.attested(
+                "the arena does not stamp release times, so this one is the file's own word",
+            ));
         }
-        let answer = unvouched.answer.as_ref().map_or(String::new(), |answer| format!(", or that the answer was {}", excerpt(answer, 200)));
+        let answer = unvouched.answer.as_ref().map_or(String::new(), |answer| {
+            format!(", or that the answer was {}", excerpt(answer, 200))
+        });
         self.lacks(format!("that the question was \"{}\"{answer}", excerpt(&unvouched.text, 300)));
-        self.lacks("that this manifest is the one that the arena published; compare it with the arena's");
+        self.lacks(
+            "that this manifest is the one that the arena published; compare it with the arena's",
+        );
         Ok(())
     }
 
     fn conflict(&mut self, conflict: &Conflict) -> Result<(), Finding> {
         if !conflict.holds() {
-            return Err(altered("the two checkpoints are not shown to be signed by one key and to contradict each other"));
+            return Err(altered(
+                "the two checkpoints are not shown to be signed by one key and to contradict each other",
+            ));
         }
-        if let Some(pinned) = self.context.policy.log_key.as_ref().filter(|pinned| **pinned != conflict.key) {
-            self.add(Code::LogKeyMismatch.unproven(format!("it concerns the key {}, and you pinned {pinned}", conflict.key)));
+        if let Some(pinned) =
+            self.context.policy.log_key.as_ref().filter(|pinned| **pinned != conflict.key)
+        {
+            self.add(Code::LogKeyMismatch.unproven(format!(
+                "it concerns the key {}, and you pinned {pinned}",
+                conflict.key
+            )));
         }
         let (first, second) = (&conflict.first.checkpoint, &conflict.second.checkpoint);
         self.checked.report.subject = format!("evidence of MISCONDUCT by {}", first.origin);
@@ -232,7 +362,9 @@ impl Checker<'_> {
 impl Files for BTreeMap<String, Bytes> {
     fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
         match self.get(path) {
-            Some(bytes) if bytes.0.len() as u64 > limit => Err(ReadError::TooLarge(path.into(), limit)),
+            Some(bytes) if bytes.0.len() as u64 > limit => {
+                Err(ReadError::TooLarge(path.into(), limit))
+            }
             found => Ok(found.map(|bytes| bytes.0.clone())),
         }
     }

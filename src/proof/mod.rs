@@ -129,22 +129,28 @@ impl ProofFile {
     }
 
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, InputError> {
-        json::typed(bytes).map_err(|error| InputError::new(format!("not a whole proof file: {error}")))
+        json::typed(bytes)
+            .map_err(|error| InputError::new(format!("not a whole proof file: {error}")))
     }
 }
 
 impl Carried {
     pub(crate) fn read(reader: &Reader, index: u64) -> Result<Self, Gap> {
-        let (entry, mut body) = (reader.entry(index).map_err(|error| Gap::Log(index, error))?, None);
+        let (entry, mut body) =
+            (reader.entry(index).map_err(|error| Gap::Log(index, error))?, None);
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let load = |object: &Object| object.load(&*reader.files).inspect(|bytes| body = Some(text(bytes)));
+        let load =
+            |object: &Object| object.load(&*reader.files).inspect(|bytes| body = Some(text(bytes)));
         Record::decode(&entry, load).map_err(|error| Gap::Record(index, error))?;
         Ok(Self { entry: text(&entry), body })
     }
 
     fn decode(&self) -> Result<Record, RecordError> {
         let body = self.body.as_ref().map(|body| body.as_bytes().to_vec());
-        let load = |object: &Object| body.filter(|body| Object::of(body) == *object).ok_or(ObjectError::Altered("the carried body".into()));
+        let load = |object: &Object| {
+            body.filter(|body| Object::of(body) == *object)
+                .ok_or(ObjectError::Altered("the carried body".into()))
+        };
         Record::decode(self.entry.as_bytes(), load).map(|(_, record, _)| record)
     }
 }

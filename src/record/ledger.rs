@@ -102,6 +102,21 @@ pub(crate) struct Item {
     pub(crate) content: Bytes,
 }
 
+impl Sealed {
+    /// Its question without letter case and spacing, which must not tell two questions apart.
+    pub(crate) fn subject(&self) -> Option<String> {
+        self.question.as_deref().map(subject)
+    }
+
+    pub(crate) fn answers(&self, question: &str) -> bool {
+        self.subject() == Some(subject(question))
+    }
+}
+
+fn subject(question: &str) -> String {
+    question.split_whitespace().collect::<String>().to_lowercase()
+}
+
 impl Reveal {
     pub(crate) fn of(sealed: u64, item: &Item) -> Self {
         Self {

@@ -17,13 +17,7 @@ const MAX_SOURCES: usize = 4;
 
 /// With `all`, every finding is listed under its cause, with what to do next.
 pub(crate) fn render(report: &Report, all: bool) -> String {
-    let (verdict, roots) =
-        (report.verdict().to_string().to_uppercase(), report.policy.test_roots());
-    let mut lines = vec![format!(
-        "{verdict}{}: {}",
-        roots.map_or(String::new(), |roots| format!(" {roots}")),
-        printable(&report.subject)
-    )];
+    let mut lines = vec![headline(report)];
     lines.extend(wrap(&meaning(report), "", ""));
     lines.push(String::new());
     lines.extend(
@@ -63,6 +57,13 @@ pub(crate) fn render(report: &Report, all: bool) -> String {
     lines.push("\nStill trusted:".into());
     report.trusted.iter().for_each(|line| lines.extend(wrap(line, "  - ", "    ")));
     lines.join("\n")
+}
+
+/// The verdict and its subject. A test chain or beacon is named here, where nobody can miss it.
+pub(crate) fn headline(report: &Report) -> String {
+    let roots = report.policy.test_roots().map_or(String::new(), |roots| format!(" {roots}"));
+    let subject = if report.subject.is_empty() { "this proof" } else { &report.subject };
+    format!("{}{roots}: {}", report.verdict().to_string().to_uppercase(), printable(subject))
 }
 
 /// A finding with its place.

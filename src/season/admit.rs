@@ -35,7 +35,10 @@ impl State {
     pub(crate) fn stands_despite(objection: &Finding, record: &Record) -> bool {
         match record {
             Record::Question(_) => objection.code != Code::QuestionChanged,
-            Record::Submission(_) | Record::KeyChange(_) | Record::Reveal(_) | Record::Season(_) => false,
+            Record::Submission(_)
+            | Record::KeyChange(_)
+            | Record::Reveal(_)
+            | Record::Season(_) => false,
             _ => !matches!(objection.code, Code::RecordRefused | Code::SignatureInvalid),
         }
     }

@@ -126,7 +126,8 @@ impl State {
             other => self.play(other, Mark { index, time }, hash)?,
         }
         if worth_stamping {
-            if self.head.stamps.last_key_value().map_or(0, |(size, _)| *size) >= self.head.unstamped {
+            if self.head.stamps.last_key_value().map_or(0, |(size, _)| *size) >= self.head.unstamped
+            {
                 self.head.owed_since = time;
             }
             self.head.unstamped = index + 1;

@@ -114,7 +114,8 @@ pub(crate) fn make_private_folder(folder: &Path) -> Result<(), DiskError> {
     }
     make_folder(folder)?;
     #[cfg(unix)]
-    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700)).map_err(DiskError::at(folder))?;
+    fs::set_permissions(folder, std::os::unix::fs::PermissionsExt::from_mode(0o700))
+        .map_err(DiskError::at(folder))?;
     write(&ignore, b"*\n")
 }
 

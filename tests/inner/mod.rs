@@ -6,3 +6,7 @@ mod extract;
 mod html;
 pub(crate) mod support;
 mod vectors;
+
+/// What a dishonest writer logs in place of a record.
+pub(crate) type Tamper = dyn FnMut(crate::record::Record, &mut crate::operate::Ledger) -> Vec<crate::record::Record>
+    + Send;

@@ -4,10 +4,7 @@ use super::replay::Replay;
 use crate::{
     audit::{Context, Report, timing::Bound},
     evidence::{Claim, Code, Finding},
-    log::{
-        Reader, SignedCheckpoint,
-        conflict::Conflict,
-    },
+    log::{Reader, SignedCheckpoint, conflict::Conflict},
     model::{Grade, Time},
     record::Receipt,
 };
@@ -108,19 +105,33 @@ impl History<'_> {
             return report.findings.add(Code::ReceiptUnconfirmed.unproven(message));
         };
         let finding = match self.extends(&receipt.checkpoint, report) {
-            Err(finding) if finding.grade != Grade::Failed => Code::ReceiptUnconfirmed.unproven(format!("{finding}; this copy may be stale")),
-            Err(finding) if self.reader.leaf(index).is_ok_and(|leaf| leaf == receipt.leaf()) => finding,
-            Err(_) => Code::ReceiptBroken.failed(format!("the receipt puts it at record {index}, where the ledger has another entry")),
+            Err(finding) if finding.grade != Grade::Failed => {
+                Code::ReceiptUnconfirmed.unproven(format!("{finding}; this copy may be stale"))
+            }
+            Err(finding) if self.reader.leaf(index).is_ok_and(|leaf| leaf == receipt.leaf()) => {
+                finding
+            }
+            Err(_) => Code::ReceiptBroken.failed(format!(
+                "the receipt puts it at record {index}, where the ledger has another entry"
+            )),
             Ok(()) if report.findings().any(|finding| finding.record == Some(index)) => {
                 Code::ReceiptUnconfirmed.unproven("it is in the ledger, with a finding of its own")
             }
-            Ok(()) => Code::ReceiptHonoured.note(format!("sequence number {} is in the ledger as receipted", submission.sequence)),
+            Ok(()) => Code::ReceiptHonoured.note(format!(
+                "sequence number {} is in the ledger as receipted",
+                submission.sequence
+            )),
         };
         report.findings.add(finding.on(&submission.question).by(&submission.entrant).at(index));
     }
 
     /// Keeps the two statements as evidence, if one key signed both and they do clash.
-    fn record(&self, first: &SignedCheckpoint, second: &SignedCheckpoint, report: &mut Report) -> bool {
+    fn record(
+        &self,
+        first: &SignedCheckpoint,
+        second: &SignedCheckpoint,
+        report: &mut Report,
+    ) -> bool {
         let found = Conflict::find(self.replay.state.head.verifiers(), first, second, self.reader);
         found.map(|conflict| report.conflicts.push(conflict)).is_some()
     }

@@ -212,13 +212,18 @@ fn items(audited: &Audited, report: &mut Report) {
             .chain(hidden.then(|| Code::ItemUnrevealed.unproven("it is sealed and not revealed")))
             .for_each(&mut add);
         proven.into_iter().for_each(|(claim, holds)| report.findings.prove(claim, holds.into()));
-        label.iter().for_each(|label| {
-            questions.entry(label.trim().to_lowercase()).or_default().push(record)
-        });
+        item.sealed
+            .subject()
+            .into_iter()
+            .for_each(|subject| questions.entry(subject).or_default().push(record));
         let name = item.reveal.as_ref().map(|(_, reveal)| reveal.name.clone());
         report.items.push(Item { record, question: label, name, existed_by: bound });
     }
-    for (question, records) in questions.iter().filter(|(_, records)| records.len() > 1) {
+    for records in questions.values().filter(|records| records.len() > 1) {
+        let question = items
+            .get(&records[0])
+            .and_then(|item| item.sealed.question.as_deref())
+            .unwrap_or_default();
         report.findings.add(
             Code::QuestionSealedTwice
                 .unproven(format!("it is sealed in records {records:?}"))

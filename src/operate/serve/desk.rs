@@ -2,7 +2,10 @@
 //! of a sync is shared; and a lock cannot overtake a submission that has its receipt.
 
 use std::{
-    sync::{Arc, PoisonError, mpsc::{Receiver, RecvTimeoutError}},
+    sync::{
+        Arc, PoisonError,
+        mpsc::{Receiver, RecvTimeoutError},
+    },
     time::{Duration, Instant},
 };
 
@@ -12,7 +15,10 @@ use super::{QUEUE, Shared};
 use crate::{
     model::text::printable,
     net::Network,
-    operate::{Ledger, Services, WriteError, intake::{Delivery, Reply}},
+    operate::{
+        Ledger, Services, WriteError,
+        intake::{Delivery, Reply},
+    },
 };
 
 /// After this long without work the ledger is let go, so that a maintainer's commands can write.
@@ -43,7 +49,9 @@ impl Desk {
         let (every, mut ticked) = (self.shared.settings.tick, None::<Instant>);
         loop {
             let outcome = match queue.recv_timeout(IDLE) {
-                Ok(job) => Some(self.with_ledger(|ledger, _| work(ledger, std::iter::once(job).chain(queue.try_iter())))),
+                Ok(job) => Some(self.with_ledger(|ledger, _| {
+                    work(ledger, std::iter::once(job).chain(queue.try_iter()))
+                })),
                 Err(idle) => {
                     let saved = self.ledger.take().map(|mut ledger| ledger.save());
                     if idle == RecvTimeoutError::Disconnected {
@@ -55,7 +63,8 @@ impl Desk {
             outcome.into_iter().for_each(|outcome| self.note(outcome));
             if every.is_some_and(|every| ticked.is_none_or(|ticked| ticked.elapsed() >= every)) {
                 let outcome = self.with_ledger(|ledger, services| {
-                    let progress = ledger.tick(services, |ledger| work(ledger, queue.try_iter()))?;
+                    let progress =
+                        ledger.tick(services, |ledger| work(ledger, queue.try_iter()))?;
                     progress.done.iter().for_each(|line| tracing::info!("{}", printable(line)));
                     progress.problems.iter().for_each(|line| tracing::warn!("{}", printable(line)));
                     Ok(())
@@ -67,10 +76,16 @@ impl Desk {
     }
 
     /// After any error the ledger is dropped, and opening it again recovers it from the disk.
-    fn with_ledger(&mut self, task: impl FnOnce(&mut Ledger, Services) -> Result<(), WriteError>) -> Result<(), WriteError> {
+    fn with_ledger(
+        &mut self,
+        task: impl FnOnce(&mut Ledger, Services) -> Result<(), WriteError>,
+    ) -> Result<(), WriteError> {
         let settings = &self.shared.settings;
         let services = Services { config: &settings.config, http: &self.http };
-        let mut ledger = self.ledger.take().map_or_else(|| Ledger::open(&settings.folder, settings.key.clone(), settings.clock.clone()), Ok)?;
+        let mut ledger = self.ledger.take().map_or_else(
+            || Ledger::open(&settings.folder, settings.key.clone(), settings.clock.clone()),
+            Ok,
+        )?;
         if !std::mem::take(&mut self.current) {
             ledger.check_not_behind(services)?;
         }
@@ -99,7 +114,13 @@ fn work(ledger: &mut Ledger, jobs: impl Iterator<Item = Job>) -> Result<(), Writ
     let replies = ledger.accept(deliveries)?;
     if !replies.is_empty() {
         let refused: usize = replies.iter().map(|reply| reply.refused.len()).sum();
-        tracing::info!(requests = replies.len(), logged = ledger.next() - before, refused, size = ledger.next(), "committed");
+        tracing::info!(
+            requests = replies.len(),
+            logged = ledger.next() - before,
+            refused,
+            size = ledger.next(),
+            "committed"
+        );
     }
     waiting.into_iter().zip(replies).for_each(|(answer, reply)| _ = answer.send(reply));
     Ok(())

@@ -7,7 +7,10 @@ use std::{
     collections::HashMap,
     net::{IpAddr, SocketAddr},
     path::PathBuf,
-    sync::{Arc, Mutex, PoisonError, mpsc::{SyncSender, sync_channel}},
+    sync::{
+        Arc, Mutex, PoisonError,
+        mpsc::{SyncSender, sync_channel},
+    },
     time::{Duration, Instant},
 };
 
@@ -22,7 +25,11 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use self::desk::{Desk, Job};
-use super::{Config, WriteError, intake::{MAX_PARCEL, Parcel, Reply}, publish::headers};
+use super::{
+    Config, WriteError,
+    intake::{MAX_PARCEL, Parcel, Reply},
+    publish::headers,
+};
 use crate::{
     clock::Clock,
     log::{CHECKPOINT, SecretKey, tile::MAX_BUNDLE},
@@ -99,48 +106,86 @@ async fn submissions(State(app): State<App>, request: Request) -> Response {
         Err(why) => return reply(StatusCode::BAD_REQUEST, &Reply::refusing(why)),
     };
     match ask(&app, |answer| Job::Deliver(delivery, answer)).await {
-        Some(answer) => reply(if answer.refused.is_empty() { StatusCode::OK } else { StatusCode::UNPROCESSABLE_ENTITY }, &answer),
+        Some(answer) => reply(
+            if answer.refused.is_empty() {
+                StatusCode::OK
+            } else {
+                StatusCode::UNPROCESSABLE_ENTITY
+            },
+            &answer,
+        ),
         None => later(StatusCode::SERVICE_UNAVAILABLE),
     }
 }
 
 async fn questions(State(app): State<App>) -> Response {
-    ask(&app, Job::Questions).await.map_or_else(|| later(StatusCode::SERVICE_UNAVAILABLE), |questions| reply(StatusCode::OK, &questions))
+    ask(&app, Job::Questions).await.map_or_else(
+        || later(StatusCode::SERVICE_UNAVAILABLE),
+        |questions| reply(StatusCode::OK, &questions),
+    )
 }
 
 async fn health(State(app): State<App>) -> Response {
     // The cause may name local paths, so it goes to the log alone.
     let well = app.shared.trouble.lock().unwrap_or_else(PoisonError::into_inner).is_none();
-    reply(if well { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, &json!({ "ok": well }))
+    reply(
+        if well { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE },
+        &json!({ "ok": well }),
+    )
 }
 
 async fn report_page(State(app): State<App>) -> Response {
     let mut cached = app.shared.report.lock().await;
     cached.take_if(|(made, _)| made.elapsed() > REPORT_AGE);
-    let render = || tokio::task::block_in_place(|| (app.shared.settings.report)()).inspect_err(|why| tracing::error!("no report: {why}"));
+    let render = || {
+        tokio::task::block_in_place(|| (app.shared.settings.report)())
+            .inspect_err(|why| tracing::error!("no report: {why}"))
+    };
     match cached.get_or_insert_with(|| {
         let page = render();
         (Instant::now(), page)
     }) {
-        (_, Ok(page)) => ([(header::CONTENT_TYPE, "text/html; charset=utf-8"), (header::CACHE_CONTROL, "no-cache")], page.clone()).into_response(),
+        (_, Ok(page)) => (
+            [
+                (header::CONTENT_TYPE, "text/html; charset=utf-8"),
+                (header::CACHE_CONTROL, "no-cache"),
+            ],
+            page.clone(),
+        )
+            .into_response(),
         (_, Err(_)) => later(StatusCode::SERVICE_UNAVAILABLE),
     }
 }
 
 async fn file(State(app): State<App>, uri: Uri) -> Response {
     let path = uri.path().trim_start_matches('/');
-    let ours = (path == CHECKPOINT || path.starts_with("tile/") || path.starts_with("objects/")) && !path.contains("/.");
+    let ours = (path == CHECKPOINT || path.starts_with("tile/") || path.starts_with("objects/"))
+        && !path.contains("/.");
     let read = || app.shared.files.read(path, MAX_BUNDLE.max(2 * MAX_OBJECT)).ok().flatten();
     let (content_type, cache) = headers(path);
     match ours.then(|| tokio::task::block_in_place(read)).flatten() {
-        Some(bytes) => ([(header::CONTENT_TYPE, content_type), (header::CACHE_CONTROL, cache), (header::X_CONTENT_TYPE_OPTIONS, "nosniff")], bytes).into_response(),
-        None => (StatusCode::NOT_FOUND, [(header::CACHE_CONTROL, "no-store")], "not found\n").into_response(),
+        Some(bytes) => (
+            [
+                (header::CONTENT_TYPE, content_type),
+                (header::CACHE_CONTROL, cache),
+                (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+            ],
+            bytes,
+        )
+            .into_response(),
+        None => (StatusCode::NOT_FOUND, [(header::CACHE_CONTROL, "no-store")], "not found\n")
+            .into_response(),
     }
 }
 
 /// A bucket of five seconds' requests for each address. The ledger's own files are not counted,
 /// since one audit reads thousands.
-async fn limit(State(app): State<App>, ConnectInfo(peer): ConnectInfo<SocketAddr>, request: Request, next: axum::middleware::Next) -> Response {
+async fn limit(
+    State(app): State<App>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
+    request: Request,
+    next: axum::middleware::Next,
+) -> Response {
     let (rate, path) = (f64::from(app.shared.settings.rate), request.uri().path());
     if rate > 0.0 && !path.starts_with("/tile/") && !path.starts_with("/objects/") {
         let mut allowances = app.shared.allowances.lock().unwrap_or_else(PoisonError::into_inner);
@@ -148,7 +193,8 @@ async fn limit(State(app): State<App>, ConnectInfo(peer): ConnectInfo<SocketAddr
             allowances.clear();
         }
         let (last, left) = allowances.entry(peer.ip()).or_insert((Instant::now(), 5.0 * rate));
-        *left = (*left + std::mem::replace(last, Instant::now()).elapsed().as_secs_f64() * rate).min(5.0 * rate);
+        *left = (*left + std::mem::replace(last, Instant::now()).elapsed().as_secs_f64() * rate)
+            .min(5.0 * rate);
         if *left < 1.0 {
             return later(StatusCode::TOO_MANY_REQUESTS);
         }
@@ -170,5 +216,6 @@ fn reply(status: StatusCode, body: &impl serde::Serialize) -> Response {
 }
 
 fn later(status: StatusCode) -> Response {
-    (status, [(header::RETRY_AFTER, "1"), (header::CACHE_CONTROL, "no-store")], "try again\n").into_response()
+    (status, [(header::RETRY_AFTER, "1"), (header::CACHE_CONTROL, "no-store")], "try again\n")
+        .into_response()
 }

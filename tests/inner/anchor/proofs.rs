@@ -2,7 +2,7 @@
 
 use super::*;
 use crate::{
-    anchor::{Coverage, HeaderFile, HeaderSource, ProofError, Run, judge, wire::SHA256},
+    anchor::{Coverage, HeaderFile, HeaderSource, Run, judge, wire::ProofError, wire::SHA256},
     model::Grade,
     rehearsal::chain::mine,
 };
@@ -78,19 +78,12 @@ fn each_limit_refuses() {
 }
 
 #[test]
-fn a_proof_extends_only_to_a_file_that_leads_to_it() {
+fn a_change_of_line_endings_is_told_from_any_other() {
     let file = Hash::of(b"x\r\ny\r\n");
-    let steps = [(vec![1], vec![]), (vec![], vec![2])];
-    let later = Hash::of_parts(&[&Hash::of_parts(&[&[1], &file.0]).0, &[2]]);
-    let proof = Proof::from_paths(Algorithm::Sha256, &later.0, vec![vec![block(5)]]).unwrap();
-    let earlier = proof.prefixed(file, &steps).unwrap();
-    assert_eq!(earlier.leaves()[0].message, later.0);
+    let earlier = Proof::from_paths(Algorithm::Sha256, &file.0, vec![vec![block(5)]]).unwrap();
     assert_eq!(earlier.covers(b"x\r\ny\r\n"), Coverage::Exact);
     assert_eq!(earlier.covers(b"x\ny\n"), Coverage::LineEndings);
     assert_eq!(earlier.covers(b"x\nz\n"), Coverage::No);
-    assert!(
-        proof.prefixed(DIGEST, &steps).is_none() && proof.prefixed(file, &steps[1..]).is_none()
-    );
 }
 
 #[test]

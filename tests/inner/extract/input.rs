@@ -116,13 +116,12 @@ fn json_keeps_literals_and_is_strict() {
 fn toml_times_need_a_zone() {
     #[derive(Debug, serde::Deserialize)]
     struct Settings {
-        #[serde(deserialize_with = "toml::time")]
-        at: crate::model::Time,
+        at: toml::When,
     }
     let read =
         |at: &str| toml::parse::<Settings>(format!("\u{feff}# when\r\nat = {at}").as_bytes());
     for at in ["2026-10-07", "2026-10-07T02:00:00+02:00", "'2026-10-07 00:00 UTC'"] {
-        assert_eq!(read(at).unwrap().at.to_string(), "2026-10-07T00:00:00Z");
+        assert_eq!(read(at).unwrap().at.0.to_string(), "2026-10-07T00:00:00Z");
     }
     assert!(read("2026-10-07T02:00:00").unwrap_err().to_string().starts_with("line 2"));
 }

@@ -1,0 +1,174 @@
+//! `prove` and `check`.
+
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, bail};
+
+use super::{
+    bitcoin::CalendarArgs,
+    print,
+    trust::TrustArgs,
+    writer::{ConfigArg, clock},
+};
+use crate::{
+    audit::Target,
+    import::Layout,
+    input::json,
+    model::Verdict,
+    net::Network,
+    operate::{
+        Services,
+        book::Opened,
+        entrant::Kept,
+        prove::{Wanted, plain_files},
+    },
+    proof::{
+        MAX_PROOF, ProofFile,
+        check::{self, Checked},
+    },
+    report,
+    store::disk,
+};
+
+/// Write one small file that shows a forecast to have come first
+#[derive(clap::Args)]
+#[command(
+    after_help = "The file holds the forecast itself, also if that is still sealed in the ledger.
+
+Examples:
+  foreseal prove ledger --question q1 --entrant ada -o q1.proof.json
+  foreseal prove ada.key.kept --question q1 -o q1.proof.json"
+)]
+pub(super) struct Prove {
+    /// A ledger's folder or URL, an SSA checkout, or the folder in which `seal` keeps your salts
+    target: String,
+    /// The question's id, or the question of a personal ledger's item
+    #[arg(long, value_name = "ID", required_unless_present = "record")]
+    question: Option<String>,
+    /// The entrant's id; a personal ledger has none
+    #[arg(long, value_name = "ID")]
+    entrant: Option<String>,
+    /// A personal ledger's item, by its record
+    #[arg(long, value_name = "INDEX")]
+    record: Option<u64>,
+    /// The proof file to write
+    #[arg(short, long, value_name = "FILE")]
+    output: PathBuf,
+    /// Your kept salts, to prove a forecast that the ledger has not opened
+    #[arg(long, value_name = "DIR")]
+    kept: Option<PathBuf>,
+    /// Also write the stamped file and its .ots into this folder, for the stock `ots` client
+    #[arg(long, value_name = "DIR")]
+    plain: Option<PathBuf>,
+    #[command(flatten)]
+    config: ConfigArg,
+    #[command(flatten)]
+    calendars: CalendarArgs,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
+
+/// Check a proof file, with no ledger and no network
+#[derive(clap::Args)]
+#[command(
+    after_help = "Exit status: 0 verified, 1 failed, 2 unreadable, 3 incomplete.\n\nExample:\n  foreseal check q1.proof.json --online"
+)]
+pub(super) struct Check {
+    /// A forecast's proof, a track record, or evidence of two histories
+    file: PathBuf,
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    trust: TrustArgs,
+}
+
+impl Prove {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let (policy, mut config, http, now) =
+            (self.trust.policy()?, self.config.read(None)?, Network::default(), clock()?.now());
+        self.calendars.apply(&mut config.calendars);
+        if policy.bitcoin != Default::default() {
+            config.bitcoin = policy.bitcoin.clone();
+        }
+        let place = Path::new(&self.target);
+        let own = if place.is_dir() { Kept::all(place)? } else { Vec::new() };
+        let (alone, services) = (!own.is_empty(), Services { config: &config, http: &http });
+        let kept = if alone {
+            own
+        } else {
+            self.kept.as_deref().map(Kept::all).transpose()?.unwrap_or_default()
+        };
+        let wanted = Wanted {
+            question: self.question.as_deref(),
+            entrant: self.entrant.as_deref(),
+            record: self.record,
+            kept,
+            services,
+            now,
+        };
+        let evidence = match (!alone).then(|| Target::open(&self.target)).transpose()? {
+            None => wanted.by_own_stamp(place)?,
+            Some(Target::Ledger(_)) => wanted.in_ledger(&mut Opened::at(&self.target)?, place)?,
+            Some(Target::Foreign(tree)) if tree.layout == Layout::Ssa => wanted.in_arena(&tree)?,
+            Some(Target::Foreign(_)) => {
+                bail!("{} has no hashes or timestamps, so nothing in it can be proven", self.target)
+            }
+        };
+        let plain = self
+            .plain
+            .as_ref()
+            .map(|folder| {
+                Some(folder)
+                    .zip(plain_files(&evidence))
+                    .context("there is no timestamp to write for --plain yet")
+            })
+            .transpose()?;
+        let file = ProofFile::new(evidence);
+        let checked = check::check(&file, &policy, now, &http)?;
+        if let Some(finding) =
+            checked.report.findings().find(|finding| finding.grade == crate::Grade::Failed)
+        {
+            print::note(format!(
+                "error: no proof is written, since it would fail: {}",
+                report::terminal::line(finding)
+            ));
+            return Ok(Verdict::Failed.exit_status().into());
+        }
+        let bytes = json::pretty(&file);
+        disk::write(&self.output, &bytes)?;
+        for (folder, files) in plain.iter() {
+            files.iter().try_for_each(|(name, bytes)| disk::write(&folder.join(name), bytes))?;
+        }
+        print::result(format!("wrote {} ({} bytes)", self.output.display(), bytes.len()))?;
+        for finding in
+            checked.report.findings().filter(|finding| finding.grade == crate::Grade::Unproven)
+        {
+            print::note(format!("note: it is not enough yet: {}", report::terminal::line(finding)));
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl Check {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        let file = ProofFile::parse(&disk::read(&self.file, MAX_PROOF)?)
+            .context(self.file.display().to_string())?;
+        tell(
+            &check::check(&file, &self.trust.policy()?, clock()?.now(), &Network::default())?,
+            self.json,
+        )
+    }
+}
+
+pub(super) fn tell(checked: &Checked, json: bool) -> Result<ExitCode> {
+    if json {
+        print::json(&report::proof::json(checked))
+    } else {
+        print::result(report::proof::text(checked))
+    }?;
+    Ok(checked.report.verdict().exit_status().into())
+}

@@ -1,0 +1,309 @@
+//! `season`: the maintainer's steps, one at a time.
+
+use std::{path::PathBuf, process::ExitCode};
+
+use anyhow::{Result, anyhow};
+use clap::Subcommand;
+
+use super::{
+    print,
+    writer::{WriterArgs, clock, tell},
+};
+use crate::{
+    log::{PublicKey, SecretKey, Signature},
+    model::{Id, Time},
+    operate::{
+        Progress,
+        book::Opened,
+        entrant::Kept,
+        intake::{MAX_PARCEL, Parcel, Reply},
+    },
+    record::{Entrant, KeyChange},
+    store::disk,
+};
+
+/// Take one step of a season; each can safely be run twice
+#[derive(clap::Args)]
+#[command(
+    after_help = "`foreseal tick` takes lock, open, resolve and score when they are due.\n\nExample:\n  foreseal season start ledger season.toml --key log.key"
+)]
+pub(super) struct Season {
+    #[command(subcommand)]
+    step: Step,
+}
+
+#[derive(Subcommand)]
+enum Step {
+    /// Start a season, or amend its rules for later questions
+    #[command(after_help = "Example:\n  foreseal season start ledger season.toml --key log.key")]
+    Start {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The season file
+        file: PathBuf,
+        /// Why the rules of a running season change
+        #[arg(long)]
+        reason: Option<String>,
+    },
+    /// Register an entrant; teams are in the season file
+    #[command(
+        after_help = "Example:\n  foreseal season register ledger ada --public-key \"$(cat ada.pub)\" --key log.key"
+    )]
+    Register {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The entrant's id
+        entrant: Id,
+        /// What `foreseal keygen` printed for the entrant
+        #[arg(long, value_name = "KEY", required_unless_present = "house")]
+        public_key: Option<PublicKey>,
+        /// For a house entrant: the file with the secret key that you hold; it is made if absent
+        #[arg(long, value_name = "FILE", conflicts_with = "public_key")]
+        house: Option<PathBuf>,
+        /// The name to show [default: the id]
+        #[arg(long)]
+        name: Option<String>,
+    },
+    /// Replace an entrant's key
+    #[command(
+        after_help = "The entrant gets both values from `foreseal keygen --replace`.\n\nExample:\n  foreseal season rotate ledger ada --public-key KEY --signature SIG --key log.key"
+    )]
+    Rotate {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The entrant's id
+        entrant: Id,
+        /// The new key
+        #[arg(long, value_name = "KEY")]
+        public_key: PublicKey,
+        /// By the old key. Without it the old key must be revoked, and later forecasts are only attested
+        #[arg(long)]
+        signature: Option<Signature>,
+    },
+    /// Revoke an entrant's key, from now on
+    #[command(after_help = "Example:\n  foreseal season revoke ledger ada --key log.key")]
+    Revoke {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The entrant's id
+        entrant: Id,
+    },
+    /// Commit to a retrospective season's answers, names and date shift
+    #[command(
+        after_help = "Example:\n  foreseal season commit-key ledger answer-key.toml --key log.key"
+    )]
+    CommitKey {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The answer key; keep it secret
+        file: PathBuf,
+    },
+    /// Freeze the questions in a file: all of them, or none
+    #[command(after_help = "Example:\n  foreseal season ask ledger questions.toml --key log.key")]
+    Ask {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The questions file
+        file: PathBuf,
+    },
+    /// Say whether sealed files would be accepted; needs no key, so a pull request can run it
+    #[command(
+        after_help = "Exit status 3 says that something would be refused.\n\nExample:\n  foreseal season screen ledger inbox/*.json"
+    )]
+    Screen {
+        /// A ledger's folder or URL
+        target: String,
+        /// Files from `foreseal seal` or `foreseal vote`
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Log sealed files, and write FILE.receipts beside each
+    #[command(
+        after_help = "Exit status 3 says that something was refused.\n\nExample:\n  foreseal season accept ledger sealed.json --key log.key"
+    )]
+    Accept {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// Files from `foreseal seal` or `foreseal vote`
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Log the manifest of each question whose lock has come; then run `foreseal stamp`
+    #[command(after_help = "Example:\n  foreseal season lock ledger --key log.key")]
+    Lock(WriterArgs),
+    /// Decrypt the forecasts whose drand round has come
+    #[command(after_help = "Example:\n  foreseal season open ledger --key log.key")]
+    Open {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// Only if drand has stopped for good: open this question from its entrants' kept files
+        #[arg(long, value_name = "QUESTION", requires = "kept")]
+        by_hand: Option<Id>,
+        /// Those files; whoever is missing takes the penalty
+        #[arg(long, value_name = "FILE", num_args = 1.., requires = "by_hand")]
+        kept: Vec<PathBuf>,
+    },
+    /// Log each answer that the snapshots, the panel or the answer key now give
+    #[command(after_help = "Example:\n  foreseal season resolve ledger --key log.key")]
+    Resolve(WriterArgs),
+    /// Annul a question, for a reason that its frozen rules allow
+    #[command(
+        after_help = "Example:\n  foreseal season annul ledger q1 --reason ambiguous --key log.key"
+    )]
+    Annul {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The question's id
+        question: Id,
+        /// One of the season's annul_reasons, no-release, or decided-before-lock
+        #[arg(long)]
+        reason: String,
+        /// More, for the public record
+        #[arg(long)]
+        detail: Option<String>,
+        /// When an open-ended question was decided
+        #[arg(long, value_name = "TIME")]
+        decided: Option<Time>,
+    },
+    /// Visibly change a frozen question's release, deadline or period, or rebind it to its source
+    #[command(
+        after_help = "Example:\n  foreseal season amend ledger q1 --release 2026-01-12T14:00Z --reason postponed --key log.key"
+    )]
+    Amend {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The question's id
+        question: Id,
+        /// Why, for the public record
+        #[arg(long)]
+        reason: String,
+        /// The new declared release
+        #[arg(long, value_name = "TIME")]
+        release: Option<Time>,
+        /// The new deadline [default: it moves with the release]
+        #[arg(long, value_name = "TIME")]
+        resolve_by: Option<Time>,
+        /// The new period of its source
+        #[arg(long)]
+        period: Option<String>,
+    },
+    /// Publish the scores of answered questions, and the board
+    #[command(after_help = "Example:\n  foreseal season score ledger --key log.key")]
+    Score(WriterArgs),
+    /// Close a season whose questions are all finished
+    #[command(after_help = "Example:\n  foreseal season close ledger --key log.key")]
+    Close {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// The season; needed if several are running
+        #[arg(long, value_name = "ID")]
+        season: Option<Id>,
+    },
+}
+
+impl Season {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        match self.step {
+            Step::Start { writer, file, reason } => {
+                writer.write(None, |ledger, _| ledger.start_season(&file, reason))
+            }
+            Step::Register { writer, entrant, public_key, house, name } => {
+                let held = house
+                    .as_deref()
+                    .map(SecretKey::read_or_create)
+                    .transpose()?
+                    .map(|key| key.public());
+                let (name, key) = (
+                    name.unwrap_or_else(|| entrant.to_string()),
+                    public_key.or(held).unwrap_or_default(),
+                );
+                writer.write(None, |ledger, _| {
+                    ledger.register(Entrant { id: entrant, name, key, house: house.is_some() })
+                })
+            }
+            Step::Rotate { writer, entrant, public_key, signature } => {
+                writer.write(None, |ledger, _| {
+                    ledger.change_key(KeyChange { entrant, key: Some(public_key), signature })
+                })
+            }
+            Step::Revoke { writer, entrant } => writer.write(None, |ledger, _| {
+                ledger.change_key(KeyChange { entrant, key: None, signature: None })
+            }),
+            Step::CommitKey { writer, file } => {
+                writer.write(None, |ledger, _| ledger.commit_key(&file))
+            }
+            Step::Ask { writer, file } => writer.write(None, |ledger, _| ledger.ask(&file, false)),
+            Step::Screen { target, files } => screen(&target, &files),
+            Step::Accept { writer, files } => accept(&writer, &files),
+            Step::Lock(writer) => writer.write(None, |ledger, services| {
+                let mut progress = ledger.lock()?;
+                progress.absorb(ledger.cosign(services, true)?);
+                Ok(progress)
+            }),
+            Step::Open { writer, by_hand: None, .. } => {
+                writer.write(None, |ledger, services| ledger.open_due(services))
+            }
+            Step::Open { writer, by_hand: Some(question), kept } => {
+                let secrets = kept
+                    .iter()
+                    .map(|path| Ok(Kept::read(path)?.secret))
+                    .collect::<Result<Vec<_>>>()?;
+                writer.write(None, |ledger, _| ledger.open_by_hand(&question, &secrets))
+            }
+            Step::Resolve(writer) => writer.write(None, |ledger, _| ledger.resolve()),
+            Step::Annul { writer, question, reason, detail, decided } => {
+                writer.write(None, |ledger, _| ledger.annul(&question, &reason, detail, decided))
+            }
+            Step::Amend { writer, question, reason, release, resolve_by, period } => writer
+                .write(None, |ledger, _| {
+                    ledger.amend(&question, reason, (release, resolve_by), period)
+                }),
+            Step::Score(writer) => writer.write(None, |ledger, _| ledger.score()),
+            Step::Close { writer, season } => {
+                writer.write(None, |ledger, _| ledger.close_season(season))
+            }
+        }
+    }
+}
+
+pub(super) fn parcel(path: &std::path::Path) -> Result<Parcel> {
+    Parcel::parse(&disk::read(path, MAX_PARCEL)?)
+        .map_err(|why| anyhow!("{}: {why}", path.display()))
+}
+
+/// Where the answer to a sealed file goes.
+pub(super) fn receipts_path(sealed: &std::path::Path) -> PathBuf {
+    [sealed.as_os_str(), ".receipts".as_ref()].into_iter().collect::<std::ffi::OsString>().into()
+}
+
+fn screen(target: &str, files: &[PathBuf]) -> Result<ExitCode> {
+    let (mut ledger, now, mut progress) =
+        (Opened::at(target)?, clock()?.now(), Progress::default());
+    for file in files {
+        let refused = ledger.book.refusals(parcel(file)?.deliver(now), ledger.reader.size())?;
+        progress
+            .done
+            .extend(refused.is_empty().then(|| format!("{}: would be accepted", file.display())));
+        progress
+            .absorb(Reply { refused, ..Reply::default() }.progress(&file.display().to_string()));
+    }
+    tell(&progress)
+}
+
+fn accept(writer: &WriterArgs, files: &[PathBuf]) -> Result<ExitCode> {
+    let parcels = files.iter().map(|file| parcel(file)).collect::<Result<Vec<_>>>()?;
+    writer.write(None, |ledger, _| {
+        let (now, mut progress) = (ledger.now(), Progress::default());
+        for (file, reply) in files
+            .iter()
+            .zip(ledger.accept(parcels.into_iter().map(|parcel| parcel.deliver(now)).collect())?)
+        {
+            progress.absorb(reply.progress(&file.display().to_string()));
+            if !reply.receipts.is_empty() {
+                reply.save(&receipts_path(file))?;
+                print::note(format!("give {} to the entrant", receipts_path(file).display()));
+            }
+        }
+        Ok(progress)
+    })
+}

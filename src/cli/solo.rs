@@ -1,0 +1,247 @@
+//! `solo`: a personal ledger, with no operator.
+
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
+
+use anyhow::{Result, ensure};
+
+use super::{
+    print,
+    trust::TrustArgs,
+    writer::{ConfigArg, StampArgs, anchor, clock, tell},
+};
+use crate::{
+    audit::{self, Options, Policy, Target},
+    import::ssa::python::{self, Form},
+    input::json,
+    model::Time,
+    net::Network,
+    operate::{
+        Ledger, Progress, Services, WriteError,
+        prove::Recorder,
+        solo::{MAX_ITEM, Terms},
+    },
+    proof::{Evidence, ProofFile, check},
+    store::disk,
+};
+
+/// Seal files or answers into a personal ledger, with no operator and no set-up
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  foreseal solo seal forecast.txt --question \"US CPI for March\""
+)]
+pub(super) struct Solo {
+    /// The personal ledger, which is safe to publish; its key and salts are beside it, in DIR.private
+    #[arg(
+        long,
+        value_name = "DIR",
+        default_value = "my-ledger",
+        global = true,
+        env = "FORESEAL_SOLO"
+    )]
+    ledger: PathBuf,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// Seal and stamp; only the question and the times are public
+    #[command(after_help = "Examples:
+  foreseal solo seal forecast.txt --question \"US CPI for March\" --release 2026-04-10T12:30Z
+  foreseal solo seal --answers week.csv --until 2026-04-11")]
+    Seal {
+        /// Any files
+        #[arg(required_unless_present = "answers")]
+        files: Vec<PathBuf>,
+        /// A JSON or CSV file of answers, each of which is sealed under its question
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["files", "question"])]
+        answers: Option<PathBuf>,
+        /// What the one file answers; public at once, so that a second answer would show
+        #[arg(long)]
+        question: Option<String>,
+        /// When the answer comes out
+        #[arg(long, value_name = "TIME")]
+        release: Option<Time>,
+        /// Also lock it to drand, so that anybody can open it from this time on
+        #[arg(long, value_name = "TIME")]
+        until: Option<Time>,
+        /// The policy whose drand chain --until uses [default: quicknet]
+        #[arg(long, value_name = "FILE")]
+        policy: Option<PathBuf>,
+        /// Allow a second answer to a question
+        #[arg(long)]
+        again: bool,
+        #[command(flatten)]
+        upkeep: Upkeep,
+    },
+    /// Publish an item and its salt
+    #[command(after_help = "Example:\n  foreseal solo reveal --question \"US CPI for March\"", group = clap::ArgGroup::new("which").required(true))]
+    Reveal {
+        /// The items sealed under this question
+        #[arg(long, group = "which")]
+        question: Option<String>,
+        /// The item in this record
+        #[arg(long, value_name = "INDEX", group = "which")]
+        record: Option<u64>,
+        /// Every item
+        #[arg(long, group = "which")]
+        all: bool,
+        #[command(flatten)]
+        upkeep: Upkeep,
+    },
+    /// Complete pending timestamps, and reveal what a timelock has opened
+    #[command(
+        after_help = "Exit status 3 says that a timestamp is still pending.\n\nExample:\n  foreseal solo upgrade"
+    )]
+    Upgrade {
+        #[command(flatten)]
+        config: ConfigArg,
+        #[command(flatten)]
+        stamping: StampArgs,
+    },
+    /// Show the track record: what was sealed, what was revealed, and whether each question has one answer
+    #[command(after_help = "Example:\n  foreseal solo record -o record.proof.json")]
+    Record {
+        /// Also write it as one file that `foreseal check` verifies
+        #[arg(short, long, value_name = "FILE")]
+        output: Option<PathBuf>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+        #[command(flatten)]
+        trust: TrustArgs,
+    },
+}
+
+#[derive(clap::Args)]
+struct Upkeep {
+    /// Contact no calendar and no relay
+    #[arg(long)]
+    no_stamp: bool,
+    #[command(flatten)]
+    config: ConfigArg,
+    #[command(flatten)]
+    stamping: StampArgs,
+}
+
+impl Solo {
+    pub(super) fn run(self) -> Result<ExitCode> {
+        match self.command {
+            Command::Seal { files, answers, question, release, until, policy, again, upkeep } => {
+                ensure!(question.is_none() || files.len() == 1, "--question goes with one file");
+                let mut items = Vec::new();
+                for (question, answer) in answers
+                    .as_deref()
+                    .map(super::entrant::read_answers)
+                    .transpose()?
+                    .unwrap_or_default()
+                {
+                    items.push((
+                        Some(question),
+                        "answer.json".into(),
+                        python::dumps(&answer, Form::Raw).into_bytes(),
+                    ));
+                }
+                for file in &files {
+                    items.push((
+                        question.clone(),
+                        file.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                        disk::read(file, MAX_ITEM)?,
+                    ));
+                }
+                let chain =
+                    policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default().drand;
+                let terms = Terms { release, until: until.map(|until| (until, chain)), again };
+                upkeep.after(Ledger::personal(&self.ledger, true, clock()?)?, |ledger, progress| {
+                    items.into_iter().try_for_each(|(question, name, content)| {
+                        ledger
+                            .seal_item(question, name, content, &terms)
+                            .map(|more| progress.absorb(more))
+                    })
+                })
+            }
+            Command::Reveal { question, record, all, upkeep } => {
+                let ledger = Ledger::personal(&self.ledger, false, clock()?)?;
+                let items = ledger.state().head.items.iter();
+                let chosen: Vec<u64> = items
+                    .filter(|(index, item)| {
+                        all || record == Some(**index)
+                            || question.as_ref().is_some_and(|wanted| item.sealed.answers(wanted))
+                    })
+                    .map(|(index, _)| *index)
+                    .collect();
+                ensure!(
+                    !chosen.is_empty(),
+                    "there is no such item; `foreseal solo record` lists them"
+                );
+                upkeep.after(ledger, |ledger, progress| {
+                    chosen.iter().try_for_each(|index| {
+                        ledger.reveal(*index).map(|more| progress.absorb(more))
+                    })
+                })
+            }
+            Command::Upgrade { config, stamping } => {
+                let (mut ledger, config, http) = (
+                    Ledger::personal(&self.ledger, false, clock()?)?,
+                    config.read(Some(&stamping))?,
+                    Network::default(),
+                );
+                let services = Services { config: &config, http: &http };
+                let mut progress = ledger.reveal_due(services)?;
+                progress.absorb(ledger.stamp(services, false)?);
+                progress.absorb(ledger.upgrade(services)?.impatient());
+                ledger.save()?;
+                tell(&progress)
+            }
+            Command::Record { output, json, trust } => {
+                let recorder = Arc::new(Recorder {
+                    files: Target::ledger(&self.ledger.to_string_lossy())?,
+                    read: Default::default(),
+                });
+                let options = Options { now: clock()?.now(), ..Options::default() };
+                let report = audit::audit(
+                    &Target::Ledger(recorder.clone()),
+                    &trust.policy()?,
+                    &options,
+                    &Network::default(),
+                )?;
+                if let Some(path) = output {
+                    disk::write(
+                        &path,
+                        &json::pretty(&ProofFile::new(Evidence::TrackRecord(
+                            recorder.files_read(),
+                        ))),
+                    )?;
+                    print::note(format!("wrote {}", path.display()));
+                }
+                super::proof::tell(&check::track_record(report), json)
+            }
+        }
+    }
+}
+
+impl Upkeep {
+    /// Takes a step, and then does what earlier runs left over.
+    fn after(
+        &self,
+        mut ledger: Ledger,
+        step: impl FnOnce(&mut Ledger, &mut Progress) -> Result<(), WriteError>,
+    ) -> Result<ExitCode> {
+        let (config, http, mut progress) =
+            (self.config.read(Some(&self.stamping))?, Network::default(), Progress::default());
+        step(&mut ledger, &mut progress)?;
+        ledger.commit()?;
+        if !self.no_stamp {
+            let services = Services { config: &config, http: &http };
+            let opened = ledger.reveal_due(services)?;
+            progress.absorb(Progress {
+                waiting: opened.problems,
+                done: opened.done,
+                problems: Vec::new(),
+            });
+            anchor(&mut ledger, services, &mut progress)?;
+        }
+        ledger.save()?;
+        tell(&progress)
+    }
+}
