@@ -1,7 +1,21 @@
 //! A verifiable ledger and audit tool for forecasting seasons.
+//!
+//! Nearly everything is done through the `foreseal` command, whose JSON is the interface for other
+//! languages. The library offers the two verdicts: [`verify`] for a season and [`check`] for a proof.
+//!
+//! ```
+//! use foreseal::{Claim, Grade, Policy, Verdict};
+//!
+//! let policy = Policy::load("examples/sample/policy.toml")?;
+//! let report = foreseal::verify("ledger", &policy)?;
+//! assert_eq!(report.verdict(), Verdict::Verified);
+//! assert_eq!(report.grade(Claim::Timely), Some(Grade::Proven));
+//! # Ok::<(), foreseal::Error>(())
+//! ```
 
 mod analysis;
 mod anchor;
+mod api;
 mod audit;
 mod board;
 mod cli;
@@ -28,6 +42,7 @@ mod store;
 #[path = "../tests/inner/mod.rs"]
 mod tests;
 
+pub use api::{Error, check, verify};
 pub use audit::{Policy, Report};
 pub use cli::run;
 pub use evidence::{Claim, Code, Finding};
