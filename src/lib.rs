@@ -25,6 +25,9 @@ mod extract;
 mod fetch;
 mod import;
 mod input;
+#[cfg(feature = "internals")]
+#[doc(hidden)]
+pub mod internals;
 mod log;
 mod model;
 mod net;

@@ -1,0 +1,44 @@
+//! Prints each figure beside its floor or peer, measured in the same run. `docs/performance.md`
+//! has the method. `cargo speed replay state` runs only the rows whose names hold those words.
+
+mod floor;
+mod intake;
+mod ledger;
+mod measure;
+mod peers;
+
+use std::process::ExitCode;
+
+type Rows = fn() -> anyhow::Result<()>;
+
+const ROWS: [(&str, Rows); 9] = [
+    ("replay-sealed", ledger::sealed),
+    ("replay-quick", ledger::quick),
+    ("replay-open", ledger::open),
+    ("state", ledger::state),
+    ("append-prove", ledger::append_and_prove),
+    ("serve", intake::serve),
+    ("energy", peers::energy),
+    ("ots", peers::ots),
+    ("hints", peers::hints),
+];
+
+/// A missed target is a result. Only a row that could not be measured is an error.
+fn main() -> ExitCode {
+    let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let Some(word) = words.iter().find(|word| !ROWS.iter().any(|row| row.0.contains(*word))) {
+        eprintln!("no row is called {word}; there are {}", ROWS.map(|row| row.0).join(", "));
+        return ExitCode::FAILURE;
+    }
+    measure::heading();
+    let mut status = ExitCode::SUCCESS;
+    for (name, rows) in ROWS {
+        if (words.is_empty() || words.iter().any(|word| name.contains(word)))
+            && let Err(error) = rows()
+        {
+            println!("{name}: NOT MEASURED: {error:#}");
+            status = ExitCode::FAILURE;
+        }
+    }
+    status
+}

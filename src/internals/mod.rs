@@ -1,0 +1,4 @@
+//! What `benches/` and `fuzz/` need from inside the crate. Nothing here is a promise.
+
+pub mod bench;
+pub mod fuzz;
