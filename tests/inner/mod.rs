@@ -1,10 +1,17 @@
 //! Tests that need the crate's private parts. They are compiled into the library's own test binary.
 
 pub(crate) mod anchor;
+mod answers;
 mod arenas;
+mod dishonest;
 mod extract;
 mod html;
+mod log;
+mod project;
+mod proofs;
+mod season;
 pub(crate) mod support;
+mod unattended;
 mod vectors;
 
 /// What a dishonest writer logs in place of a record.

@@ -1,0 +1,501 @@
+//! Dishonest seasons. Each has a valid log under the operator's key, and must get the right grade
+//! and code all the same.
+
+use std::sync::Arc;
+
+use super::season::{Season, finds, key, options, plan};
+use crate::{
+    Claim, Code,
+    Grade::{Attested, Failed, Proven, Unproven},
+    Policy, Verdict,
+    audit::{Keep, Options, Witnesses},
+    log::SignedCheckpoint,
+    model::{Answer, Bytes, Distribution, Forecast, Hash, Number},
+    operate::{
+        Ledger,
+        setup::Kind::{self, *},
+    },
+    record::{self, *},
+    rehearsal::Moment,
+    seal::timelock,
+};
+
+const NUMBER: &str = "approval-1-2026-01-09";
+
+/// Changes every record of one type in place.
+macro_rules! edit {
+    ($kind:expr, $variant:ident, |$body:ident, $ledger:pat_param| $change:expr) => {
+        Season::forged($kind, move |mut record, $ledger| {
+            if let Record::$variant($body) = &mut record {
+                $change;
+            }
+            vec![record]
+        })
+    };
+}
+
+/// Logs one more record after the first of one type.
+macro_rules! follow {
+    ($variant:ident, |$body:ident, $ledger:pat_param| $extra:expr) => {{
+        let mut done = false;
+        Season::forged(Scheduled, move |record, $ledger| {
+            let extra: Option<Record> = match &record {
+                Record::$variant($body) if !std::mem::replace(&mut done, true) => {
+                    Some($extra.into())
+                }
+                _ => None,
+            };
+            [record].into_iter().chain(extra).collect()
+        })
+    }};
+}
+
+macro_rules! table {
+    ($($name:ident: $grade:ident $code:ident, $season:expr;)*) => {$(
+        #[test]
+        fn $name() {
+            finds(&$season.audit(), $grade, Code::$code);
+        }
+    )*};
+}
+
+table! {
+    a_forecast_edited_in_its_opening: Failed OpeningWrong,
+        edit!(Scheduled, Opening, |o, _| o.forecasts[0].secret.as_mut().unwrap().forecast = guess(1.0));
+    a_forecast_edited_in_its_submission: Failed SignatureInvalid,
+        edit!(Scheduled, Submission, |s, _| s.commitment = Hash::of(s.entrant.as_bytes()));
+    a_forecast_inserted_after_the_manifest: Failed SubmissionLate,
+        follow!(Manifest, |_m, ledger| sealed(ledger, "bot-1", 9, guess(44.0), guess(44.0), 0));
+    a_forecast_left_out_of_the_manifest: Failed ManifestOmits,
+        edit!(Scheduled, Manifest, |m, _| m.submissions.pop());
+    a_manifest_with_another_root: Failed ManifestWrong,
+        edit!(Scheduled, Manifest, |m, _| m.root = Hash::default());
+    an_older_sequence_number_counted: Failed ManifestSuperseded,
+        edit!(Scheduled, Manifest, |m, ledger| m.submissions[0] = ledger.state().questions[&m.question].filed["bot-1"][0].mark.index);
+    a_lock_before_its_time: Failed ManifestEarly,
+        follow!(Submission, |s, ledger| ledger.state().questions[&s.question].due_manifest());
+    a_submission_signed_with_a_revoked_key: Failed KeyRevoked,
+        follow!(Question, |_q, _| KeyChange { entrant: "bot-1".parse().unwrap(), key: None, signature: None });
+    a_rotation_that_the_old_key_did_not_sign: Failed SignatureInvalid,
+        follow!(Question, |_q, _| KeyChange { entrant: "bot-1".parse().unwrap(), key: Some(key("thief").public()), signature: Some(key("thief").sign(b"")) });
+    a_submission_by_nobody_registered: Failed SubmissionRefused,
+        follow!(Submission, |_s, ledger| sealed(ledger, "ghost", 1, guess(1.0), guess(1.0), 0));
+    a_ciphertext_for_the_wrong_round: Failed WrongRound,
+        follow!(Submission, |_s, ledger| sealed(ledger, "bot-1", 9, guess(44.0), guess(44.0), 100_000));
+    a_rivals_ciphertext_copied_and_scored: Failed OpeningWrong, copied(true);
+    a_rivals_ciphertext_copied_under_an_honest_operator: Proven ForecastVoid, copied(false);
+    a_ciphertext_that_differs_from_its_commitment: Failed OpeningWrong, two_faced(true);
+    a_good_ciphertext_called_unopenable: Failed OpeningWrong,
+        edit!(Scheduled, Opening, |o, _| o.forecasts[0].secret = None);
+    a_forecast_held_back_from_an_opening_by_hand: Unproven OpeningWithheld,
+        edit!(Scheduled, Opening, |o, _| (o.beacon, o.forecasts[0].secret) = (None, None));
+    an_opening_by_hand: Attested OpeningAttested, edit!(Scheduled, Opening, |o, _| o.beacon = None);
+    a_false_beacon: Failed BeaconInvalid, edit!(Scheduled, Opening, |o, _| o.beacon = Some(Bytes(vec![7; 48])));
+    an_anchor_after_the_opening: Unproven AnchorAfterOpening, unanchored_until(Moment::Open);
+    an_anchor_after_the_release: Unproven StampAfterRelease, unanchored_until(Moment::Release);
+    a_stamp_of_another_checkpoint: Failed StampMismatch, edit!(Scheduled, Stamp, |s, _| s.size -= 1);
+    a_question_changed_after_the_fact: Failed QuestionChanged,
+        follow!(Manifest, |m, ledger| Question { text: "Another".into(), ..ledger.state().questions[&m.question].question.clone() });
+    a_question_amended: Unproven QuestionAmended, amended();
+    a_source_redefined_under_a_question: Unproven QuestionAmended,
+        follow!(Manifest, |_m, ledger| ledger.state().sources["approval-1"].source.clone());
+    a_rule_changed_in_silence: Failed RulesChanged,
+        follow!(Manifest, |_m, ledger| rules(ledger, None, |rules| rules.precision = 1));
+    a_roster_changed_after_the_fact: Failed ScoreMissing, roster_cut();
+    a_doctored_history: Failed HistoryDoctored,
+        edit!(Scheduled, Question, |q, _| q.history.as_mut().unwrap().points[0].1 = Answer::Number(number(99.0)));
+    a_typed_history: Attested HistoryTyped, edit!(Scheduled, Question, |q, _| q.history.as_mut().unwrap().typed = true);
+    a_revision_passed_off_as_the_first_release: Failed NotFirstRelease, revised();
+    a_first_release_whose_body_was_not_kept: Unproven SnapshotNotKept, unkept();
+    an_annulment_that_a_snapshot_contradicts: Failed AnnulmentContradicted,
+        edit!(Scheduled, Resolution, |r, _| (r.outcome, r.snapshot) = (Outcome::Annulled("no-release".into()), None));
+    an_annulment_that_the_rules_do_not_allow: Failed AnnulmentContradicted,
+        edit!(Scheduled, Resolution, |r, _| r.outcome = Outcome::Annulled("outage".into()));
+    a_question_never_resolved: Unproven QuestionOverdue, without("resolution");
+    scores_never_published: Unproven QuestionOverdue, without("scores");
+    a_wrong_loss: Failed LossWrong, edit!(Scheduled, Scores, |s, _| s.rows[0].loss = number(s.rows[0].loss.get() + 1e-6));
+    a_wrong_skill: Failed SkillWrong, edit!(Scheduled, Scores, |s, _| s.rows[0].skill = Some(number(0.999)));
+    a_score_for_nobody: Failed NotInManifest,
+        edit!(Scheduled, Scores, |s, _| s.rows.push(ScoreRow { entrant: "zed".parse().unwrap(), loss: number(0.0), skill: None }));
+    a_wrong_board: Failed BoardWrong, edit!(Scheduled, Standings, |s, _| s.rows.swap(0, 1));
+    a_rule_from_the_future: Unproven RuleUnknown,
+        follow!(Snapshot, |_s, ledger| rules(ledger, Some("newer"), |rules| rules.penalty = "last-v9".into()));
+    a_second_first_record: Failed RecordRefused,
+        follow!(Manifest, |_m, _| Genesis { origin: "other".into(), key: key("thief").public(), nonce: Hash::default() });
+
+    a_market_in_an_excluded_category: Failed GateViolated, edit!(Market, Question, |q, _| q.tags.insert("category".into(), "Sports".into()));
+    a_market_resolved_against_its_source: Failed NotFirstRelease, edit!(Market, Resolution, |r, _| flip(r));
+    a_crowd_scored_on_another_price: Failed LossWrong,
+        edit!(Market, Scores, |s, _| s.rows.iter_mut().find(|row| &*row.entrant == "crowd").unwrap().loss = number(0.9));
+    a_verdict_against_the_votes: Failed NotFirstRelease, edit!(Judged, Resolution, |r, _| flip(r));
+    a_vote_from_outside_the_panel: Failed SignatureInvalid, edit!(Judged, Vote, |v, ledger| {
+        v.key = key("thief").public();
+        v.signature = key("thief").sign(&v.message(&ledger.state().head.ledger));
+    });
+    a_vote_turned_around: Failed SignatureInvalid, edit!(Judged, Vote, |v, _| v.choice = Choice::Annul);
+    a_repeated_judged_question: Proven QuestionRepeated, edit!(Judged, Question, |q, _| q.text = "The same?".into());
+    an_answer_key_swapped: Failed AnswerKeyWrong,
+        edit!(Retrospective, Disclosure, |d, _| d.answers.values_mut().for_each(|entry| entry.answer = Answer::Binary(true)));
+    an_answer_that_is_not_the_keys: Failed NotFirstRelease, edit!(Retrospective, Resolution, |r, _| flip(r));
+    a_real_name_left_in_a_question: Failed NameLeaked, edit!(Retrospective, Question, |q, _| q.text += " In EXAMPLELAND?");
+}
+
+#[test]
+fn every_kind_of_honest_season_verifies_under_its_policy_and_not_without() {
+    for (kind, open) in [
+        (Scheduled, false),
+        (Scheduled, true),
+        (Market, false),
+        (Judged, false),
+        (Retrospective, false),
+    ] {
+        let season = Season::honest(&crate::rehearsal::Plan {
+            questions: 6,
+            entrants: 4,
+            open,
+            ..plan(kind)
+        });
+        let report = season.audit();
+        assert_eq!(report.verdict(), Verdict::Verified, "{kind:?}");
+        assert_eq!(report.grade(Claim::Blind), (!open).then_some(Proven));
+        assert_eq!(report.grade(Claim::Timely).is_none(), kind == Retrospective);
+        assert_eq!(
+            season.audit_with(&Policy::default(), &options()).verdict(),
+            Verdict::Incomplete,
+            "{kind:?}"
+        );
+    }
+}
+
+#[test]
+fn the_policy_decides_what_is_trusted() {
+    let season = Season::honest(&plan(Scheduled));
+    let under = |change: &dyn Fn(&mut Policy)| {
+        let mut policy = season.policy.clone();
+        change(&mut policy);
+        season.audit_with(&policy, &options())
+    };
+    let cheaply_mined = under(&|policy| (policy.bitcoin, policy.witnesses) = Default::default());
+    finds(&cheaply_mined, Unproven, Code::HeaderLowWork);
+    finds(&under(&|policy| policy.bitcoin = Default::default()), Attested, Code::WitnessTime);
+    finds(&under(&|policy| policy.drand = Default::default()), Unproven, Code::BeaconUntrusted);
+    finds(&under(&|policy| policy.witnesses = Witnesses::default()), Attested, Code::NotWitnessed);
+    finds(
+        &under(&|policy| policy.log_key.as_mut().unwrap().key = key("other").public()),
+        Failed,
+        Code::LogKeyMismatch,
+    );
+    finds(
+        &under(&|policy| _ = policy.entrants.insert("bot-1".into(), key("other").public())),
+        Failed,
+        Code::EntrantKeyMismatch,
+    );
+    let early = crate::input::toml::When("2026-01-07T14:00:30Z".parse().unwrap());
+    finds(
+        &under(&|policy| _ = policy.releases.insert(NUMBER.into(), early)),
+        Unproven,
+        Code::StampAfterRelease,
+    );
+    assert_eq!(
+        under(&|policy| policy.raise("authored".parse().unwrap())).verdict(),
+        Verdict::Incomplete
+    );
+    assert_eq!(
+        under(&|policy| policy.raise("timely=proven".parse().unwrap())).verdict(),
+        Verdict::Verified
+    );
+    finds(
+        &season.audit_with(&season.policy, &Options { quick: true, ..options() }),
+        Attested,
+        Code::OpeningAttested,
+    );
+
+    let amended = amended();
+    let policy = Policy { accept_amendments: [NUMBER.to_owned()].into(), ..amended.policy.clone() };
+    assert_eq!(amended.audit_with(&policy, &options()).verdict(), Verdict::Verified);
+}
+
+#[test]
+fn a_forecast_that_does_not_open_comes_last_with_no_fallback() {
+    let season = two_faced(false);
+    let report = season.audit_with(&season.policy, &Options { keep: Keep::Scores, ..options() });
+    let case = report.cases.iter().find(|case| case.id == NUMBER).unwrap();
+    let loss = |entry: &crate::evidence::Entry| case.rounded(entry.loss.unwrap());
+    let void = case.entry("bot-1").unwrap();
+    assert!(void.void && case.entries.iter().all(|other| other.void || loss(other) < loss(void)));
+    assert_eq!(report.verdict(), Verdict::Verified);
+}
+
+#[test]
+fn a_truncated_log_and_a_rewritten_history_show_against_a_kept_checkpoint() {
+    let mut early = None;
+    let season = Season::run(&plan(Scheduled), &mut |moment, week, _, ledger| {
+        if (moment, week) == (Moment::Anchor, 0) {
+            early = Some(ledger.reader().checkpoint.clone().sign(&key("log")));
+        }
+        1
+    });
+    let (early, path) = (early.unwrap(), season.ledger().join("checkpoint"));
+    let last = SignedCheckpoint::parse(&std::fs::read(&path).unwrap()).unwrap();
+    let holding = |checkpoint: &SignedCheckpoint, time| Options {
+        held: vec![(checkpoint.clone(), time)],
+        ..options()
+    };
+    let alone = Policy { witnesses: Witnesses::default(), ..season.policy.clone() };
+    let unique = |time: &str| {
+        season.audit_with(&alone, &holding(&early, time.parse().ok())).grade(Claim::Unique)
+    };
+    assert_eq!(
+        [unique("2026-01-07T20:00Z"), unique("2026-01-08T20:00Z"), unique("")],
+        [Some(Proven), Some(Attested), Some(Attested)]
+    );
+
+    // The same key and the same script, but other ciphertexts: a second history.
+    let other = Season::honest(&plan(Scheduled));
+    let report = other.audit_with(&other.policy, &holding(&early, None));
+    finds(&report, Failed, Code::HistoryRewritten);
+    assert!(report.conflicts[0].holds());
+    assert!(
+        !crate::log::conflict::Conflict {
+            root: early.checkpoint.root,
+            ..report.conflicts[0].clone()
+        }
+        .holds()
+    );
+
+    let copy = season.folder.path().join("cut");
+    let mut cut = crate::log::writer::Writer::open(&copy, &early.checkpoint.origin).unwrap();
+    cut.adopt(
+        &season.writer().reader().entries(0).unwrap()[..early.checkpoint.size as usize],
+        Some(&early),
+    )
+    .unwrap();
+    std::fs::rename(season.ledger().join("objects"), copy.join("objects")).unwrap();
+    std::fs::remove_dir_all(season.ledger()).unwrap();
+    std::fs::rename(&copy, season.ledger()).unwrap();
+    finds(&season.audit(), Unproven, Code::QuestionOverdue);
+    finds(&season.audit_with(&season.policy, &holding(&last, None)), Unproven, Code::LogTruncated);
+}
+
+#[test]
+fn a_record_from_the_future_is_unproven_and_a_malformed_one_fails() {
+    let entries = [
+        (r#"{"body":{},"time":1,"type":"prophecy","v":1}"#, Unproven, Code::RecordUnknown),
+        (r#"{"body":{"season":"a"},"time":1,"type":"close","v":2}"#, Unproven, Code::RecordUnknown),
+        (
+            r#"{"body":{"season":"a","season":"b"},"time":1,"type":"close","v":1}"#,
+            Failed,
+            Code::RecordMalformed,
+        ),
+    ];
+    for (entry, grade, code) in entries {
+        let season = Season::honest(&crate::rehearsal::Plan { open: true, ..plan(Scheduled) });
+        crate::log::writer::Writer::open(&season.ledger(), "")
+            .unwrap()
+            .commit(&[entry.into()], &key("log"))
+            .unwrap();
+        finds(&season.audit(), grade, code);
+    }
+}
+
+#[test]
+fn a_timeline_that_does_not_follow_from_its_secret_is_caught() {
+    let (day, salt) = ("2025-01-01".parse().unwrap(), Hash::default());
+    let timeline = vec![(day, "Iran met Miranda on 2025-01-02.".to_owned())];
+    let names = [("Iran".to_owned(), "Country A".to_owned())].into();
+    let secret = Disclosure {
+        id: "k".parse().unwrap(),
+        salt,
+        answers: Default::default(),
+        names,
+        shift_days: 31,
+        timeline,
+    };
+    let timeline = crate::season::disguise::published(&secret, day.plus(31));
+    assert_eq!(timeline, [(day.plus(31), "Country A met Miranda on 2025-02-02.".to_owned())]);
+    let mut public = AnswerKey {
+        id: secret.id.clone(),
+        event: "e".into(),
+        edition: String::new(),
+        commitment: salt,
+        until: day.plus(31),
+        timeline,
+    };
+    assert!(crate::season::disguise::check(&secret, &public, &Default::default()).is_ok());
+    public.timeline[0].0 = day;
+    assert_eq!(
+        crate::season::disguise::check(&secret, &public, &Default::default()).unwrap_err().code,
+        Code::AnswerKeyWrong
+    );
+}
+
+fn number(value: f64) -> Number {
+    Number::new(value).unwrap()
+}
+
+fn guess(mean: f64) -> Forecast {
+    Forecast::Number(Distribution::normal(mean, 1.0))
+}
+
+fn flip(resolution: &mut Resolution) {
+    if let Outcome::Answer(Answer::Binary(yes)) = &mut resolution.outcome {
+        *yes = !*yes;
+    }
+}
+
+fn sign(mut submission: Submission, ledger: &Ledger) -> Submission {
+    let key = key(&submission.entrant);
+    submission.key = key.public();
+    submission.signature = key.sign(&submission.message(&ledger.state().head.ledger));
+    submission
+}
+
+/// A signed submission that commits to one forecast and encrypts another, `late` rounds late.
+fn sealed(
+    ledger: &Ledger,
+    entrant: &str,
+    sequence: u32,
+    committed: Forecast,
+    encrypted: Forecast,
+    late: u64,
+) -> Submission {
+    let (frozen, entrant, salt) =
+        (ledger.state().frozen(NUMBER).unwrap(), entrant.parse().unwrap(), Hash::default());
+    let made = crate::operate::entrant::submission(
+        &ledger.state().head.ledger,
+        frozen,
+        (&entrant, &key("any")),
+        sequence,
+        committed,
+        salt,
+    );
+    let (chain, round) =
+        (frozen.1.beacon.as_ref().unwrap(), frozen.0.question.round.unwrap() + late);
+    let ciphertext =
+        timelock::seal(chain, round, &Secret { forecast: encrypted, salt }.plaintext()).unwrap();
+    sign(Submission { payload: Payload::Ciphertext(Bytes(ciphertext)), ..made.unwrap().0 }, ledger)
+}
+
+/// The last forecast of bot-1 commits to one thing and holds another. The operator may open it as committed.
+fn two_faced(colluding: bool) -> Season {
+    Season::forged(Scheduled, move |record, ledger| match record {
+        Record::Submission(s) if s.sequence == 2 => {
+            vec![sealed(ledger, "bot-1", 2, guess(44.0), guess(10.0), 0).into()]
+        }
+        Record::Opening(mut o) if colluding && &*o.question == NUMBER => {
+            o.forecasts[0].secret = Some(Secret { forecast: guess(44.0), salt: Hash::default() });
+            vec![Record::Opening(o)]
+        }
+        other => vec![other],
+    })
+}
+
+/// bot-3 signs bot-1's ciphertext and commitment as its own. The operator may score it as bot-1's.
+fn copied(colluding: bool) -> Season {
+    Season::forged(Scheduled, move |record, ledger| match record {
+        Record::Submission(s) if s.sequence == 2 => {
+            let copy = sign(
+                Submission { entrant: "bot-3".parse().unwrap(), sequence: 9, ..(*s).clone() },
+                ledger,
+            );
+            vec![Record::Submission(s), copy.into()]
+        }
+        Record::Opening(mut o) if colluding && &*o.question == NUMBER => {
+            o.forecasts.last_mut().unwrap().secret = o.forecasts[0].secret.clone();
+            vec![Record::Opening(o)]
+        }
+        other => vec![other],
+    })
+}
+
+fn unanchored_until(back: Moment) -> Season {
+    Season::run(&plan(Scheduled), &mut |moment, _, world, _| {
+        if moment == Moment::Lock || moment == back {
+            world.weather().down = if moment == back { vec![] } else { vec!["bitcoin", "witness"] };
+        }
+        1
+    })
+}
+
+fn amended() -> Season {
+    Season::run(&plan(Kind::Scheduled), &mut |moment, _, _, ledger| {
+        if moment == Moment::Open {
+            ledger
+                .amend(
+                    &NUMBER.parse().unwrap(),
+                    "postponed".into(),
+                    ("2026-01-10".parse().ok(), None),
+                    None,
+                )
+                .unwrap();
+        }
+        1
+    })
+}
+
+fn rules(ledger: &Ledger, reason: Option<&str>, change: impl Fn(&mut Rules)) -> record::Season {
+    let mut rules = (**ledger.state().head.rules.values().next().unwrap()).clone();
+    change(&mut rules);
+    record::Season {
+        id: "rehearsal".parse().unwrap(),
+        title: "Changed".into(),
+        rules: Arc::new(rules),
+        reason: reason.map(String::from),
+    }
+}
+
+/// The operator amends the roster in the open, and then applies it to questions frozen before.
+fn roster_cut() -> Season {
+    Season::forged(Scheduled, |record, ledger| match record {
+        Record::Scores(mut scores) => {
+            scores.rows.retain(|row| &*row.entrant != "bot-1");
+            vec![
+                rules(ledger, Some("cut"), |rules| {
+                    rules.roster = Some(vec!["bot-2".parse().unwrap()])
+                })
+                .into(),
+                Record::Scores(scores),
+            ]
+        }
+        other => vec![other],
+    })
+}
+
+fn without(kind: &'static str) -> Season {
+    Season::forged(Scheduled, move |record, _| {
+        Some(record).into_iter().filter(|record| record.kind() != kind).collect()
+    })
+}
+
+/// The operator waits for the revision, and resolves from its snapshot.
+fn revised() -> Season {
+    Season::forged(Scheduled, |record, ledger| match record {
+        Record::Resolution(mut resolution) if &*resolution.question == NUMBER => {
+            let revision = ledger
+                .state()
+                .sightings(&ledger.state().questions[NUMBER].question)
+                .get(1)
+                .cloned();
+            let forge = |revision: crate::season::archive::Sighting| {
+                (resolution.outcome, resolution.snapshot) =
+                    (Outcome::Answer(revision.value), Some(revision.index));
+                Record::Resolution(resolution)
+            };
+            revision.map(forge).into_iter().collect()
+        }
+        other => vec![other],
+    })
+}
+
+/// The operator logs Friday's poll as if nothing had changed, so that Monday's revision comes first.
+fn unkept() -> Season {
+    Season::forged(Scheduled, |record, _| match record {
+        Record::Snapshot(snapshot) if snapshot.poll.fetched.date().to_string() == "2026-01-09" => {
+            vec![
+                Snapshot::sign(Poll { storage: Storage::None, ..snapshot.poll }, &key("log"))
+                    .into(),
+            ]
+        }
+        other => vec![other],
+    })
+}

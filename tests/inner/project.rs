@@ -1,0 +1,114 @@
+//! What the docs say of the code, held against the code.
+
+use std::fs;
+
+use crate::{
+    Code,
+    log::SecretKey,
+    model::{Distribution, Forecast, Hash},
+    record::*,
+    store::Folder,
+};
+
+#[test]
+fn modules_use_only_those_below_them() {
+    let page = fs::read_to_string("ARCHITECTURE.md").unwrap();
+    let is_module =
+        |name: &&str| ["", ".rs"].iter().any(|end| fs::exists(format!("src/{name}{end}")).unwrap());
+    let rows = page.split("```").nth(1).unwrap().lines();
+    let layers: Vec<Vec<&str>> = rows
+        .map(|row| {
+            row.split("  ")
+                .map(str::trim)
+                .filter(|name| !name.is_empty())
+                .take_while(is_module)
+                .collect()
+        })
+        .collect();
+    let depth = |name: &str| layers.iter().position(|layer| layer.contains(&name));
+    for path in Folder::open("src".as_ref())
+        .unwrap()
+        .walk("", 4)
+        .unwrap()
+        .iter()
+        .filter(|path| path.ends_with(".rs"))
+    {
+        let own = path.split(['/', '.']).next().unwrap();
+        if ["lib", "main", "internals"].contains(&own) {
+            continue;
+        }
+        let source = fs::read_to_string(format!("src/{path}")).unwrap();
+        let code = source.split("#[cfg(test)]\nmod tests").next().unwrap();
+        // rustfmt puts each item of a long `use crate::{...}` on a line of its own.
+        let grouped = code.split("use crate::{").skip(1).flat_map(|rest| {
+            rest.split("};").next().unwrap().lines().filter(|line| !line.starts_with("     "))
+        });
+        for used in
+            code.split("crate::").skip(1).chain(grouped).filter_map(|rest| {
+                rest.trim_start_matches([' ', '{']).split([':', ',', ';']).next()
+            })
+        {
+            assert!(
+                depth(own).is_some()
+                    && (used == own || depth(used).is_none() || depth(used) > depth(own)),
+                "src/{path} uses {used}"
+            );
+        }
+    }
+}
+
+#[test]
+fn the_specs_name_every_code_and_record() {
+    let (findings, records) = (
+        fs::read_to_string("specs/findings.md").unwrap(),
+        fs::read_to_string("specs/records.md").unwrap(),
+    );
+    for code in Code::ALL {
+        let claim = code.claim().map_or("note".into(), |claim| claim.to_string());
+        assert!(
+            findings.contains(&format!("| `{}` | {claim} | {} |", code.name(), code.title())),
+            "{}",
+            code.name()
+        );
+    }
+    assert_eq!(
+        findings.split("## Codes").nth(1).unwrap().matches("\n| `").count(),
+        Code::ALL.len()
+    );
+    for kind in Record::KINDS {
+        assert!(records.contains(&format!("`{kind}`")), "{kind}");
+    }
+}
+
+#[test]
+fn the_sealing_vector_holds() {
+    let (ledger, question_hash, entrant, key) =
+        (Hash([1; 32]), Hash([2; 32]), "ada".parse().unwrap(), SecretKey::from_seed(Hash([4; 32])));
+    let secret = Secret {
+        forecast: Forecast::Number(Distribution::normal(41.5, 1.25)),
+        salt: Hash([3; 32]),
+    };
+    let (commitment, forecast) =
+        (secret.commitment(&ledger, &question_hash, &entrant), canonical::encode(&secret.forecast));
+    let (question, payload, signature) =
+        ("q".parse().unwrap(), Payload::Plaintext(secret), Default::default());
+    let submission = Submission {
+        question,
+        question_hash,
+        entrant,
+        sequence: 1,
+        commitment,
+        payload,
+        key: key.public(),
+        signature,
+    };
+    let spec = fs::read_to_string("specs/sealing.md").unwrap();
+    for value in [
+        String::from_utf8(forecast).unwrap(),
+        commitment.to_string(),
+        key.public().to_string(),
+        key.sign(&submission.message(&ledger)).to_string(),
+    ] {
+        assert!(spec.contains(&format!("`{value}`")), "{value}");
+    }
+}
