@@ -4,6 +4,7 @@ mod analyze;
 mod archive;
 mod bitcoin;
 mod board;
+mod checker;
 mod entrant;
 mod extract;
 mod ledger;
@@ -87,6 +88,7 @@ commands! {
         Rehearse(rehearse::Rehearse),
     }
     "For anyone" {
+        Checker(checker::Checker),
         Ots(ots::Args),
         Completions(manual::Completions),
         Man(manual::Man),

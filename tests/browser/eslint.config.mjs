@@ -7,9 +7,10 @@ const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML"];
 export default [
   js.configs.recommended,
   { rules: { eqeqeq: "error", "no-eval": "error", "no-var": "error", "prefer-const": "error" } },
+  { files: ["src/**/*.js"], languageOptions: { sourceType: "script" } },
   {
-    files: ["src/**/*.js"],
-    languageOptions: { sourceType: "script", globals: globals.browser },
+    files: ["src/**/*.js", "src/**/*.mjs"],
+    languageOptions: { globals: globals.browser },
     rules: {
       "no-restricted-properties": [
         "error",

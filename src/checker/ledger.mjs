@@ -1,0 +1,153 @@
+// The `ledger` kind of proof (specs/proof.md).
+import { frame, fromBase64, fromHex, sha256, toBase64, toHex } from "./bytes.mjs";
+import { checkForecast, describe } from "./forecast.mjs";
+import { extendsTree, includes, leafHash, parseCheckpoint, signedBy, verifierKey } from "./log.mjs";
+import { admitKeys, readRecord } from "./records.mjs";
+import { Stop, demand, embedded } from "./result.mjs";
+import { checkTime } from "./time.mjs";
+
+/** @import { Proof } from "./formats.mjs" */
+/** @import { Entry, Type } from "./records.mjs" */
+/** @import { Result } from "./result.mjs" */
+/** @import { Deadline, Trust } from "./time.mjs" */
+/** @typedef {Awaited<ReturnType<typeof admitKeys>>} Keys */
+
+const MAX_RECORDS = 1000;
+
+/** @param {Result} result @param {Proof<"ledger">} proof @param {Trust} trust */
+export async function checkLedger(result, proof, trust) {
+  if (proof.records.length > MAX_RECORDS)
+    throw new Stop("intact", "unproven", `This page reads at most ${MAX_RECORDS} records.`);
+  const checkpoint = await embedded("The checkpoint", () => parseCheckpoint(proof.checkpoint));
+  /** @type {Entry<Type>[]} */
+  const records = [];
+  for (const { index, record, path } of proof.records) {
+    demand(index > (records.at(-1)?.index ?? -1), "The records are out of order.");
+    demand(
+      await includes(checkpoint, index, await leafHash(record.entry), path),
+      `Record ${index} is not the one that the ledger's checkpoint covers.`,
+    );
+    records.push(await readRecord(record, index, `Record ${index}`));
+  }
+  const keys = await admitKeys(records);
+  const signed = checkpoint.origin === keys.origin && (await signedBy(checkpoint, keys.origin, keys.logKey));
+  demand(signed, "The checkpoint is not signed by the ledger's key.");
+
+  const [subject, ...others] = records.filter(
+    (record) => record.type === "submission" || record.type === "sealed",
+  );
+  demand(subject && others.length === 0, "The proof does not hold exactly one forecast or item.");
+  const deadline =
+    subject.type === "sealed"
+      ? await checkItem(result, proof, subject, keys)
+      : await checkSubmission(result, proof, subject, keys, records);
+
+  const { stamped } = proof;
+  const older = stamped ? { size: stamped.size, root: fromHex(stamped.root) } : checkpoint;
+  const covered = older.size > subject.index && (await extendsTree(checkpoint, older, stamped?.path ?? []));
+  demand(covered, "The checkpoint that was timestamped does not cover this record.");
+  result.find("intact", "proven", `It is record ${subject.index} of the ledger, under a signed checkpoint.`);
+  result.facts.push(["Ledger's key", await verifierKey(keys.origin, keys.logKey)]);
+  result.limits.push(
+    "That this is the ledger you have in mind. Compare its key with the one that its keeper publishes.",
+  );
+  const digest = await sha256(`${keys.origin}\n${older.size}\n${toBase64(older.root)}\n`);
+  await checkTime(result, stamped?.timestamp, digest, deadline, trust);
+}
+
+/**
+ * @param {Result} result @param {Proof<"ledger">} proof @param {Entry<"submission">} subject
+ * @param {Keys} keys @param {Entry<Type>[]} records @returns {Promise<Deadline>}
+ */
+async function checkSubmission(result, proof, subject, keys, records) {
+  const { question: id, entrant: name, key } = subject.body;
+  const question = records.filter((record) => record.type === "question").find(({ body }) => body.id === id);
+  demand(
+    proof.secret && !proof.item && question,
+    "A forecast needs its question and its secret, and no item.",
+  );
+  await checkForecast(result, keys.id, question, subject.body, proof.secret);
+
+  const entrant = keys.entrants.get(name);
+  demand(
+    entrant?.key === key && entrant.since < subject.index,
+    `The forecast was not signed with the key that ${name} had in force.`,
+    "authored",
+  );
+  if (entrant.house) result.find("authored", "attested", `The operator holds the key of ${name}.`);
+  else if (entrant.reissued)
+    result.find("authored", "attested", `The operator gave ${name} this key after revoking another.`);
+  else result.find("authored", "proven", `The key registered for ${name} signed it.`);
+
+  const manifest = records
+    .filter((record) => record.type === "manifest")
+    .find(({ body }) => body.question === id);
+  if (manifest) {
+    const tree = { size: manifest.body.submissions.length + 1, root: fromHex(manifest.body.root) };
+    const place = manifest.body.submissions.indexOf(subject.index) + 1;
+    demand(
+      place > 0 && (await includes(tree, place, subject.hash, proof.manifest_path)),
+      "The question's manifest does not count this forecast.",
+    );
+    result.facts.push(["Counted", "The question's manifest lists it"]);
+    if (manifest.index >= (proof.stamped?.size ?? 0)) {
+      result.limits.push(
+        "When the manifest chose this forecast as the one that counts. The timestamp does not cover the manifest.",
+      );
+    }
+  } else {
+    demand(proof.manifest_path.length === 0, "The proof has a path into a manifest that it does not hold.");
+    result.limits.push("That this is the forecast that counts. The entrant may have sent others.");
+  }
+  result.limits.push(
+    "What the proof leaves out, such as a revoked key or an earlier sighting of the answer. An audit of the whole ledger shows that.",
+  );
+
+  /** @type {Deadline[]} */
+  const deadlines = [{ time: question.body.release, name: "the declared release" }];
+  const resolution = records
+    .filter((record) => record.type === "resolution")
+    .find(({ body }) => body.question === id)?.body;
+  if (resolution) {
+    result.facts.push(["Operator's answer", describe(resolution.outcome)]);
+    const snapshot = records.find((record) => record.index === resolution.snapshot);
+    if (resolution.decided !== undefined)
+      deadlines.push({ time: resolution.decided, name: "the deciding event" });
+    if (snapshot?.type === "snapshot")
+      deadlines.push({ time: snapshot.body.poll.fetched, name: "the first sighting of the answer" });
+  }
+  return deadlines.sort((a, b) => a.time - b.time)[0];
+}
+
+/**
+ * @param {Result} result @param {Proof<"ledger">} proof @param {Entry<"sealed">} subject @param {Keys} keys
+ * @returns {Promise<Deadline | undefined>}
+ */
+async function checkItem(result, { item, secret, manifest_path }, { body }, keys) {
+  demand(
+    item && !secret && manifest_path.length === 0,
+    "A sealed item needs its content, and no secret or manifest.",
+  );
+  const content = fromBase64(item.content);
+  const hash = await sha256(content);
+  const commitment = await sha256(frame("foreseal/item/v1", keys.id, fromHex(item.salt), item.name, hash));
+  demand(toHex(commitment) === body.commitment, "The item in the proof is not the one that was sealed.");
+
+  result.find("authored", "proven", "The key of this personal ledger signed it.");
+  const when =
+    body.release === undefined
+      ? "by the time below. It names no deadline"
+      : "before the deadline that its author set";
+  result.meaning = `This item was sealed in a personal ledger, and existed ${when}.`;
+  if (body.question !== undefined) result.facts.push(["Question", body.question]);
+  const text = new TextDecoder().decode(content);
+  result.facts.push(
+    ["Item", item.name],
+    ["Content", text.includes("\ufffd") ? `${content.length} bytes that are not text` : text.trim()],
+  );
+  result.facts.push(["Its SHA-256", toHex(hash)]);
+  result.limits.push(
+    "That its author sealed no other answer to the same question. Their whole track record shows that.",
+  );
+  return body.release === undefined ? undefined : { time: body.release, name: "the declared release" };
+}
