@@ -40,6 +40,7 @@ mod report;
 mod score;
 mod seal;
 mod season;
+mod sheet;
 mod store;
 #[cfg(test)]
 #[path = "../tests/inner/mod.rs"]

@@ -6,8 +6,8 @@ use super::{AnalysisError, Study};
 use crate::{
     evidence::Role,
     model::{Answer, Forecast, forecast::HubForecast},
-    report::sheet::{Cell, Sheet},
     score::{binary, crps, mean, statistics::pearson},
+    sheet::{Cell, Sheet},
 };
 
 /// For each question, the row and the value of each entrant that has one.

@@ -12,7 +12,7 @@ use crate::{
     board::{Board, Name},
     evidence::{Case, Entry},
     input::{InputError, Table},
-    report::sheet::Sheet,
+    sheet::Sheet,
 };
 
 /// Several analyses hold a figure for each pair of entrants.

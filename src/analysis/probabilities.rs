@@ -4,8 +4,8 @@ use super::{AnalysisError, Study};
 use crate::{
     evidence::Role,
     model::{Answer, Forecast},
-    report::sheet::{Cell, Sheet},
     score::{binary, mean},
+    sheet::{Cell, Sheet},
 };
 
 const NO_PRICES: &str = "probabilities on resolved questions that have a price";

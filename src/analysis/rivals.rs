@@ -2,8 +2,8 @@
 
 use super::{AnalysisError, Outside, Settings, Study};
 use crate::{
-    report::sheet::{Cell, Sheet},
     score::statistics,
+    sheet::{Cell, Sheet},
 };
 
 /// Wins, ties and defeats.

@@ -8,7 +8,7 @@ use super::{AnalysisError, Study};
 use crate::{
     board::{Heat, Standing, Style, Tally, resample},
     model::Date,
-    report::sheet::{Cell, Sheet},
+    sheet::{Cell, Sheet},
 };
 
 const DRAWS: u64 = 10_000;

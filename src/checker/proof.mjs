@@ -102,7 +102,7 @@ async function checkSsa(result, proof, trust) {
     const mine =
       headers.entrant === entrant && (await read("The signed request", body)).hash === forecast.hash;
     demand(mine, "The signature is that of another forecast.", "authored");
-    result.find("authored", "proven", `The key below signed it as ${entrant}.`);
+    result.find("authored", "attested", `The key below signed it as ${entrant}, on this file's own word.`);
     result.facts.push(["Entrant's key", key]);
     result.limits.push(
       "Who holds the entrant's key. Anybody could have added this signature, so compare the key with the arena's.",

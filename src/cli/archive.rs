@@ -1,5 +1,6 @@
 //! The first-release archive: `capture`, `releases` and `snapshot`.
 
+use crate::sheet::{Cell, Sheet};
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
@@ -20,10 +21,7 @@ use crate::{
     log::writer::beside,
     model::{Id, Time},
     operate::{Progress, book::Opened, capture},
-    report::{
-        sheet::{Cell, Sheet},
-        tables,
-    },
+    report::tables,
 };
 
 /// Poll each source once, log what it says, and timestamp that

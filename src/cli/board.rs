@@ -1,5 +1,6 @@
 //! `board` and `scores`, and the flags that choose a board's questions and names.
 
+use crate::sheet::Format;
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::PathBuf,
@@ -17,7 +18,7 @@ use crate::{
     board::{self, Name, Team, resample::DEFAULT_SEED},
     import::losses,
     model::text::{count, excerpt, printable},
-    report::{sheet::Format, tables},
+    report::tables,
     store::{disk, object::MAX_OBJECT},
 };
 

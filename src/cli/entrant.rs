@@ -28,7 +28,7 @@ use crate::{
         intake::{MAX_PARCEL, Parcel},
     },
     record::{Choice, KeyChange},
-    report::sheet::{Cell, Format, Sheet},
+    sheet::{Cell, Format, Sheet},
     store::disk,
 };
 
@@ -147,9 +147,9 @@ pub(super) struct Vote {
     /// A saved page or file that the vote rests on; it will be published
     #[arg(long, value_name = "FILE")]
     evidence: Vec<PathBuf>,
-    /// The file to hand in
-    #[arg(short, long, value_name = "FILE", default_value = "vote.json")]
-    output: PathBuf,
+    /// The file to hand in [default: QUESTION.RESOLVER.json]
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
 }
 
 impl Keygen {
@@ -304,8 +304,10 @@ impl Vote {
             seat.ok_or_else(|| anyhow!("this key is not on the panel of {}", self.question))?;
         let mut parcel = Parcel::new(ledger.book.state.head.ledger);
         parcel.add_vote(state, resolver.clone(), self.choice, evidence, &key);
-        disk::write(&self.output, &json::pretty(&parcel))?;
-        print::result(format!("wrote the vote of {resolver} to {}", self.output.display()))?;
+        let path =
+            self.output.unwrap_or_else(|| format!("{}.{resolver}.json", self.question).into());
+        disk::write(&path, &json::pretty(&parcel))?;
+        print::result(format!("wrote the vote of {resolver} to {}", path.display()))?;
         Ok(ExitCode::SUCCESS)
     }
 }

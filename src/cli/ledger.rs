@@ -1,5 +1,6 @@
 //! Commands on a ledger as a whole: making it, importing into it, stamping it, and looking inside.
 
+use crate::sheet::Sheet;
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
@@ -18,7 +19,7 @@ use crate::{
         Record,
         stream::{self, Gap, Signatures},
     },
-    report::{records, sheet::Sheet},
+    report::records,
     store::object::{self, MAX_OBJECT},
 };
 
@@ -151,6 +152,14 @@ impl Import {
         let Target::Foreign(tree) = Target::open(&self.target)? else {
             bail!("{} is a ledger; `foreseal mirror` copies one", self.target)
         };
+        // What no audit can read would stay in the ledger for good.
+        let options = crate::audit::Options { now: clock()?.now(), ..Default::default() };
+        crate::audit::audit(
+            &Target::Foreign(tree.clone()),
+            &Default::default(),
+            &options,
+            &crate::net::Network::default(),
+        )?;
         let name = self.name.map_or_else(|| tree.layout.name().parse(), Ok)?;
         WriterArgs { dir: self.into, key: self.key, config: self.config }
             .write(None, |ledger, _| ledger.import(&name, &tree).map(Progress::did))
@@ -244,7 +253,7 @@ pub(super) fn reader(target: &str) -> Result<Reader> {
 }
 
 /// A key inside the ledger's folder would be published with it.
-fn outside(key: &std::path::Path, ledger: &std::path::Path) -> Result<()> {
+pub(super) fn outside(key: &std::path::Path, ledger: &std::path::Path) -> Result<()> {
     let real = |path: &std::path::Path| {
         let absolute = std::path::absolute(path)?;
         let found = absolute.ancestors().find_map(|known| {

@@ -12,6 +12,7 @@ use serde_json::json;
 
 use super::{
     bitcoin::{CalendarArgs, ChainArgs},
+    writer::ConfigArg,
     print,
 };
 use crate::{
@@ -61,6 +62,8 @@ enum Command {
         #[arg(required = true)]
         files: Vec<PathBuf>,
         #[command(flatten)]
+        config: ConfigArg,
+        #[command(flatten)]
         calendars: CalendarArgs,
     },
     /// Complete proofs with the calendars' paths to Bitcoin
@@ -71,6 +74,8 @@ enum Command {
         /// The .ots files, which are replaced in place
         #[arg(required = true)]
         proofs: Vec<PathBuf>,
+        #[command(flatten)]
+        config: ConfigArg,
         #[command(flatten)]
         calendars: CalendarArgs,
     },
@@ -98,16 +103,12 @@ struct Verify {
 
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let chosen = |args: CalendarArgs| {
-            let mut calendars = Calendars::default();
-            args.apply(&mut calendars);
-            calendars
-        };
+        let chosen = |config: ConfigArg, args: CalendarArgs| { let mut calendars = config.read(None)?.calendars; args.apply(&mut calendars); anyhow::Ok(calendars) };
         let status = match self.command {
             Command::Info { proof, steps, json } => info(&read(&proof)?, steps, json).map(|()| 0),
             Command::Verify(args) => verify(&args).map(Verdict::exit_status),
-            Command::Stamp { files, calendars } => stamp(files, &chosen(calendars)).map(|()| 0),
-            Command::Upgrade { proofs, calendars } => upgrade(&proofs, &chosen(calendars)),
+            Command::Stamp { files, config, calendars } => stamp(files, &chosen(config, calendars)?).map(|()| 0),
+            Command::Upgrade { proofs, config, calendars } => upgrade(&proofs, &chosen(config, calendars)?),
         };
         status.map(ExitCode::from)
     }

@@ -139,9 +139,12 @@ enum Step {
         /// Only if drand has stopped for good: open this question from its entrants' kept files
         #[arg(long, value_name = "QUESTION", requires = "kept")]
         by_hand: Option<Id>,
-        /// Those files; whoever is missing takes the penalty
+        /// Those files, or their folders
         #[arg(long, value_name = "FILE", num_args = 1.., requires = "by_hand")]
         kept: Vec<PathBuf>,
+        /// Go on although some are missing; they take the penalty for good, and the audit stays incomplete
+        #[arg(long, requires = "by_hand")]
+        penalise_missing: bool,
     },
     /// Log each answer that the snapshots, the panel or the answer key now give
     #[command(after_help = "Example:\n  foreseal season resolve ledger --key log.key")]
@@ -208,6 +211,7 @@ impl Season {
                 writer.write(None, |ledger, _| ledger.start_season(&file, reason))
             }
             Step::Register { writer, entrant, public_key, house, name } => {
+                house.iter().try_for_each(|key| super::ledger::outside(key, &writer.dir))?;
                 let held = house
                     .as_deref()
                     .map(SecretKey::read_or_create)
@@ -236,19 +240,27 @@ impl Season {
             Step::Screen { target, files } => screen(&target, &files),
             Step::Accept { writer, files } => accept(&writer, &files),
             Step::Lock(writer) => writer.write(None, |ledger, services| {
-                let mut progress = ledger.lock()?;
+                let mut progress = ledger.drain_inbox(services)?;
+                progress.absorb(ledger.lock()?);
                 progress.absorb(ledger.cosign(services, true)?);
                 Ok(progress)
             }),
             Step::Open { writer, by_hand: None, .. } => {
                 writer.write(None, |ledger, services| ledger.open_due(services))
             }
-            Step::Open { writer, by_hand: Some(question), kept } => {
-                let secrets = kept
-                    .iter()
-                    .map(|path| Ok(Kept::read(path)?.secret))
-                    .collect::<Result<Vec<_>>>()?;
-                writer.write(None, |ledger, _| ledger.open_by_hand(&question, &secrets))
+            Step::Open { writer, by_hand: Some(question), kept, penalise_missing } => {
+                let read = |path: &PathBuf| {
+                    if path.is_dir() {
+                        Kept::all(path)
+                    } else {
+                        Kept::read(path).map(|kept| vec![kept])
+                    }
+                };
+                let kept = kept.iter().map(read).collect::<Result<Vec<_>, _>>()?;
+                let secrets: Vec<_> = kept.into_iter().flatten().map(|kept| kept.secret).collect();
+                writer.write(None, |ledger, services| {
+                    ledger.open_by_hand(&question, &secrets, services, penalise_missing)
+                })
             }
             Step::Resolve(writer) => writer.write(None, |ledger, _| ledger.resolve()),
             Step::Annul { writer, question, reason, detail, decided } => {

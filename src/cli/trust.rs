@@ -27,7 +27,7 @@ pub(super) struct TrustArgs {
     /// The ledger's verifier key, as you got it from its operator
     #[arg(long, value_name = "KEY")]
     log_key: Option<Verifier>,
-    /// A witness's verifier key; repeat it, and more than half must have cosigned
+    /// A witness's verifier key; may be repeated. Cosignatures of over half prove `unique`
     #[arg(long, value_name = "KEY")]
     witness: Vec<Verifier>,
     /// Require more: `proven` for every claim made, or one such as timely=proven

@@ -1,5 +1,6 @@
 //! Running a season with nobody watching: `tick`, `status`, `serve`, `publish`, `mirror`, `witness`.
 
+use crate::sheet::{Cell, Sheet};
 use std::{
     net::{SocketAddr, TcpListener},
     path::{Path, PathBuf},
@@ -32,10 +33,7 @@ use crate::{
         serve::{self, listen},
     },
     proof::{Evidence, ProofFile},
-    report::{
-        html,
-        sheet::{Cell, Sheet},
-    },
+    report::html,
     store::disk,
 };
 
@@ -153,7 +151,7 @@ impl Status {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (now, mut sheet) =
             (clock()?.now(), Sheet::new(["due", "step", "subject", "state", "advice"]));
-        let tasks = Opened::at(&self.target)?.book.tasks(now)?;
+        let tasks = Opened::at(&self.target)?.tasks(Path::new(&self.target), now)?;
         for task in &tasks {
             let state = match task.overdue {
                 Some(_) => "overdue".into(),

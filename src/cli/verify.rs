@@ -1,5 +1,6 @@
 //! `verify` and `explain`.
 
+use crate::sheet::Format;
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result, anyhow};
@@ -9,7 +10,7 @@ use crate::{
     audit::{Keep, view::View},
     log::{SignedCheckpoint, note::MAX_NOTE},
     model::Time,
-    report::{self, sheet::Format, terminal},
+    report::{self, terminal},
     store::disk,
 };
 

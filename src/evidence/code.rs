@@ -133,6 +133,9 @@ codes! {
     RulesChanged "rules-changed" Some(Intact),
         "a question or season does not follow the rules in force",
         "Ask the operator why; an amendment binds only later questions.";
+    ClockAhead "clock-ahead" Some(Intact),
+        "records are dated later than they can have been made",
+        "Check your own clock and --as-of; deadlines that the operator says have passed may not have.";
     HistoryRewritten "history-rewritten" Some(Intact),
         "the ledger contradicts a checkpoint that its key signed",
         "Keep the evidence file that --evidence writes, and publish it.";
@@ -377,8 +380,11 @@ codes! {
         "a forecast is invalid or does not open",
         "It takes the season's penalty, or is left out where the arena has none.";
     RoundVoided "round-voided" None,
-        "a round was withdrawn or voided",
+        "a round was withdrawn or voided, or counts on no board",
         "Check whether its result was known by then.";
+    EntrantRetired "entrant-retired" None,
+        "the arena has taken an account off its boards",
+        "Its losses are still in `foreseal scores`.";
     AnswerRevised "answer-revised" None,
         "the source revised the answer later",
         "See what it changes with `board --revised`.";

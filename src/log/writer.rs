@@ -13,7 +13,6 @@ use std::{
 
 use super::{
     CHECKPOINT, Checkpoint, LogError, Reader, SecretKey, SignedCheckpoint, merkle,
-    note::MAX_NOTE,
     reader::read_checkpoint,
     tile::{self, MAX_ENTRY, Tile, WIDTH},
 };
@@ -80,6 +79,15 @@ pub(crate) fn beside(folder: &Path, suffix: &str) -> PathBuf {
     name.into()
 }
 
+/// The size of a checkpoint that was signed from this work folder and that the log does not hold.
+pub(crate) fn unheld(work: &Path, reader: &Reader) -> Result<Option<u64>, CommitError> {
+    let journals = [read_journal(&work.join("signed"))?, read_journal(&work.join("journal"))?];
+    let mut signed = journals.into_iter().flatten().map(|(_, signed)| signed.checkpoint);
+    Ok(signed
+        .find(|last| !reader.at(last.size).is_ok_and(|ours| ours == *last))
+        .map(|last| last.size))
+}
+
 impl Writer {
     /// Locks the log in `folder` and finishes any commit that was cut short. A folder without a
     /// checkpoint is an empty log named `origin`.
@@ -106,12 +114,9 @@ impl Writer {
 
     /// Refuses a folder that has lost records since this machine last signed.
     pub(crate) fn check_not_rolled_back(&self) -> Result<(), CommitError> {
-        let last = disk::read_if_present(&self.work.join("signed"), MAX_NOTE)?;
-        match last.and_then(|bytes| SignedCheckpoint::parse(&bytes).ok()) {
-            Some(last) if !self.holds(&last.checkpoint) => {
-                Err(CommitError::Behind(last.checkpoint.size, self.folder.clone()))
-            }
-            _ => Ok(()),
+        match unheld(&self.work, &self.reader)? {
+            Some(size) => Err(CommitError::Behind(size, self.folder.clone())),
+            None => Ok(()),
         }
     }
 
@@ -185,10 +190,7 @@ impl Writer {
         let (path, staging) = (self.work.join("journal"), self.work.join("staging"));
         disk::make_folder(&staging)?;
         disk::list(&staging)?.iter().try_for_each(|leftover| disk::remove(leftover))?;
-        let Some(journal) = disk::read_if_present(&path, MAX_JOURNAL)? else { return Ok(()) };
-        let (mut entries, _) = tile::decode_bundle(&journal, u64::MAX);
-        let signed =
-            SignedCheckpoint::parse(&entries.pop().unwrap_or_default()).map_err(LogError::from)?;
+        let Some((entries, signed)) = read_journal(&path)? else { return Ok(()) };
         if self.reader.size() == 0 {
             self.reader.checkpoint.origin = signed.checkpoint.origin.clone();
         }
@@ -197,13 +199,13 @@ impl Writer {
         } else {
             let growth = self.grow(&entries)?;
             if growth.checkpoint != signed.checkpoint {
-                // The folder is not the one that the batch was for. Remember what was signed, so
-                // that a writer refuses until a mirror has brought the folder up to date.
-                return Ok(disk::write(&self.work.join("signed"), signed.to_string().as_bytes())?);
+                // The folder is not the one that the batch was for. The journal stays, so that a
+                // writer refuses until a mirror has brought the folder up to date.
+                return Ok(());
             }
             self.publish(growth, Some(signed))?;
         }
-        Ok(disk::remove(&path)?)
+        Ok(disk::rename(&path, &self.work.join("signed"))?)
     }
 
     fn journalled(
@@ -226,9 +228,8 @@ impl Writer {
         self.sync()?;
         disk::write(&path, &journal)?;
         self.publish(growth, Some(signed))?;
-        // Only a hint against restored backups, so it is not worth a sync or a failed commit.
-        let _ = std::fs::write(self.work.join("signed"), note);
-        disk::remove(&path)?;
+        // Under either name it tells of this checkpoint, so the rename needs no sync.
+        disk::rename(&path, &self.work.join("signed"))?;
         self.broken = false;
         Ok(())
     }
@@ -286,6 +287,16 @@ impl Writer {
     fn sync(&mut self) -> Result<(), DiskError> {
         std::mem::take(&mut self.unsynced).iter().try_for_each(|folder| disk::sync_folder(folder))
     }
+}
+
+/// The entries of a batch, and their checkpoint.
+type Journal = (Vec<Vec<u8>>, SignedCheckpoint);
+
+fn read_journal(path: &Path) -> Result<Option<Journal>, CommitError> {
+    let Some(journal) = disk::read_if_present(path, MAX_JOURNAL)? else { return Ok(None) };
+    let (mut entries, _) = tile::decode_bundle(&journal, u64::MAX);
+    let signed = SignedCheckpoint::parse(&entries.pop().unwrap_or_default());
+    Ok(Some((entries, signed.map_err(|error| DiskError::at(path)(std::io::Error::other(error)))?)))
 }
 
 fn lock(work: &Path) -> Result<File, CommitError> {

@@ -241,8 +241,8 @@ impl Ledger {
             // Found only at the disclosure, either fault would leave the season unable to finish.
             let committed = self.answer_key(key)?.zip(self.state().head.answer_keys.get(key));
             let (secret, state) =
-                committed.filter(|(secret, _)| secret.answers.contains_key(&id)).ok_or_else(
-                    || WriteError::Invalid(format!("no committed answer key {key} answers it")),
+                committed.filter(|(secret, _)| secret.answers.get(&id).is_some_and(|entry| matches!(crate::season::resolve::read(&question, &entry.answer), crate::record::Outcome::Answer(_)))).ok_or_else(
+                    || WriteError::Invalid(format!("no committed answer key {key} has an answer of its kind; a probability needs `happened`")),
                 )?;
             disguise::check(&secret, &state.key, &[(id.clone(), question.text.clone())].into())
                 .map_err(|finding| WriteError::Refused(finding.into()))?;
@@ -348,6 +348,16 @@ impl Ledger {
                 .keys()
                 .next()
                 .is_some_and(|known| known.parse::<Date>().is_ok());
+            if let Some(newest) =
+                archive.own.periods.keys().next_back().filter(|newest| {
+                    dated && period.0.parse::<Date>().is_ok() && **newest > period.0
+                })
+            {
+                return Err(format!(
+                    "its source has already reached {newest}, which is after {}",
+                    period.0
+                ));
+            }
             if dated && period.0.parse::<Date>().is_err() {
                 return Err(format!(
                     "its source's periods are days, such as 2026-10-01 for October, and {} is none",

@@ -173,7 +173,10 @@ impl Ledger {
                 || poll
                     .body
                     .is_some_and(|body| self.state().head.takedowns.contains_key(&body.sha256));
-            if forbidden || known.is_some_and(|known| poll.fetched <= known) {
+            if forbidden
+                || poll.fetched > self.now()
+                || known.is_some_and(|known| poll.fetched <= known)
+            {
                 return Ok(());
             }
             if let Some(object) = poll.body.filter(|_| poll.storage == Storage::Public) {

@@ -81,7 +81,7 @@ impl Config {
             .publish
             .iter_mut()
             .chain(&mut config.mirrors)
-            .filter(|place| !place.contains("://"))
+            .filter(|place| !place.contains(":/"))
         {
             *place = folder.join(&*place).to_string_lossy().into_owned();
         }

@@ -311,13 +311,24 @@ impl Ledger {
         Ok(replies)
     }
 
-    /// Takes in each `.json` file of a folder, and answers in `receipts/` under the same name. A
+    /// Takes in each `.json` file of the inbox, and answers in `receipts/` under the same name. A
     /// file's own time counts as its arrival, so that a late run turns nobody away.
-    pub(crate) fn drain_inbox(&mut self, inbox: &Path) -> Result<Progress, WriteError> {
-        disk::make_folder(inbox)?;
-        let (folder, mut progress) = (Folder::open(inbox)?, Progress::default());
+    pub(crate) fn drain_inbox(
+        &mut self,
+        services: super::Services,
+    ) -> Result<Progress, WriteError> {
+        let (Some(inbox), mut progress) = (&services.config.inbox, Progress::default()) else {
+            return Ok(Progress::default());
+        };
+        if !inbox.is_dir() {
+            disk::make_folder(inbox)?;
+            progress
+                .problems
+                .push(format!("there was no inbox {}; it is made now", inbox.display()));
+        }
+        let folder = Folder::open(inbox)?;
         let names = folder.walk("", 1).map_err(|error| WriteError::Invalid(error.to_string()))?;
-        for name in names.into_iter().filter(|name| name.ends_with(".json")) {
+        for name in names.into_iter().filter(|name| name.to_lowercase().ends_with(".json")) {
             let (path, answer) = (inbox.join(&name), inbox.join("receipts").join(&name));
             let before = Reply::read(&answer).ok();
             let parcel = folder

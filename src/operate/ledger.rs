@@ -127,7 +127,12 @@ impl Ledger {
         ledger.book.check_signer(
             ledger.log.signed.as_ref().ok_or_else(|| WriteError::NotALedger(folder.into()))?,
         )?;
+        let (now, last) = (ledger.clock.now(), ledger.state().head.time);
         match ledger.state().head.verifier() {
+            // Dating records by the log's time would lock questions and turn entrants away early.
+            _ if last.since(now) > crate::model::time::HOUR => Err(WriteError::Invalid(format!(
+                "the clock says {now}, and the ledger's last record is dated {last}; set the clock right, or wait until then"
+            ))),
             Some(signer) if signer.key != ledger.key.public() => {
                 Err(WriteError::WrongKey(signer.to_string()))
             }

@@ -130,7 +130,15 @@ pub(crate) fn mirror(
         return Err(MirrorError::Unsigned("the ledger's newest key".into()));
     }
     copy.adopt(&[], Some(&signed))?;
-    takedowns.iter().try_for_each(|body| disk::remove(&folder.join(object::path(body))))?;
+    // An operator can name any object in a takedown, so the copy's owner keeps the bytes in private.
+    for body in &takedowns {
+        let private = crate::log::writer::beside(folder, "private");
+        if let Ok(bytes) = object::load(&*copy.reader.files, body, object::MAX_OBJECT) {
+            disk::make_private_folder(&private)?;
+            disk::write(&private.join(body.to_string()), &bytes)?;
+            disk::remove(&folder.join(object::path(body)))?;
+        }
+    }
     Ok((had, size))
 }
 

@@ -86,9 +86,21 @@ impl Ledger {
         &mut self,
         id: &Id,
         secrets: &[Secret],
+        services: Services,
+        penalise_missing: bool,
     ) -> Result<Progress, WriteError> {
         let ledger: Hash = self.state().head.ledger;
-        let state = self.book.question(id)?;
+        self.book.question(id)?;
+        let Some((state, rules)) = self.state().frozen(id) else { return Ok(Progress::default()) };
+        let answers = |(chain, round): (&crate::seal::timelock::Chain, u64)| {
+            chain.fetch(services.http, &services.config.relays, round).is_ok()
+        };
+        if !state.is_open() && rules.beacon.as_ref().zip(state.question.round).is_some_and(answers)
+        {
+            return Err(WriteError::Invalid(format!(
+                "drand has the round of {id}, so open it without --by-hand"
+            )));
+        }
         if state.is_open() {
             return Ok(Progress::default());
         }
@@ -107,6 +119,18 @@ impl Ledger {
         });
         let opening =
             Opening { question: id.clone(), beacon: None, forecasts: forecasts.collect() };
+        let missing: Vec<&str> = state
+            .counted()
+            .zip(&opening.forecasts)
+            .filter(|(_, opened)| opened.secret.is_none())
+            .map(|((id, _), _)| &**id)
+            .collect();
+        if !missing.is_empty() && !penalise_missing {
+            return Err(WriteError::Invalid(format!(
+                "there is no valid kept forecast of {}; get it, or give --penalise-missing",
+                missing.join(", ")
+            )));
+        }
         self.log_opening(opening)
     }
 

@@ -101,7 +101,7 @@ impl Wanted<'_> {
             };
             return Ok(Evidence::Ledger(Box::new(InLedger {
                 item: Some(item),
-                ..self.records(ledger, index, Vec::new())?
+                ..self.records(ledger, index, Vec::new(), None)?
             })));
         } else if !items.is_empty() {
             return Err(ProveError::Missing(
@@ -241,16 +241,23 @@ impl Wanted<'_> {
         Ok(Evidence::Ledger(Box::new(InLedger {
             secret: Some(secret),
             manifest_path,
-            ..self.records(ledger, index, indexes)?
+            ..self.records(
+                ledger,
+                index,
+                indexes,
+                manifest.map(|mark| (mark.index, state.question.release)),
+            )?
         })))
     }
 
-    /// The records with their paths, and the earliest stamp that covers `subject`.
+    /// The records with their paths, and the earliest stamp that covers `subject`; or that covers
+    /// its manifest too, which shows more, if that one is safely before the release.
     fn records(
         &self,
         ledger: &Opened,
         subject: u64,
         mut indexes: Vec<u64>,
+        manifest: Option<(u64, Time)>,
     ) -> Result<InLedger, ProveError> {
         let (head, reader) = (&ledger.book.state.head, &ledger.reader);
         indexes.extend(head.log_keys.iter().map(|(index, _)| *index).chain([subject]));
@@ -263,15 +270,27 @@ impl Wanted<'_> {
             })
         };
         let mut stamped = None;
-        let covering = head.stamps.range(subject + 1..);
-        if let Some((&size, stamp)) = covering
-            .min_by_key(|(size, stamp)| (stamp.run.map_or(u32::MAX, |(height, _)| height), **size))
-        {
-            let headers = if let Record::Stamp(logged) = stream::one(reader, stamp.index)?.record {
-                logged.headers
-            } else {
-                Vec::new()
+        let earliest = |index: u64| {
+            let covering = head.stamps.range(index + 1..);
+            let (size, stamp) = covering.min_by_key(|(size, stamp)| {
+                (stamp.run.map_or(u32::MAX, |(height, _)| height), **size)
+            })?;
+            let Record::Stamp(logged) = stream::one(reader, stamp.index).ok()?.record else {
+                return None;
             };
+            Some((*size, stamp, logged.headers))
+        };
+        let in_time = |(index, release): (u64, Time)| {
+            let margin = i64::from(self.services.config.bitcoin.lone_margin_minutes) * 60;
+            earliest(index).filter(|(.., runs)| {
+                runs.iter()
+                    .flat_map(|run| run.headers.last())
+                    .any(|header| header.time().plus(margin) < release)
+            })
+        };
+        if let Some((size, stamp, headers)) =
+            manifest.and_then(in_time).or_else(|| earliest(subject))
+        {
             let timestamp = self.timestamp(stamp.proof.load(&*reader.files)?, headers, false)?;
             stamped = Some(Stamped {
                 size,

@@ -58,7 +58,7 @@ pub(crate) fn publish(
     files: Arc<dyn Files>,
     destination: &str,
 ) -> Result<(u64, u64), PublishError> {
-    if destination.contains("://") {
+    if destination.contains(":/") {
         return Bucket::open(destination)?.publish(files);
     }
     match mirror(files, Path::new(destination), None)? {

@@ -25,6 +25,30 @@ pub(crate) struct Task {
     pub(crate) overdue: Option<&'static str>,
 }
 
+impl super::book::Opened {
+    /// The tasks of the ledger in `folder`, and first of all catching up if it was rolled back.
+    pub(crate) fn tasks(
+        &mut self,
+        folder: &std::path::Path,
+        now: Time,
+    ) -> Result<Vec<Task>, BookError> {
+        use crate::log::writer::{beside, unheld};
+        let (work, mut tasks) = (beside(folder, "work"), self.book.tasks(now)?);
+        // With a journal there, a commit is under way or is about to be finished.
+        if let Some(size) =
+            unheld(&work, &self.reader).ok().flatten().filter(|_| !work.join("journal").exists())
+        {
+            let overdue =
+                Some("this copy is behind what was signed; `foreseal mirror` from a current one");
+            tasks.insert(
+                0,
+                Task { due: now, subject: count(size, "record"), step: "catch up", overdue },
+            );
+        }
+        Ok(tasks)
+    }
+}
+
 impl Book {
     /// Each live question's next step, and the stamps that are owed, soonest first.
     pub(crate) fn tasks(&mut self, now: Time) -> Result<Vec<Task>, BookError> {

@@ -9,13 +9,7 @@ type Step = fn(&mut Ledger, Services) -> Result<Progress, WriteError>;
 /// The lock comes first and is anchored at once, since that is where minutes count.
 const STEPS: [Step; 13] = [
     Ledger::check_not_behind,
-    |ledger, services| {
-        services
-            .config
-            .inbox
-            .as_ref()
-            .map_or(Ok(Progress::default()), |inbox| ledger.drain_inbox(inbox))
-    },
+    Ledger::drain_inbox,
     |ledger, _| ledger.lock(),
     |ledger, services| ledger.cosign(services, true),
     |ledger, services| ledger.stamp(services, false),
@@ -47,9 +41,9 @@ impl Ledger {
             match step(self, services) {
                 Ok(more) => progress.absorb(more),
                 // A typo in a settings file must not hold up a lock or an opening.
-                Err(error @ (WriteError::Toml(_) | WriteError::Refused(_))) => {
-                    progress.problems.push(error.to_string())
-                }
+                Err(
+                    error @ (WriteError::Toml(_) | WriteError::Refused(_) | WriteError::Record(_)),
+                ) => progress.problems.push(error.to_string()),
                 Err(error) => return Err(error),
             }
             self.commit()?;

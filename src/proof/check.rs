@@ -153,6 +153,9 @@ impl Checker<'_> {
         self.shows(format!("the forecast: {}", secret.forecast));
         self.shows(format!("the key {key} signed it as {entrant}"));
         self.checked.report.findings.prove(Claim::Authored, 1);
+        if let Err(misfit) = question.shape.check(&secret.forecast) {
+            self.lacks(format!("a valid forecast, since {misfit}"));
+        }
         self.lacks("that the answer was not out before its declared release");
         if question.timing == Timing::Retrospective {
             self.add(
@@ -300,7 +303,13 @@ impl Checker<'_> {
                 posted
                     .signs(key, entrant, &python::hash(&file))
                     .map_err(|why| Code::SignatureInvalid.failed(why))?;
-                self.checked.report.findings.prove(Claim::Authored, 1);
+                if self.context.policy.entrants.contains_key(entrant) {
+                    self.checked.report.findings.prove(Claim::Authored, 1);
+                } else {
+                    self.add(Code::KeyUnknown.attested(
+                        "the arena does not stamp keys, so this one is the file's own word",
+                    ));
+                }
                 self.shows(format!("the key {key} signed it as {entrant}"));
                 self.pin(entrant, key)?;
             }

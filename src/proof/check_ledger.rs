@@ -129,11 +129,16 @@ impl Checker<'_> {
                 .failed(format!("the ledger's records do not give {} this key", submission.entrant))
         })?;
         self.pin(&submission.entrant, &entrant.entrant.key)?;
+        if entrant.reissued && self.context.policy.entrants.contains_key(&*submission.entrant) {
+            self.add(
+                Code::EntrantKeyMismatch.unproven("the operator replaced the key that you pinned"),
+            );
+        }
         if entrant.entrant.house || entrant.reissued {
             self.add(Code::OperatorSigned.attested("the operator holds this key, or issued it"));
         }
-        match find("manifest").map(|logged| &logged.record) {
-            Some(Record::Manifest(manifest)) => {
+        match find("manifest").map(|logged| (logged.index, &logged.record)) {
+            Some((index, Record::Manifest(manifest))) => {
                 let place = manifest
                     .submissions
                     .iter()
@@ -148,9 +153,11 @@ impl Checker<'_> {
                 ) {
                     return Err(altered("the submission is not in the manifest"));
                 }
-                self.shows(
-                    "the manifest counts it as that entrant's one forecast for the question",
-                );
+                if proof.stamped.as_ref().is_some_and(|stamped| stamped.size > index) {
+                    self.shows("the stamped manifest counts it as that entrant's one forecast for the question");
+                } else {
+                    self.lacks("that it was chosen as the forecast that counts in time, since the timestamp predates the manifest");
+                }
             }
             _ if proof.manifest_path.is_empty() => self.lacks(
                 "that it is the forecast that counted, and not one replaced before the lock",

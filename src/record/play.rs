@@ -169,6 +169,13 @@ impl Submission {
     }
 }
 
+impl Payload {
+    /// The bytes of a ciphertext, which bound its share of the opening.
+    pub(crate) fn size(&self) -> usize {
+        if let Self::Ciphertext(bytes) = self { bytes.0.len() } else { 0 }
+    }
+}
+
 impl Secret {
     pub(crate) fn commitment(&self, ledger: &Hash, question: &Hash, entrant: &Id) -> Hash {
         let forecast = canonical::encode(&self.forecast);

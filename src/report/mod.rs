@@ -5,7 +5,7 @@ pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod proof;
 pub(crate) mod records;
-pub(crate) mod sheet;
+
 pub(crate) mod tables;
 pub(crate) mod terminal;
 

@@ -1,9 +1,9 @@
 //! What `check` says of a proof file.
 
+use crate::sheet::Format;
 use serde_json::{Value, json};
 
 use super::{
-    sheet::Format,
     tables,
     terminal::{headline, line, wrap},
 };

@@ -1,6 +1,6 @@
 //! A line for each record of a log.
 
-use super::sheet::Cell;
+use crate::sheet::Cell;
 use crate::{
     model::text::{count, excerpt},
     record::{Logged, Record, Storage},

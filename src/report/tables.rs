@@ -1,6 +1,6 @@
 //! Boards, scores and releases as sheets.
 
-use super::sheet::{Cell, Sheet};
+use crate::sheet::{Cell, Sheet};
 use crate::{
     audit::{Item, Release, Report, timing::Bound},
     board::Board,
@@ -88,7 +88,7 @@ pub(crate) fn scores(report: &Report) -> Sheet {
 
 /// Each period's first and latest value.
 pub(crate) fn releases(releases: &[Release]) -> Sheet {
-    let mut sheet = Sheet::new("period first_value latest_value first_seen last_without revisions method record existed_by grade".split(' '));
+    let mut sheet = Sheet::new("period first_value latest_value first_seen last_without revisions method record existed_by timing".split(' '));
     for release in releases {
         let (Some(first), Some(latest)) = (release.values.first(), release.values.last()) else {
             continue;

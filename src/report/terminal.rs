@@ -33,8 +33,9 @@ pub(crate) fn render(report: &Report, all: bool) -> String {
         let by = newest.existed_by.as_ref().map_or("is not timestamped yet".into(), |bound| {
             format!("existed by {} ({})", bound.time, bound.grade)
         });
+        let method = newest.values.first().map_or("", |first| first.method.name());
         lines.push(format!(
-            "  {}: the first release for {} {by}",
+            "  {}: the first release for {} ({method}) {by}",
             source.id,
             excerpt(&newest.period, 30)
         ));

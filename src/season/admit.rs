@@ -83,7 +83,7 @@ impl State {
             }
             Record::Reveal(reveal) => head.check_reveal(reveal),
             Record::Source(_) => Ok(()),
-            Record::Snapshot(snapshot) => self.check_snapshot(snapshot),
+            Record::Snapshot(snapshot) => self.check_snapshot(snapshot, logged.time),
             Record::Takedown(takedown) => check_text("reason", &takedown.reason),
             Record::Season(season) => head.check_season(season),
             Record::Close(close) => {
@@ -129,8 +129,11 @@ impl State {
         }
     }
 
-    fn check_snapshot(&self, snapshot: &Snapshot) -> Admission {
+    fn check_snapshot(&self, snapshot: &Snapshot, now: crate::model::Time) -> Admission {
         let poll = &snapshot.poll;
+        require(poll.fetched <= now, || {
+            format!("it is dated {}, after it was logged", poll.fetched)
+        })?;
         let archive = self.archive(&poll.source)?;
         let observer = self.head.outsider(&snapshot.observer);
         require(observer.is_none() || poll.method == Method::Live, || {
@@ -195,9 +198,13 @@ impl Head {
         check_text("title", &season.title)?;
         if self.seasons.contains_key(&season.id) {
             let before = self.rules.get(&self.running(&season.id)?.rules);
-            if season.reason.is_none() || before.is_some_and(|before| before.board != rules.board) {
-                let message =
-                    "a running season's rules change only with a reason, and its board never";
+            if season.reason.is_none()
+                || before.is_some_and(|before| {
+                    (&before.board, before.beacon.is_some())
+                        != (&rules.board, rules.beacon.is_some())
+                })
+            {
+                let message = "a running season's rules change only with a reason, and never its board or whether it is sealed";
                 return Err(Code::RulesChanged.failed(message));
             }
         }

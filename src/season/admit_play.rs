@@ -17,6 +17,9 @@ use crate::{
 /// How often an entrant may replace its forecast for one question.
 const MAX_SUBMISSIONS: usize = 100;
 
+/// The ciphertexts of one question, so that its opening always fits in a record.
+const MAX_SEALED: usize = 14 << 20;
+
 impl State {
     /// A question with the rules that it was frozen under.
     pub(crate) fn frozen(&self, id: &str) -> Option<(&QuestionState, &Rules)> {
@@ -105,6 +108,9 @@ impl State {
             return refuse(format!(
                 "an entrant may send {MAX_SUBMISSIONS} forecasts for one question"
             ));
+        }
+        if state.payload + submission.payload.size() > MAX_SEALED {
+            return refuse(format!("a question takes {MAX_SEALED} bytes of ciphertexts in all"));
         }
         match (&submission.payload, rules.beacon.as_ref().zip(state.question.round)) {
             (Payload::Ciphertext(bytes), _) if bytes.0.len() > MAX_PAYLOAD => {

@@ -37,6 +37,13 @@ impl State {
         require(!known || rule.is_some_and(|rule| rule.suits(&question.shape)), || {
             format!("the season has no loss that suits this {kind} question")
         })?;
+        // A board over both kinds would borrow the proven timing of some questions for the others.
+        require(
+            season
+                .retrospective
+                .is_none_or(|all| all == (question.timing == Timing::Retrospective)),
+            || "a season's questions are all retrospective, or none is".into(),
+        )?;
         let keyed = matches!(question.oracle, Oracle::Key { .. });
         require(keyed == (question.timing == Timing::Retrospective), || {
             "retrospective questions, and only they, take their answer from an answer key".into()

@@ -19,7 +19,7 @@ impl State {
     pub(crate) fn apply(
         &mut self,
         logged: Logged,
-        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+        load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) -> Option<Reading> {
         let Logged { index, hash, time, record, .. } = logged;
         let (head, mut reading) = (&mut self.head, None);
@@ -57,7 +57,7 @@ impl State {
                 _ = head.items.get_mut(&reveal.sealed)?.reveal.insert((index, *reveal))
             }
             Record::Source(source) => match self.sources.get_mut(&source.id) {
-                Some(archive) => archive.redefine(*source, hash),
+                Some(archive) => archive.redefine(index, *source, hash, load),
                 None => {
                     head.sources.insert(source.id.clone());
                     self.sources.insert(source.id.clone(), Archive::new(*source, hash));
@@ -80,6 +80,7 @@ impl State {
                     tally,
                     stale: false,
                     live: 0,
+                    retrospective: None,
                     closed: false,
                 };
                 let state = head.seasons.entry(season.id).or_insert(new);
@@ -140,7 +141,9 @@ impl State {
         if self.questions.contains_key(&id) || !self.head.rules.contains_key(&question.rules) {
             return None;
         }
-        self.head.seasons.get_mut(&question.season)?.live += 1;
+        let season = self.head.seasons.get_mut(&question.season)?;
+        season.live += 1;
+        season.retrospective.get_or_insert(question.timing == crate::record::Timing::Retrospective);
         self.head.live.insert(id.clone());
         for source in question.sources() {
             self.sources.get_mut(source).into_iter().for_each(|archive| archive.waiting += 1);
@@ -175,6 +178,7 @@ impl State {
             resolution,
             scores,
             setting,
+            payload: 0,
         };
         self.questions.insert(id, state);
         Some(())
@@ -263,6 +267,7 @@ impl State {
 }
 
 fn file(state: &mut QuestionState, submission: Box<Submission>, mark: Mark, hash: Hash) {
+    state.payload += submission.payload.size();
     let filed =
         state.filed.entry(submission.entrant.clone()).or_insert_with(|| Vec::with_capacity(1));
     let (sequence, commitment) = (submission.sequence, submission.commitment);
@@ -271,7 +276,8 @@ fn file(state: &mut QuestionState, submission: Box<Submission>, mark: Mark, hash
         place,
         Filed { sequence, mark, hash, commitment, submission: Some(submission), opened: None },
     );
-    filed.iter_mut().rev().skip(1).for_each(|superseded| superseded.submission = None);
+    let superseded = filed.iter_mut().rev().skip(1).filter_map(|filed| filed.submission.take());
+    state.payload -= superseded.map(|submission| submission.payload.size()).sum::<usize>();
 }
 
 fn published_heat(state: &QuestionState, rules: &crate::record::Rules, scores: &Scores) -> Heat {

@@ -13,11 +13,16 @@ use crate::{
     store::Object,
 };
 
+/// Bounds the work that each new version of a source causes.
+const MAX_UNREAD: usize = 32;
+
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Archive {
     pub(crate) source: Source,
     /// The hash of the `source` record in force.
     pub(crate) version: Hash,
+    /// The indexes of the `source` records after the first.
+    pub(crate) redefined: Vec<u64>,
     /// The operator's own polls. Questions resolve from these alone.
     pub(crate) own: Track,
     pub(crate) backfill: Track,
@@ -43,6 +48,12 @@ pub(crate) struct Track {
     /// The last body that was run through the extractor, and the digest of what it read.
     pub(crate) last_read: Option<(Object, Option<Hash>)>,
     pub(crate) validators: Option<Validators>,
+    /// The times of the polls whose bytes were supplied, not fetched.
+    pub(crate) supplied: Vec<Time>,
+    /// The first few bodies that the extractor has failed on since it last read one.
+    unread: Vec<(u64, Poll)>,
+    /// The last body that was not to be had.
+    last_withheld: Option<Object>,
     stated: Vec<String>,
     window: Window,
 }
@@ -73,18 +84,29 @@ pub(crate) enum Reading {
 
 impl Archive {
     pub(crate) fn new(source: Source, version: Hash) -> Self {
-        let (own, backfill, observers) = Default::default();
-        Self { source, version, own, backfill, observers, waiting: 0 }
+        let (redefined, own, backfill, observers) = Default::default();
+        Self { source, version, redefined, own, backfill, observers, waiting: 0 }
     }
 
-    /// Another extractor may read an unchanged body differently, so nothing counts as read.
-    pub(super) fn redefine(&mut self, source: Source, version: Hash) {
+    /// Another extractor may read an unchanged body differently, so nothing counts as read. It also
+    /// gets the bodies that the old one choked on, since one of them may hold a first release.
+    pub(super) fn redefine(
+        &mut self,
+        index: u64,
+        source: Source,
+        version: Hash,
+        mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
+    ) {
+        let (last_poll, unread) = (self.own.last_poll, std::mem::take(&mut self.own.unread));
         for track in
             [&mut self.own, &mut self.backfill].into_iter().chain(self.observers.values_mut())
         {
             (track.last_read, track.validators, track.window) = Default::default();
         }
         (self.source, self.version) = (source, version);
+        self.redefined.push(index);
+        unread.iter().for_each(|(index, poll)| _ = self.observe(*index, None, poll, &mut load));
+        (self.own.last_poll, self.own.last_read, self.own.validators) = (last_poll, None, None);
     }
 
     /// The track of a poll. `observer` is `None` for the operator.
@@ -111,13 +133,18 @@ impl Archive {
         };
         (track.last_poll, track.last_label) = (Some(poll.fetched), poll.label.clone());
         let Some(object) = poll.body else { return Reading::Failed };
+        track.supplied.extend((poll.method != Method::Live).then_some(poll.fetched));
+        if poll.storage == Storage::None && track.last_withheld == Some(object) {
+            return Reading::Withheld;
+        }
         let repeated = track.last_read.filter(|(last, _)| *last == object);
         if repeated.is_none() && poll.storage != Storage::None {
             let Some(body) = load(&object) else {
                 track.withheld.push(index);
-                track.last_read = None;
+                (track.last_read, track.last_withheld) = (None, Some(object));
                 return Reading::Withheld;
             };
+            track.last_withheld = None;
             let extractor = &self.source.extract;
             let values = extractor
                 .read(&body)
@@ -126,7 +153,12 @@ impl Archive {
             track.keep_validators(poll);
             return match values {
                 Ok((_, values)) => track.record(values, index, poll, self.version),
-                Err(error) => Reading::Unreadable(error.to_string()),
+                Err(error) => {
+                    track
+                        .unread
+                        .extend((track.unread.len() < MAX_UNREAD).then(|| (index, poll.clone())));
+                    Reading::Unreadable(error.to_string())
+                }
             };
         }
         if repeated.is_none() {
@@ -136,11 +168,14 @@ impl Archive {
         } else if poll.status != Some(304) {
             track.keep_validators(poll);
         }
-        if track.last_read.is_none_or(|(_, digest)| digest.is_none()) {
-            return Reading::Unreadable("the same body as before".into());
+        match track.last_read {
+            None => Reading::Withheld,
+            Some((_, None)) => Reading::Unreadable("the same body as before".into()),
+            Some(_) => {
+                track.confirm(poll.fetched);
+                Reading::Unchanged
+            }
         }
-        track.confirm(poll.fetched);
-        Reading::Unchanged
     }
 
     /// The newest values of the dated periods before `period`: what a question freezes.
@@ -176,8 +211,22 @@ impl Archive {
             let known = sightings.iter().filter(|sighting| sighting.seen <= as_of);
             merged.entry(period).or_default().extend(known.cloned());
         }
-        merged.retain(|_, sightings| {
+        merged.retain(|period, sightings| {
             sightings.sort_by_key(|sighting| (sighting.seen, sighting.index));
+            // A live value that outlasts the newest backfilled one is current again from its next poll.
+            let live = self
+                .own
+                .periods
+                .get(*period)
+                .and_then(|all| all.iter().rfind(|each| each.seen <= as_of));
+            if let Some((live, last)) = live.zip(sightings.last()) {
+                let next = self
+                    .own
+                    .polls
+                    .iter()
+                    .find(|poll| **poll > last.seen && **poll <= live.until.min(as_of));
+                sightings.extend(next.map(|seen| Sighting { seen: *seen, ..live.clone() }));
+            }
             sightings.dedup_by(|later, earlier| later.value == earlier.value);
             !sightings.is_empty()
         });
@@ -204,6 +253,7 @@ impl Track {
     ) -> Reading {
         let (mut new, mut revised, seen) = (0, 0, poll.fetched);
         let (absent_at, method) = (self.polls.last().copied(), poll.method);
+        self.unread.clear();
         self.stated = values.keys().cloned().collect();
         for (period, value) in values {
             let sightings = self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1));

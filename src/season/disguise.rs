@@ -9,6 +9,11 @@ use crate::{
     record::{AnswerKey, Disclosure},
 };
 
+/// Rewriting takes time and space in the product of these.
+const MAX_TIMELINE: usize = 256 << 10;
+const MAX_NAMES: usize = 1_000;
+const MAX_NAME: usize = 200;
+
 /// The timeline that entrants see: disguised, and cut off after `until`.
 pub(crate) fn published(secret: &Disclosure, until: Date) -> Vec<(Date, String)> {
     let shifted =
@@ -25,6 +30,20 @@ pub(crate) fn check(
     key: &AnswerKey,
     questions: &BTreeMap<Id, String>,
 ) -> Admission {
+    let (text, mut names) = (
+        secret.timeline.iter().map(|(_, text)| text.len() + 10).sum::<usize>(),
+        secret.names.iter(),
+    );
+    super::admit::require(
+        text <= MAX_TIMELINE
+            && names.len() <= MAX_NAMES
+            && names.all(|(name, alias)| name.len().max(alias.len()) <= MAX_NAME),
+        || {
+            format!(
+                "an answer key has at most {MAX_TIMELINE} bytes of timeline, and {MAX_NAMES} names of {MAX_NAME} bytes"
+            )
+        },
+    )?;
     let due = published(secret, key.until);
     if due != key.timeline {
         let line =
@@ -64,9 +83,10 @@ fn disguise(secret: &Disclosure, text: &str) -> String {
     out
 }
 
-/// In any letter case, since a reader would know it in any.
+/// In any letter case and spacing, since a reader would know it in any.
 fn mentions(text: &str, name: &str) -> bool {
-    let (text, name) = (text.to_lowercase(), name.to_lowercase());
+    let [text, name] = [text, name]
+        .map(|each| each.split_whitespace().collect::<Vec<_>>().join(" ").to_lowercase());
     text.char_indices().any(|(at, _)| stands_at(&text, at, &name))
 }
 

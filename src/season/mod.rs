@@ -77,6 +77,8 @@ pub(crate) struct SeasonState {
     /// Whether scores were published after the last standings.
     pub(crate) stale: bool,
     pub(crate) live: u64,
+    /// Whether its questions are, once it has any.
+    pub(crate) retrospective: Option<bool>,
     pub(crate) closed: bool,
 }
 

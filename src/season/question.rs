@@ -22,6 +22,8 @@ pub(crate) struct QuestionState {
     pub(crate) amendments: Vec<(u64, String)>,
     /// Every submission, by entrant and in order of sequence number.
     pub(crate) filed: BTreeMap<Id, Vec<Filed>>,
+    /// The bytes of the ciphertexts that count.
+    pub(crate) payload: usize,
     pub(crate) manifest: Option<Mark>,
     /// The price at the lock, when it was taken, and by which version of its source.
     pub(crate) price: Option<(Number, Time, Hash)>,

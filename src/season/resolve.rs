@@ -63,11 +63,13 @@ impl State {
         question.feed().and_then(find).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether a readable poll from `resolve_by` to `now` shows that there was still no release.
+    /// Whether a live, readable poll from `resolve_by` to `now` shows that there was still no release.
     pub(crate) fn shows_no_release(&self, question: &Question, now: Time) -> bool {
         let archive = question.feed().and_then(|feed| self.sources.get(&feed.source));
         let polled = archive.is_some_and(|a| {
-            a.own.polls.iter().rev().any(|poll| (question.resolve_by..=now).contains(poll))
+            a.own.polls.iter().rev().any(|poll| {
+                (question.resolve_by..=now).contains(poll) && !a.own.supplied.contains(poll)
+            })
         });
         polled && self.sightings(question).first().is_none_or(|first| first.seen > now)
     }

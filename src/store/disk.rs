@@ -125,6 +125,10 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<(), DiskError> {
     step().and_then(|()| sync()).map_err(DiskError::at(folder))
 }
 
+pub(crate) fn rename(from: &Path, to: &Path) -> Result<(), DiskError> {
+    step().and_then(|()| fs::rename(from, to)).map_err(DiskError::at(from))
+}
+
 /// Removes a file or a folder. One that is already gone is no error.
 pub(crate) fn remove(path: &Path) -> Result<(), DiskError> {
     let remove = || if path.is_dir() { fs::remove_dir_all(path) } else { fs::remove_file(path) };

@@ -123,6 +123,13 @@ table! {
     a_second_first_record: Failed RecordRefused,
         follow!(Manifest, |_m, _| Genesis { origin: "other".into(), key: key("thief").public(), nonce: Hash::default() });
 
+    a_redefined_source_that_hides_the_release: Unproven QuestionAmended, hidden();
+    a_snapshot_dated_after_it_was_logged: Failed RecordRefused,
+        follow!(Snapshot, |s, _| Snapshot::sign(Poll { fetched: s.poll.fetched.plus(9), ..s.poll.clone() }, &key("log")));
+    an_answer_sat_on_behind_a_distant_deadline: Unproven QuestionOverdue, sat_on();
+    a_sealed_season_amended_into_an_open_one: Failed RulesChanged,
+        follow!(Manifest, |_m, ledger| rules(ledger, Some("easier"), |rules| rules.beacon = None));
+
     a_market_in_an_excluded_category: Failed GateViolated, edit!(Market, Question, |q, _| q.tags.insert("category".into(), "Sports".into()));
     a_market_resolved_against_its_source: Failed NotFirstRelease, edit!(Market, Resolution, |r, _| flip(r));
     a_crowd_scored_on_another_price: Failed LossWrong,
@@ -327,6 +334,64 @@ fn a_timeline_that_does_not_follow_from_its_secret_is_caught() {
         crate::season::disguise::check(&secret, &public, &Default::default()).unwrap_err().code,
         Code::AnswerKeyWrong
     );
+}
+
+#[test]
+fn records_dated_in_the_future_are_unproven() {
+    let season = Season::honest(&plan(Scheduled));
+    let options = Options { now: "2026-01-08".parse().unwrap(), ..options() };
+    finds(&season.audit_with(&season.policy, &options), Unproven, Code::ClockAhead);
+    assert!(Ledger::open(&season.ledger(), key("log"), Arc::new(options.now)).is_err());
+    // A writer whose clock runs a day ahead of Bitcoin's is found out for good.
+    let season = Season::run(&plan(Scheduled), &mut |moment, _, world, ledger| {
+        if moment == Moment::Open {
+            let now = ledger.now();
+            world.set(now.plus(86_400));
+            ledger.append(Takedown { body: Hash::default(), reason: "ahead".into() }).unwrap();
+            world.set(now);
+        }
+        1
+    });
+    finds(&season.audit(), Unproven, Code::ClockAhead);
+}
+
+#[test]
+fn an_operator_cannot_speak_for_a_pinned_entrant() {
+    let season = Season::forged(Scheduled, |record, ledger| match record {
+        Record::Submission(s) if s.sequence == 2 => {
+            let change =
+                |key| KeyChange { entrant: s.entrant.clone(), key, signature: None }.into();
+            let mut forged = Submission { key: key("thief").public(), ..(*s).clone() };
+            forged.signature = key("thief").sign(&forged.message(&ledger.state().head.ledger));
+            vec![change(None), change(Some(forged.key)), forged.into()]
+        }
+        Record::Submission(s) if &*s.entrant == "bot-1" && &*s.question != NUMBER => Vec::new(),
+        other => vec![other],
+    });
+    assert_eq!(season.audit().verdict(), Verdict::Verified);
+    let pinned = Policy {
+        entrants: [("bot-1".to_owned(), key("bot-1").public())].into(),
+        ..season.policy.clone()
+    };
+    finds(&season.audit_with(&pinned, &options()), Unproven, Code::EntrantKeyMismatch);
+}
+
+/// After the lock the source is pointed at rows that do not exist, so no answer is ever seen.
+fn hidden() -> Season {
+    follow!(Manifest, |_m, ledger| {
+        crate::fetch::Source {
+        extract: toml::from_str("format = 'csv'\nperiod = 'date'\nvalue = 'value'\nwhere = { part = 'none' }\nallow_empty = true").unwrap(),
+        ..ledger.state().sources["approval-1"].source.clone()
+    }
+    })
+}
+
+fn sat_on() -> Season {
+    Season::forged(Scheduled, |record, _| match record {
+        Record::Question(q) => vec![Question { resolve_by: crate::model::Time::MAX, ..*q }.into()],
+        Record::Resolution(_) => Vec::new(),
+        other => vec![other],
+    })
 }
 
 fn number(value: f64) -> Number {

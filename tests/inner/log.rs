@@ -303,6 +303,13 @@ fn a_fault_at_any_file_operation_loses_no_receipt_and_forks_nothing() {
             );
             let again = accept(&mut ledger).unwrap().remove(0);
             assert!(again.receipts.len() == 4 && first.ok().is_none_or(|first| first[0] == again));
+            // Whichever run signed last, putting the old folder back must not go unnoticed.
+            let old = self::open(&base);
+            assert_eq!(
+                crate::log::writer::unheld(&season.folder.path().join("ledger.work"), &old)
+                    .unwrap(),
+                Some(258)
+            );
             let options = crate::audit::Options {
                 now,
                 receipts: again.receipts,

@@ -2,6 +2,7 @@
 
 pub(crate) mod anchor;
 mod answers;
+mod archive;
 mod arenas;
 mod dishonest;
 mod extract;
@@ -10,6 +11,7 @@ mod log;
 mod project;
 mod proofs;
 mod season;
+mod ssa;
 pub(crate) mod support;
 mod unattended;
 mod vectors;

@@ -70,7 +70,6 @@ fn a_source_that_never_releases_annuls_and_one_that_is_down_needs_a_person() {
             &Plan { questions: 1, ..plan(Kind::Scheduled) },
             &mut |moment, _, world, _| {
                 if moment == Moment::Open {
-                    (world.weather().lag, world.weather().down) = (0, vec![]);
                     world.weather().lag = 30 * DAY;
                     world.weather().down.extend(down.then_some("source"));
                 }

@@ -96,8 +96,10 @@ impl Cell<'_> {
 
     /// Says that the two differ, as a failure only if nothing is in doubt.
     fn dispute(&self, doubt: Option<&str>, report: &mut Report) {
-        let near = self.published.steps_from(self.derived) <= 1.000_001;
-        let doubt = doubt.or(near.then_some("the arena rounds its figures"));
+        // A spreadsheet that saves the inputs again keeps about ten digits of them.
+        let resaved = (self.published.value - self.derived).abs() <= 1e-7 * self.derived.abs();
+        let near = resaved || self.published.steps_from(self.derived) <= 1.000_001;
+        let doubt = doubt.or(near.then_some("the figures or their inputs are rounded"));
         let (published, derived) = (decimal(self.published.value), self.derived);
         let Self { place, column, .. } = self;
         let message =

@@ -26,6 +26,9 @@ use crate::{
     store::Files,
 };
 
+/// How far the writer's clock may run ahead before the times that it logged are in doubt.
+const CLOCK_SLACK: i64 = crate::model::time::HOUR;
+
 /// A replayed ledger with what is known of its timing.
 struct Audited<'a> {
     replay: &'a Replay,
@@ -65,6 +68,14 @@ pub(super) fn audit(
     report.findings.absorb(std::mem::take(&mut replay.findings));
     report.count(["record", "records"], reader.size());
     check_signer(&signed, &replay, context, report);
+    let (newest, now) = (replay.state.head.time, context.options.now);
+    if newest > now.plus(CLOCK_SLACK) {
+        report.findings.add(
+            Code::ClockAhead.unproven(format!(
+                "its newest record is dated {newest}, and your clock says {now}"
+            )),
+        );
+    }
     let fixed = history::check(&reader, &signed, &replay, context, report);
     let audited = Audited {
         anchors: anchors(&replay, &fixed, context, report),
@@ -153,7 +164,18 @@ fn anchors(
         let Ok(proof) = Proof::parse(&stamp.proof.0) else { continue };
         let outcome = timing::bound(&proof, &stamp.headers, context);
         match &outcome {
-            Ok(_) => report.count(["timestamp", "timestamps"], 1),
+            Ok(bound) => {
+                report.count(["timestamp", "timestamps"], 1);
+                if stamp.dated > bound.time.plus(CLOCK_SLACK) {
+                    let message = format!(
+                        "record {} is dated {}, and existed by {}",
+                        size - 1,
+                        stamp.dated,
+                        bound.time
+                    );
+                    report.findings.add(Code::ClockAhead.unproven(message).at(stamp.index));
+                }
+            }
             Err(finding) if finding.grade == Grade::Failed => {
                 report.findings.add(finding.clone().at(stamp.index))
             }

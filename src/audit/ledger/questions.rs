@@ -19,6 +19,8 @@ use crate::{
 
 /// How long after `resolve_by` the operator has to publish scores.
 const SCORING_GRACE: i64 = DAY;
+/// How long it has to resolve a question once the evidence forces an outcome.
+const ANSWER_GRACE: i64 = 7 * DAY;
 
 pub(super) fn grade(audited: &Audited, report: &mut Report) {
     let (replay, context) = (audited.replay, audited.context);
@@ -149,10 +151,25 @@ impl Graded<'_> {
 
     fn progress(&mut self) {
         let (state, now) = (self.state, self.audited.context.options.now);
+        // A distant `resolve_by` must not let the operator sit on an answer that it already has.
+        let ledger = &self.audited.replay.state;
+        let forced = state.scores.is_none() && ledger.due_resolution(state, self.rules).is_some();
+        let known = ledger
+            .sightings(&state.question)
+            .first()
+            .map(|first| first.seen)
+            .or(state.voted)
+            .unwrap_or(state.question.release);
+        let ready = known.max(state.opens_at(self.rules).unwrap_or(state.question.lock));
+        let resolve_by = state.question.resolve_by.min(if forced {
+            ready.plus(ANSWER_GRACE)
+        } else {
+            Time::MAX
+        });
         let (due, lacks) = match state.outcome() {
-            None => (state.question.resolve_by, "is not resolved"),
+            None => (resolve_by, "is not resolved"),
             Some(Outcome::Answer(_)) if state.scores.is_none() => {
-                (state.question.resolve_by.plus(SCORING_GRACE), "has no published scores")
+                (resolve_by.plus(SCORING_GRACE), "has no published scores")
             }
             Some(_) => (Time::MAX, ""),
         };
@@ -174,12 +191,19 @@ impl Graded<'_> {
         let (state, question, ledger) =
             (self.state, &self.state.question, &self.audited.replay.state);
         let first = ledger.sightings(question).first();
-        let moved =
-            first.zip(question.feed()).is_some_and(|(first, feed)| first.version != feed.version)
-                || state
-                    .price
-                    .zip(question.price.as_ref())
-                    .is_some_and(|((.., version), feed)| version != feed.version);
+        let redefined = |feed: Option<&crate::record::Feed>,
+                         until: Option<crate::season::question::Mark>| {
+            let versions = feed
+                .and_then(|feed| ledger.sources.get(&feed.source))
+                .into_iter()
+                .flat_map(|archive| &archive.redefined);
+            versions
+                .into_iter()
+                .any(|index| *index > state.index && until.is_none_or(|mark| *index < mark.index))
+        };
+        let resolved = state.resolution.as_ref().map(|(mark, _)| *mark);
+        let moved = redefined(question.feed(), resolved)
+            || redefined(question.price.as_ref(), state.manifest.or(resolved));
         let amended = state.amendments.iter().map(|(index, reason)| {
             Code::QuestionAmended.unproven(format!("it was amended: {reason}")).at(*index)
         });
@@ -210,6 +234,17 @@ impl Graded<'_> {
                         .attested("no poll after resolve_by shows that there was no release"),
                 ),
             },
+            (Outcome::Annulled(reason), _)
+                if reason == resolve::DECIDED_EARLY
+                    && state
+                        .manifest
+                        .zip(first)
+                        .is_some_and(|(manifest, first)| first.index > manifest.index) =>
+            {
+                Some(Code::AnnulmentDiscretionary.attested(
+                    "the snapshot that dates it before the lock was logged only after the manifest",
+                ))
+            }
             (Outcome::Annulled(reason), _) if !forced => {
                 let known = if first.is_some_and(|first| first.index < mark.index) {
                     ", when its answer was already known"
@@ -286,7 +321,7 @@ impl Graded<'_> {
                 self.add(
                     Code::ObserverDisagrees
                         .unproven(format!(
-                            "another observer saw {} at {}",
+                            "another observer, or a backfill, has {} at {}",
                             theirs.value, theirs.seen
                         ))
                         .at(theirs.index),

@@ -45,6 +45,9 @@ pub(super) struct Replay {
     pub(super) signed: BTreeMap<Id, [u64; 2]>,
     /// For each examined question, its newest counted submission.
     pub(super) newest: BTreeMap<Id, Mark>,
+    /// Objects already hashed, so that naming one many times costs nothing.
+    #[serde(skip)]
+    checked: std::collections::BTreeSet<Object>,
     #[serde(skip)]
     examiner: Examiner,
 }
@@ -52,6 +55,8 @@ pub(super) struct Replay {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Stamped {
     pub(super) index: u64,
+    /// When the writer says that it logged the last record under the stamp.
+    pub(super) dated: crate::model::Time,
     pub(super) proof: Bytes,
     pub(super) headers: Vec<Run>,
 }
@@ -129,12 +134,19 @@ impl Replay {
             _ => {}
         }
         if !matches!(logged.record, Record::Snapshot(_) | Record::Stamp(_)) {
-            logged.record.objects().iter().for_each(|object| _ = self.load(object, index, reader));
+            for object in logged.record.objects() {
+                if self.checked.insert(object) {
+                    self.load(&object, index, reader);
+                } else {
+                    self.findings.prove(Claim::Intact, 1);
+                }
+            }
         }
         let mut lacking = None;
         let reading = self.state.apply(logged, |object| {
             let stored = match snapshot {
-                Some((_, Storage::Public)) => object.load(&*reader.files),
+                // Without a snapshot, a new version of a source is reading earlier bodies again.
+                Some((_, Storage::Public)) | None => object.load(&*reader.files),
                 _ => Err(ObjectError::Missing(String::new())),
             };
             let given =
@@ -171,9 +183,19 @@ impl Replay {
             (Ok(proof), Ok(checkpoint))
                 if proof.covers(checkpoint.text().as_bytes()) == Coverage::Exact =>
             {
+                let last = || {
+                    stream::one(reader, stamp.size.saturating_sub(1))
+                        .map(|last| last.time)
+                        .unwrap_or_default()
+                };
+                let dated = match self.stamps.get(&stamp.size) {
+                    Some(known) => known.dated,
+                    None if stamp.size == index => self.state.head.time,
+                    None => last(),
+                };
                 self.stamps.insert(
                     stamp.size,
-                    Stamped { index, proof: Bytes(bytes), headers: stamp.headers.clone() },
+                    Stamped { index, dated, proof: Bytes(bytes), headers: stamp.headers.clone() },
                 );
                 return;
             }

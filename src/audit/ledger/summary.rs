@@ -29,6 +29,18 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     if questions.iter().any(|state| state.question.round.is_some()) {
         report.trust("that drand's nodes did not collude to open forecasts early");
     }
+    let kinds: std::collections::BTreeSet<_> = questions
+        .iter()
+        .map(|state| {
+            (
+                state.question.round.is_some(),
+                state.question.timing == crate::record::Timing::Retrospective,
+            )
+        })
+        .collect();
+    if kinds.len() > 1 {
+        report.trust("the seasons that do not claim `timely` or `blind`; those grades are the other seasons', so audit each with --season");
+    }
     if !questions.is_empty() {
         report.trust("that the operator turned nobody away at the door, and runs no parallel ledger under another name");
     }
@@ -54,7 +66,11 @@ fn authors(audited: &Audited, report: &mut Report) {
         }
         match pins.get(&**id) {
             // A later key proves nothing of earlier ones: anyone can sign a rotation to it.
-            Some(pinned) if state.keys.first() == Some(pinned) => {}
+            Some(pinned) if state.keys.first() == Some(pinned) => {
+                if state.reissued && *operators > 0 {
+                    report.findings.add(Code::EntrantKeyMismatch.unproven("the operator replaced the pinned key, and the new one has signed forecasts").by(id));
+                }
+            }
             Some(pinned) if state.keys.contains(pinned) => {
                 report.findings.add(
                     Code::EntrantKeyMismatch
@@ -183,7 +199,10 @@ fn items(audited: &Audited, report: &mut Report) {
     let (items, now) = (&audited.replay.state.head.items, audited.context.options.now);
     let mut questions: BTreeMap<String, Vec<u64>> = BTreeMap::new();
     for (&record, item) in items {
-        let (label, release) = (item.sealed.question.clone(), item.sealed.release);
+        let mut corrected = audited.context.policy.releases.iter();
+        let corrected =
+            corrected.find(|(question, _)| item.sealed.answers(question)).map(|(_, when)| when.0);
+        let (label, release) = (item.sealed.question.clone(), corrected.or(item.sealed.release));
         let mut add = |finding: crate::Finding| {
             report.findings.add(crate::Finding { question: label.clone(), ..finding.at(record) })
         };
@@ -240,6 +259,6 @@ fn items(audited: &Audited, report: &mut Report) {
             Code::NotWitnessed
                 .attested("its author could keep a second ledger with the other outcomes"),
         );
-        report.trust("that the author announced this ledger, and no other, before the answers");
+        report.trust("the author's release times, and that this ledger and no other was announced before them");
     }
 }

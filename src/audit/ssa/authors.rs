@@ -27,7 +27,9 @@ pub(super) fn check(audited: &mut Audited) {
             file.content.as_ref().filter(|(_, own)| Some(*own) == hash).map(|(value, _)| value);
         let outcome = match audited.json(&path) {
             Err(()) => continue,
-            Ok(None) => {
+            Ok(None) if audited.json(&format!("sealed/{id}/{name}.json")) != Ok(None) => {
+ Err(Code::KeyUnknown.unproven(format!("it has a sealed envelope, and {path}, which would tie that to the forecast, is absent"))) }
+Ok(None) => {
                 unsigned += 1;
                 file.trail.push(("signature", "none: only the arena says who made it".into()));
                 continue;
@@ -76,7 +78,16 @@ fn posted(
         Code::KeyUnknown
             .unproven(format!("entrants/{name}.json is absent, or has no key {}", posted.key_id))
     };
-    let (key, revoked) = pinned.or_else(|| posted.key(&registration)).ok_or_else(absent)?;
+    // The arena's files keep no history of keys, and an earlier import may.
+    let earlier =
+        audited.checkout.earlier.iter().filter_map(|(_, tree)| {
+            posted.key(&tree.json(&format!("entrants/{name}.json")).ok()??)
+        });
+    let earlier = earlier
+        .into_iter()
+        .find(|(key, _)| key.verifies(posted.message().as_bytes(), &posted.signature));
+    let (key, revoked) =
+        pinned.or(earlier).or_else(|| posted.key(&registration)).ok_or_else(absent)?;
     let forecast = forecast.ok_or_else(|| {
         Code::KeyUnknown.unproven("there is no forecast to hold the signature against")
     })?;
@@ -92,6 +103,20 @@ fn posted(
         return Err(
             Code::SubmissionLate.failed(format!("it was signed at {signed}, after the lock"))
         );
+    }
+    let envelope = audited
+        .json(&format!("sealed/{}/{name}.json", audited.round.id))
+        .ok()
+        .flatten()
+        .unwrap_or(Value::Null);
+    if envelope
+        .get("fingerprint")
+        .as_str()
+        .is_some_and(|print| print != Hash::of(&posted.signature.0).to_string())
+    {
+        return Err(Code::ManifestSuperseded.unproven(
+            "its sealed envelope is that of another signed forecast, which may have come later",
+        ));
     }
     if revoked {
         return Err(Code::KeyRevoked

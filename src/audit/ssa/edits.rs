@@ -12,11 +12,41 @@ use crate::{
     model::{Answer, text::excerpt},
 };
 
+/// What a forecast was made for, and how it is scored.
+const FROZEN: [&str; 9] = [
+    "question",
+    "series",
+    "lock_at",
+    "release_at",
+    "target_type",
+    "cells",
+    "ranking",
+    "zero_point",
+    "scored",
+];
+
 pub(super) fn between(earlier: &[(u64, Tree)], newest: &Tree, findings: &mut Findings) {
-    let later = earlier.iter().skip(1).map(|(_, tree)| tree).chain([newest]);
-    for ((record, old), new) in earlier.iter().zip(later) {
+    let later: Vec<&Tree> = earlier.iter().skip(1).map(|(_, tree)| tree).chain([newest]).collect();
+    for (place, ((record, old), new)) in earlier.iter().zip(&later).enumerate() {
         let mut add = |finding: Finding| findings.add(finding.at(*record));
-        ssa::stems(old, "stamps/").for_each(|round| stamped_files(round, old, new, &mut add));
+        let (before, now) = (json(old, QUESTIONS), json(new, QUESTIONS));
+        let (before, now) = (ssa::rounds(&before), ssa::rounds(&now));
+        for round in ssa::stems(old, "stamps/") {
+            stamped_files(round, old, &later[place..], &mut add);
+            let Some((was, is)) = before.get(round).zip(now.get(round)) else { continue };
+            let changed: Vec<&str> = FROZEN
+                .into_iter()
+                .filter(|field| python::hash(was.get(field)) != python::hash(is.get(field)))
+                .collect();
+            if !changed.is_empty() {
+                add(Code::QuestionAmended
+                    .unproven(format!(
+                        "it was stamped by this import, and the next changes its {}",
+                        changed.join(", ")
+                    ))
+                    .on(round));
+            }
+        }
         let (after, entries) = (answers(new), json(new, RESOLVED));
         for (round, was) in answers(old) {
             let is = after.get(&round);
@@ -42,7 +72,7 @@ pub(super) fn between(earlier: &[(u64, Tree)], newest: &Tree, findings: &mut Fin
     }
 }
 
-fn stamped_files(round: &str, old: &Tree, new: &Tree, add: &mut impl FnMut(Finding)) {
+fn stamped_files(round: &str, old: &Tree, later: &[&Tree], add: &mut impl FnMut(Finding)) {
     let Ok(Some(manifest)) = Manifest::read(old, round) else { return };
     let forecasts = manifest
         .forecasts
@@ -53,6 +83,11 @@ fn stamped_files(round: &str, old: &Tree, new: &Tree, add: &mut impl FnMut(Findi
     for (path, entrant, stamped) in
         forecasts.chain(lock_file).chain([(Manifest::path(round), None, None)])
     {
+        // An import that lacks the file must not hide an edit in the one after.
+        let Some(&new) = later.iter().find(|tree| tree.object(&path).is_some()).or(later.first())
+        else {
+            continue;
+        };
         if old.object(&path) == new.object(&path) {
             continue;
         }

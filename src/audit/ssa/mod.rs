@@ -25,6 +25,7 @@ use crate::{
 struct Checkout<'a> {
     name: &'a str,
     tree: &'a Tree,
+    earlier: &'a [(u64, Tree)],
     context: &'a Context<'a>,
     data: &'a Value,
     published: BTreeMap<&'a str, &'a Value>,
@@ -54,12 +55,20 @@ pub(super) fn audit(
         );
     }
     let data = read(tree, DATA, findings);
+    if data.get("rounds").as_array().is_some_and(|rounds| rounds.len() != ssa::rounds(&data).len())
+    {
+        findings.add(
+            Code::FileUnreadable
+                .unproven(format!("{DATA}: a round has no id, or two have the same")),
+        );
+    }
     if data.get("rounds").as_array().is_none() {
         findings.add(Code::LossUnchecked.unproven(format!("{DATA} gives no published scores")));
     }
     let checkout = Checkout {
         name,
         tree,
+        earlier,
         context,
         data: &data,
         published: ssa::rounds(&data),
@@ -129,7 +138,15 @@ pub(super) fn audit(
         );
     }
     report.subject = format!("the Social Simulation Arena ({})", tree.from);
-    report.seasons.push(season(&checkout));
+    let season = season(&checkout);
+    for (name, since) in &season.retired {
+        report.findings.add(
+            Code::EntrantRetired
+                .note(since.map_or("with no date".into(), |since| format!("since {since}")))
+                .by(name),
+        );
+    }
+    report.seasons.push(season);
     report.trust(
         "the arena's questions, release times, keys and answers, none of which is under its stamps",
     );

@@ -87,6 +87,7 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
     audited.counts.push((["round", "rounds"], 1));
     audited.answer();
     if round.lock <= checkout.context.options.now
+        || checkout.tree.paths(&Manifest::path(round.id)).next().is_some()
         || audited.case.answer.is_some()
         || audited.scores().is_some()
     {
@@ -109,6 +110,7 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
             "it is marked void, and is still among the rounds that count: {reason}"
         )));
     } else if definition.get("scored").as_bool() == Some(false) {
+        audited.add(Code::RoundVoided.note("it is marked as a pilot, which counts on no board"));
         audited.case.annulled =
             Some(Annulment { reason: "a pilot, counted on no board".into(), discretionary: false });
     }
@@ -200,6 +202,26 @@ impl<'a> Audited<'a> {
             ssa::stems(tree, &folder).chain(stamped.keys().map(String::as_str)).collect();
         names
             .extend(self.scores().into_iter().flat_map(|scores| scores.keys().map(String::as_str)));
+        let [sealed, receipts] =
+            ["sealed", "reveal-receipts"].map(|folder| format!("{folder}/{id}/"));
+        let mut omitted: Vec<&str> = ssa::stems(tree, &sealed)
+            .chain(ssa::stems(tree, &receipts))
+            .filter(|name| {
+                self.manifest.is_some()
+                    && !stamped.contains_key(*name)
+                    && !TEST_ACCOUNTS.contains(name)
+            })
+            .collect();
+        omitted.sort_unstable();
+        omitted.dedup();
+        // The arena may have had its reasons, such as an invalid or late forecast.
+        omitted.into_iter().for_each(|name| {
+            self.add(
+                Code::ManifestOmits
+                    .unproven("it has a sealed envelope or a receipt, and is not in the manifest")
+                    .by(name),
+            )
+        });
         names.sort_unstable();
         names.dedup();
         for name in names {

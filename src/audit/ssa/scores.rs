@@ -51,6 +51,13 @@ pub(super) fn check(audited: &mut Audited) {
                 ),
             }
         }
+        if scored && entry.published_skill.is_none() && entry.skill.is_some() {
+            audited.add(
+                Code::SkillUncertain
+                    .unproven("its published skill is absent, or not a number")
+                    .by(name),
+            );
+        }
         if scored && entry.published_loss.is_none() {
             audited.add(
                 Code::LossUnchecked

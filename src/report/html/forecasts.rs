@@ -10,8 +10,8 @@ use crate::{
         Answer, Date, Distribution, Forecast, Grade, Number, Shape, forecast::HubForecast,
         text::excerpt,
     },
-    report::sheet::{Cell, Sheet},
     score::crps,
+    sheet::{Cell, Sheet},
 };
 
 pub(super) const MAX_ENTRIES: usize = 300;

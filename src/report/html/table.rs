@@ -5,7 +5,7 @@ use askama::Template;
 use super::scale::Scale;
 use crate::{
     model::text::excerpt,
-    report::sheet::{Cell, Sheet},
+    sheet::{Cell, Sheet},
 };
 
 const MAX_CELL: usize = 1_200;

@@ -8,7 +8,7 @@ use super::{
 use crate::{
     evidence::{Case, Event},
     model::{Grade, Time, time::span},
-    report::sheet::{Cell, Sheet},
+    sheet::{Cell, Sheet},
 };
 
 /// Of more revisions than this, the first ones and the last are shown.

@@ -11,7 +11,7 @@ use crate::{
     audit::view::Selection,
     board::Board,
     model::{Date, Shape, text::excerpt},
-    report::sheet::{Cell, Sheet},
+    sheet::{Cell, Sheet},
 };
 
 /// How many leaders have a place in the matrix, and a calibration chart.

@@ -1,0 +1,202 @@
+//! Exit statuses, messages and secrets.
+
+use std::fs;
+
+use crate::support::{Scratch, repository};
+
+#[test]
+fn the_sample_season_verifies_only_under_its_policy() {
+    let (scratch, ledger) = (Scratch::new(), repository("ledger").display().to_string());
+    let run = |more: &[&str]| {
+        scratch
+            .program(crate::support::BINARY)
+            .args(["verify", &ledger])
+            .args(more)
+            .output()
+            .unwrap()
+    };
+    let output =
+        run(&["--board", "--policy", repository("examples/sample/policy.toml").to_str().unwrap()]);
+    let text = String::from_utf8(output.stdout).unwrap();
+    assert!(
+        output.status.success()
+            && text.starts_with("VERIFIED on a TEST chain")
+            && text.contains("pairwise"),
+        "{text}"
+    );
+    assert_eq!(run(&[]).status.code(), Some(3));
+}
+
+#[test]
+fn an_empty_ledger_is_incomplete_and_a_stranger_is_unreadable() {
+    let scratch = Scratch::new();
+    assert!(scratch.exits(2, "init ledger --key ledger/log.key --origin x").contains("inside"));
+    scratch.ok("init ledger --key log.key --origin x");
+    assert!(scratch.exits(3, "verify ledger").contains("ledger-empty"));
+    assert!(scratch.exits(2, "init ledger --key log.key --origin x").contains("already"));
+    assert!(scratch.exits(2, "verify .").contains("neither a ledger"));
+}
+
+#[test]
+fn a_key_is_private_and_never_overwritten() {
+    let scratch = Scratch::new();
+    scratch.ok("keygen ada.key");
+    let key = scratch.read("ada.key");
+    assert!(
+        scratch.exits(2, "keygen ada.key").contains("never overwritten")
+            && scratch.read("ada.key") == key
+    );
+    #[cfg(unix)]
+    assert_eq!(
+        std::os::unix::fs::PermissionsExt::mode(
+            &fs::metadata(scratch.path("ada.key")).unwrap().permissions()
+        ) & 0o777,
+        0o600
+    );
+}
+
+#[test]
+fn each_step_can_run_twice_and_a_refused_one_writes_nothing() {
+    let scratch = Scratch::with_arena(true);
+    scratch.register("ada");
+    scratch.seal("ada", 44, "old.json");
+    let rotation = scratch.ok("keygen new.key --replace ada.key --ledger arena --entrant ada");
+    let twice = |step: &str| {
+        scratch.ok(&format!("season {step} --key log.key"));
+        let once = scratch.read("arena/checkpoint");
+        scratch.ok(&format!("season {step} --key log.key"));
+        assert_eq!(scratch.read("arena/checkpoint"), once, "{step}");
+    };
+    [
+        "start arena season.toml",
+        "ask arena questions.toml",
+        &format!("rotate arena ada {rotation}"),
+    ]
+    .into_iter()
+    .for_each(twice);
+    let before = scratch.read("arena/checkpoint");
+    assert!(
+        scratch
+            .exits(3, "season accept arena old.json --key log.key")
+            .contains("revoked or rotated")
+    );
+    assert!(scratch.exits(2, "season lock arena --key ada.key").contains("not the key"));
+    assert!(
+        scratch
+            .exits(2, "seal arena --key log.key --question q --answer 1 --no-stamp")
+            .contains("not registered")
+    );
+    let hasty = scratch
+        .read("questions.toml")
+        .replace("approval-{period}", "hasty")
+        .replace("07T14", "09T10");
+    scratch.write(
+        "two.toml",
+        &format!(
+            "{}\n{hasty}",
+            scratch.read("questions.toml").replace("approval-{period}", "fine")
+        ),
+    );
+    assert!(scratch.exits(2, "season ask arena two.toml --key log.key").contains("short_notice"));
+    assert_eq!(scratch.read("arena/checkpoint"), before);
+
+    scratch.seal("new", 44, "new.json");
+    twice("accept arena new.json");
+    for (time, step) in [
+        ("07T14:00", "lock"),
+        ("08T14:01", "open"),
+        ("09T14:05", "resolve"),
+        ("09T14:05", "score"),
+        ("09T14:05", "close"),
+    ] {
+        scratch.set_clock(&format!("2026-01-{time}Z"));
+        scratch.ok("capture arena --key log.key --sources sources.toml");
+        twice(&format!("{step} arena"));
+        scratch.ok("stamp arena --key log.key");
+    }
+    scratch.ok("verify arena --policy practice/policy.toml");
+}
+
+#[test]
+fn a_personal_ledger_hides_what_is_unrevealed_and_shows_a_second_answer() {
+    let (scratch, policy) = (Scratch::with_services(), "--policy practice/policy.toml");
+    scratch.write("answers.json", r#"{"rain": "certainly", "snow": "unlikely"}"#);
+    scratch.write("other.txt", "doubtful");
+    scratch.ok("solo seal --answers answers.json");
+    scratch.ok(&format!("solo seal other.txt --question hail --until 2026-01-06 {policy}"));
+    let public = scratch.ok("log my-ledger") + &scratch.ok("show my-ledger 1");
+    assert!(
+        public.contains("rain")
+            && !["certainly", "other.txt"].iter().any(|secret| public.contains(secret))
+    );
+    scratch.ok("prove my-ledger --question rain -o early.json");
+    assert!(scratch.exits(3, &format!("check early.json {policy}")).contains("again after"));
+    assert!(scratch.exits(2, "solo seal other.txt --question Rain").contains("--again"));
+
+    scratch.set_clock("2026-01-06T01:00Z");
+    scratch.ok("solo reveal --question rain");
+    for file in
+        fs::read_dir(scratch.path("my-ledger.private")).unwrap().map(|file| file.unwrap().path())
+    {
+        if file.extension().is_some_and(|extension| extension == "json") {
+            fs::remove_file(file).unwrap();
+        }
+    }
+    assert!(scratch.exits(2, "solo reveal --question snow").contains("salt is lost"));
+    scratch.ok("prove my-ledger --question hail -o hail.json");
+    assert!(
+        scratch.ok(&format!("check hail.json {policy}")).contains("doubtful"),
+        "the timelock opened it"
+    );
+    scratch.ok("solo seal other.txt --question Rain --again");
+    scratch.exits(3, &format!("solo record -o record.json {policy}"));
+    let record = scratch.exits(3, &format!("check record.json {policy}"));
+    assert!(
+        record.contains("4 items sealed in this ledger, 2 of them revealed")
+            && record.contains("question-sealed-twice"),
+        "{record}"
+    );
+}
+
+#[test]
+fn a_ledgers_text_never_steers_the_terminal() {
+    let scratch = Scratch::with_arena(false);
+    scratch.write(
+        "q.toml",
+        &scratch
+            .read("questions.toml")
+            .replace("approval-{period}", "odd")
+            .replace("'How high?'", r#""=1+1 \u001b[2J\u009b\u202e""#),
+    );
+    scratch.ok("season ask arena q.toml --key log.key");
+    for command in [
+        "log arena",
+        "log arena --format csv",
+        "log arena --json",
+        "questions arena",
+        "questions arena --json",
+        "show arena 6",
+    ] {
+        let text = scratch.ok(command);
+        assert!(
+            text.contains("=1+1")
+                && !text.contains(['\u{1b}', '\u{9b}', '\u{202e}'])
+                && !text.contains(",=1"),
+            "{command}: {text}"
+        );
+    }
+}
+
+#[test]
+fn any_file_is_stamped_through_the_calendars_of_the_settings() {
+    let scratch = Scratch::with_services();
+    scratch.write("a.txt", "one\ntwo\n");
+    scratch.ok("ots stamp a.txt");
+    assert!(scratch.ok("ots info a.txt.ots").contains(scratch.url()));
+    scratch.exits(3, "ots upgrade a.txt.ots");
+    scratch.set_clock("2026-01-06");
+    scratch.ok("ots upgrade a.txt.ots");
+    scratch.ok("ots verify a.txt.ots --policy practice/policy.toml");
+    scratch.write("a.txt", "one\nthree\n");
+    scratch.exits(1, "ots verify a.txt.ots --policy practice/policy.toml");
+}

@@ -1,0 +1,106 @@
+//! The `sh` blocks of the guides, run as they are written.
+
+use crate::support::{Scratch, repository};
+
+/// Runs a guide in bash. Each of `stage` replaces a comment, to do what others or time would.
+fn run(scratch: &Scratch, guide: &str, setup: &str, stage: &[(&str, &str)]) -> String {
+    let page = std::fs::read_to_string(repository(guide)).unwrap();
+    let mut script: String =
+        page.split("```sh\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    for (comment, commands) in stage {
+        assert!(script.contains(comment), "{guide} no longer says {comment}");
+        script = script.replace(comment, commands);
+    }
+    let script =
+        format!("set -eu\ntrap 'kill $(jobs -p) 2>/dev/null || true' EXIT\n{setup}\n{script}");
+    let output = scratch
+        .program("bash")
+        .args(["-c", &script])
+        .env("REPOSITORY", repository(""))
+        .output()
+        .unwrap();
+    let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    assert!(output.status.success(), "{guide}\n{out}\n{err}");
+    out
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn the_maintainers_guide_ends_in_a_verified_season() {
+    let out = run(&Scratch::new(), "docs/season.md", "", &[]);
+    assert!(
+        out.contains("\nVERIFIED on a TEST chain")
+            && out.contains("receipt-honoured")
+            && out.contains("in-house"),
+        "{out}"
+    );
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn the_auditors_guide_runs_on_the_sample_season() {
+    let out =
+        run(&Scratch::new(), "docs/auditing.md", "cp -r \"$REPOSITORY\"/{ledger,examples} .", &[]);
+    assert!(out.starts_with("VERIFIED") && out.contains("moved") && out.contains("pair"), "{out}");
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn the_archive_guide_keeps_a_first_release_and_its_revision() {
+    let scratch = Scratch::with_services();
+    let setup =
+        format!("URL={}/source/approval-1 POLICY='--policy practice/policy.toml'", scratch.url());
+    let stage = [
+        ("# a week later", "echo 2026-01-10 > practice/clock"),
+        ("# some hours later", "echo 2026-01-11 > practice/clock"),
+    ];
+    let out = run(&scratch, "docs/archive.md", &setup, &stage);
+    assert!(
+        out.contains("Every claim made is proven")
+            && out.contains("\n2026-01-09  ")
+            && scratch.read("first.csv").starts_with("date,"),
+        "{out}"
+    );
+}
+
+#[test]
+#[ignore = "needs bash, Python, and the stock `ots` client in FORESEAL_OTS"]
+fn the_entrants_guide_ends_in_proofs_that_the_stock_client_verifies() {
+    let scratch = Scratch::with_arena(true);
+    let server = scratch.start("serve arena --key log.key --listen 127.0.0.1:0 --tick-every 0");
+    let setup = format!("ARENA={} POLICY='--policy practice/policy.toml'", server.url);
+    let season = "python3 \"$REPOSITORY\"/examples/seal_week.py arena ada.key --kept python -o python.json
+        for t in 07T14:01 07T20:00 08T14:01 09T14:05; do echo 2026-01-${t}Z > practice/clock; foreseal tick arena --key log.key; done";
+    let stage = [
+        ("# some hours later", "echo 2026-01-05T15:00Z > practice/clock"),
+        (
+            "# the operator registers ada.pub",
+            "foreseal season register arena ada --key log.key --public-key \"$(cat ada.pub)\"",
+        ),
+        ("# after the release", season),
+    ];
+    let out = run(&scratch, "docs/entrant.md", &setup, &stage);
+    assert_eq!(out.matches("VERIFIED on a TEST chain").count(), 5, "{out}");
+    assert!(
+        out.contains("before the declared release") && out.contains("hand in python.json"),
+        "{out}"
+    );
+
+    let node = format!("{}/bitcoin/", scratch.url().replace("//", "//u:p@"));
+    let ots = || {
+        let mut ots = scratch.program(std::env::var_os("FORESEAL_OTS").expect("set FORESEAL_OTS"));
+        ots.args([
+            "--no-cache",
+            "--no-default-whitelist",
+            "--bitcoin-node",
+            &node,
+            "verify",
+            "plain/checkpoint.txt.ots",
+        ])
+        .output()
+        .unwrap()
+    };
+    assert!(ots().status.success(), "{:?}", ots());
+    scratch.write("plain/checkpoint.txt", "something else");
+    assert!(!ots().status.success());
+}

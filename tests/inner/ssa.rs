@@ -1,0 +1,427 @@
+//! The Social Simulation Arena: the real excerpt, and a made-up checkout with each forgery.
+
+use std::{fs, path::Path, sync::Arc};
+
+use serde_json::{Value, json};
+
+use super::{
+    season::{finds, key, options},
+    support::data,
+};
+use crate::{
+    Code,
+    Grade::{Attested, Failed, Proven, Unproven},
+    Policy, Report, Verdict,
+    anchor::{Calendars, Network},
+    audit::{self, Keep, Options, Target},
+    import::ssa::{
+        python::{self, Form},
+        receipt::{Posted, seal_message},
+    },
+    input::json as strict,
+    model::{Bytes, Hash, Time},
+    operate::{Config, Ledger, Services, prove::Wanted},
+    proof::{ProofFile, check::check},
+    rehearsal::World,
+};
+
+const ROUND: &str = "made-up-round";
+
+struct Checkout {
+    folder: tempfile::TempDir,
+    policy: Policy,
+}
+
+fn parsed(value: &Value) -> strict::Value {
+    strict::parse(value.to_string().as_bytes()).unwrap()
+}
+
+fn audit(path: &Path, policy: &Policy) -> Report {
+    let options = Options { keep: Keep::Scores, ..options() };
+    audit::audit(
+        &Target::open(path.to_str().unwrap()).unwrap(),
+        policy,
+        &options,
+        &crate::net::Network::default(),
+    )
+    .unwrap()
+}
+
+fn import(checkout: &Path, ledger: &Path) -> String {
+    let (Target::Foreign(tree), clock) =
+        (Target::open(checkout.to_str().unwrap()).unwrap(), Arc::new(options().now))
+    else {
+        panic!()
+    };
+    let opened = if ledger.exists() {
+        Ledger::open(ledger, key("log"), clock)
+    } else {
+        Ledger::create(ledger, key("log"), "test", Hash::default(), clock)
+    };
+    let mut ledger = opened.unwrap();
+    let told = ledger.import(&"ssa".parse().unwrap(), &tree).unwrap();
+    ledger.save().map(|()| told).unwrap()
+}
+
+impl Checkout {
+    /// The answer is 10. With an error of one sd, a normal's CRPS is 0.602441 sd; with none, 0.233695 sd.
+    fn new() -> Self {
+        let mut checkout = Self { folder: tempfile::tempdir().unwrap(), policy: Policy::default() };
+        let round = json!({"round_id": ROUND, "question": "Made up?", "lock_at": "2026-10-07T14:00:00Z", "release_at": "2026-10-09T14:00:00Z", "novel": 1});
+        checkout.write("questions/season0.json", &json!({"rounds": [round]}));
+        checkout.write("resolutions/resolved.json", &json!({ROUND: {"value": 10}}));
+        let history: Vec<Value> = [("09-18", 7.0), ("09-25", 9.0), ("10-02", 8.5)]
+            .map(|(day, value)| json!({"date": format!("2026-{day}"), "value": value}))
+            .into();
+        checkout.write(&format!("locks/{ROUND}.json"), &json!({"answer_history": history}));
+        let quantiles: serde_json::Map<_, _> =
+            (1..40).map(|i| ((f64::from(i) / 40.0).to_string(), json!(10.0))).collect();
+        let point = json!({"quantiles": {"0.25": 10.0, "0.5": 10.0, "0.75": 10.0}});
+        for (name, topline, notes) in [
+            ("signer", point.clone(), "café 1e-05"),
+            ("sealed", point, "naïve"),
+            ("crowd", json!({"quantiles": quantiles}), "pool of the 2 forecasts"),
+            ("persistence", json!({"mean": 8.5, "sd": 1.5}), ""),
+            ("test-jay", json!({"mean": 50, "sd": 5}), ""),
+            ("held", json!({"mean": 50, "sd": 5}), "MOCK"),
+        ] {
+            checkout.write(
+                &forecast(name),
+                &json!({"round_id": ROUND, "entrant": name, "topline": topline, "notes": notes}),
+            );
+        }
+        let perfect = json!({"crps": 0.0, "skill": 1.0});
+        let scores = json!({"signer": perfect, "sealed": perfect, "crowd": perfect, "persistence": {"crps": 0.9037, "skill": 0.0}});
+        checkout
+            .write("site/data.json", &json!({"rounds": [{"round_id": ROUND, "scores": scores}]}));
+        checkout.sign();
+        checkout.stamp("2026-10-07T17:00:00Z");
+        checkout
+    }
+
+    fn sign(&self) {
+        let (body, signed_at) =
+            (Bytes(self.read(&forecast("signer")).to_string().into()), "2026-10-07T01:00:00.5Z");
+        let posted = Posted {
+            body,
+            entrant: "signer".into(),
+            key_id: "k1".into(),
+            request_id: "r".into(),
+            signed_at: signed_at.into(),
+            signature: Default::default(),
+        };
+        let headers = json!({"entrant": "signer", "key-id": "k1", "request-id": "r", "timestamp": signed_at, "signature": key("signer").sign(posted.message().as_bytes())});
+        self.write(
+            &format!("reveal-receipts/{ROUND}/signer.json"),
+            &json!({"body_b64": posted.body, "headers": headers}),
+        );
+        self.write(
+            "entrants/signer.json",
+            &json!({"keys": [{"id": "k1", "public": key("signer").public()}]}),
+        );
+        let commitment = Hash::of_parts(&[
+            b"salt",
+            python::dumps(&parsed(&self.read(&forecast("sealed"))), Form::Raw).as_bytes(),
+        ]);
+        let received = "2026-10-07T02:00:00Z";
+        let mut envelope = json!({"domain": "social-sim-arena/forecast-seal/v1", "round_id": ROUND, "entrant": "sealed", "received_at": received, "commitment_sha256": commitment, "key_id": "live"});
+        envelope["signature"] = json!(
+            key("arena")
+                .sign(seal_message(&parsed(&envelope), received.parse().unwrap()).as_bytes())
+        );
+        self.write(&format!("sealed/{ROUND}/sealed.json"), &envelope);
+        self.write(
+            &format!("reveal-receipts/{ROUND}/sealed.json"),
+            &json!({"commitment_salt": Bytes(b"salt".into())}),
+        );
+        self.write(
+            "site/keys.json",
+            &json!({"keys": [{"key_id": "live", "public_key": key("arena").public()}]}),
+        );
+    }
+
+    /// Builds the manifest from the files as they are, and anchors it on a fresh chain that the policy trusts.
+    fn stamp(&mut self, at: &str) {
+        let hash = |path: &str| python::hash(&parsed(&self.read(path)));
+        let names = fs::read_dir(self.path(&format!("forecasts/{ROUND}")))
+            .unwrap()
+            .map(|file| file.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned());
+        let forecasts: serde_json::Map<_, _> =
+            names.map(|name| (name.clone(), json!(hash(&forecast(&name))))).collect();
+        let path = format!("stamps/{ROUND}.json");
+        self.write(&path, &json!({"round_id": ROUND, "built_at": at, "forecasts": forecasts, "lock_snapshot_sha256": hash(&format!("locks/{ROUND}.json"))}));
+        let (world, time) =
+            (World::new(1, "http://made.invalid", Default::default()), at.parse::<Time>().unwrap());
+        let calendars =
+            Calendars::custom(vec!["http://made.invalid/bitcoin".into()], None, Vec::new());
+        world.set(time);
+        let mut proof = calendars
+            .stamp(&world, &[Hash::of(&fs::read(self.path(&path)).unwrap())], Hash::default())
+            .unwrap()
+            .remove(0);
+        world.set(time.plus(4 * 3_600));
+        calendars.upgrade(&world, &mut proof);
+        fs::write(self.path(&format!("{path}.ots")), proof.to_bytes()).unwrap();
+        fs::write(self.folder.path().join("headers.csv"), world.bitcoin.headers_csv()).unwrap();
+        (self.policy.bitcoin.network, self.policy.bitcoin.headers) =
+            (Network::Regtest, Some(self.folder.path().join("headers.csv")));
+    }
+
+    fn path(&self, path: &str) -> std::path::PathBuf {
+        self.folder.path().join("arena").join(path)
+    }
+
+    fn read(&self, path: &str) -> Value {
+        serde_json::from_slice(&fs::read(self.path(path)).unwrap()).unwrap()
+    }
+
+    fn write(&self, path: &str, value: &Value) {
+        crate::store::disk::write(&self.path(path), format!("{value:#}\n").as_bytes()).unwrap();
+    }
+
+    fn edit(&self, path: &str, change: impl FnOnce(&mut Value)) {
+        let mut value = self.read(path);
+        change(&mut value);
+        self.write(path, &value);
+    }
+
+    fn scores(&self, change: impl FnOnce(&mut Value)) {
+        self.edit("site/data.json", |data| change(&mut data["rounds"][0]["scores"]));
+    }
+
+    fn define(&self, field: &str, value: Value) {
+        self.edit("questions/season0.json", |file| file["rounds"][0][field] = value);
+    }
+
+    fn remove(&self, path: &str) {
+        fs::remove_file(self.path(path)).unwrap();
+    }
+
+    fn restamp(&mut self) {
+        self.stamp("2026-10-07T17:00:00Z");
+    }
+
+    fn audit(&self) -> Report {
+        audit(&self.path(""), &self.policy)
+    }
+}
+
+fn forecast(name: &str) -> String {
+    format!("forecasts/{ROUND}/{name}.json")
+}
+
+#[test]
+fn each_forgery_and_gap_gets_its_grade_and_names_the_round() {
+    let honest = Checkout::new().audit();
+    assert_eq!(honest.verdict(), Verdict::Verified, "{:#?}", honest.findings.list);
+    let (lock, manifest, envelope) = (
+        format!("locks/{ROUND}.json"),
+        format!("stamps/{ROUND}.json"),
+        format!("sealed/{ROUND}/sealed.json"),
+    );
+    let raw = |c: &Checkout, text: &str| fs::write(c.path(&forecast("sealed")), text).unwrap();
+    type Change<'a> = &'a dyn Fn(&mut Checkout);
+    let cases: &[(crate::Grade, Code, Change)] = &[
+        (Failed, Code::ForecastAltered, &|c| {
+            c.edit(&forecast("persistence"), |f| f["notes"] = json!("edited"))
+        }),
+        (Failed, Code::LockAltered, &|c| {
+            c.edit(&lock, |f| f["answer_history"][0]["value"] = json!(7))
+        }),
+        (Failed, Code::ManifestAltered, &|c| {
+            c.edit(&manifest, |f| f["built_at"] = json!("2026-10-07T14:00:01Z"))
+        }),
+        (Failed, Code::NotInManifest, &|c| {
+            c.scores(|s| s["late"] = json!({"crps": 0.0, "skill": 1.0}))
+        }),
+        (Failed, Code::CrowdWrong, &|c| {
+            c.edit(&forecast("crowd"), |f| f["topline"]["quantiles"]["0.975"] = json!(10.001));
+            c.restamp()
+        }),
+        (Failed, Code::ScoreMissing, &|c| {
+            c.scores(|s| _ = s.as_object_mut().unwrap().remove("signer"))
+        }),
+        (Failed, Code::LossWrong, &|c| c.scores(|s| s["persistence"]["crps"] = json!(0.9036))),
+        (Failed, Code::SkillWrong, &|c| c.scores(|s| s["signer"]["skill"] = json!(0.9999))),
+        (Failed, Code::SignatureInvalid, &|c| {
+            c.edit(&forecast("signer"), |f| f["notes"] = json!("cafe"));
+            c.restamp()
+        }),
+        (Failed, Code::SignatureInvalid, &|c| {
+            c.edit(&forecast("sealed"), |f| f["notes"] = json!("naive"));
+            c.restamp()
+        }),
+        (Failed, Code::SignatureInvalid, &|c| {
+            c.edit(&envelope, |f| f["received_at"] = json!("2026-10-07T01:00:00Z"))
+        }),
+        (Failed, Code::SignatureInvalid, &|c| {
+            c.edit("site/keys.json", |f| f["keys"][0]["purpose"] = json!("test"))
+        }),
+        (Failed, Code::StampMismatch, &|c| {
+            let files = [manifest.clone(), format!("{manifest}.ots")]
+                .map(|path| (c.path(&path), fs::read(c.path(&path)).unwrap()));
+            c.stamp("2026-10-07T18:00:00Z");
+            files.iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
+        }),
+        (Unproven, Code::StampAfterRelease, &|c| c.stamp("2026-10-10T00:00:00Z")),
+        (Unproven, Code::StampAbsent, &|c| c.remove(&format!("{manifest}.ots"))),
+        (Unproven, Code::ManifestAltered, &|c| {
+            fs::write(
+                c.path(&manifest),
+                fs::read_to_string(c.path(&manifest)).unwrap().replace('\n', "\r\n"),
+            )
+            .unwrap()
+        }),
+        (Unproven, Code::CrowdUncertain, &|c| c.remove(&forecast("signer"))),
+        (Unproven, Code::SkillUncertain, &|c| {
+            c.remove(&lock);
+            c.scores(|s| s["signer"]["skill"] = json!(0.5))
+        }),
+        (Unproven, Code::SkillUncertain, &|c| c.scores(|s| s["signer"]["skill"] = json!("1.0"))),
+        (Unproven, Code::SkillUncertain, &|c| c.define("zero_point", json!("yoy4"))),
+        (Unproven, Code::RuleUnknown, &|c| c.define("target_type", json!("tea_leaves"))),
+        (Unproven, Code::EnvelopeAbsent, &|c| c.remove(&envelope)),
+        (Unproven, Code::KeyUnknown, &|c| {
+            c.remove(&format!("reveal-receipts/{ROUND}/sealed.json"))
+        }),
+        (Unproven, Code::ManifestOmits, &|c| {
+            c.write(&format!("sealed/{ROUND}/dropped.json"), &json!({}))
+        }),
+        (Unproven, Code::FileUnreadable, &|c| raw(c, r#"{"topline": {"mean": NaN}}"#)),
+        (Unproven, Code::FileUnreadable, &|c| raw(c, r#"{"a": 1, "a": 2}"#)),
+        (Unproven, Code::FileUnreadable, &|c| raw(c, &"[".repeat(100_000))),
+        (Unproven, Code::FileUnreadable, &|c| {
+            fs::File::create(c.path(&forecast("sealed"))).unwrap().set_len(1 << 30).unwrap()
+        }),
+        #[cfg(unix)]
+        (Unproven, Code::FileUnreadable, &|c| {
+            c.remove(&lock);
+            std::os::unix::fs::symlink("../../headers.csv", c.path(&lock)).unwrap()
+        }),
+        (Attested, Code::AnswerEdited, &|c| {
+            c.edit("resolutions/resolved.json", |f| {
+                f[ROUND]["corrected"] = json!({"replaces": {"value": 9}})
+            })
+        }),
+        (Proven, Code::LockGap, &|_| ()),
+        (Proven, Code::RoundVoided, &|c| c.define("scored", json!(false))),
+        (Proven, Code::LevelsFlatter, &|c| {
+            c.edit(&forecast("signer"), |f| {
+                f["topline"] = json!({"quantiles": {"0.001": 10, "0.5": 10, "0.999": 10}})
+            });
+            c.sign();
+            c.restamp()
+        }),
+    ];
+    for (grade, code, change) in cases {
+        let mut checkout = Checkout::new();
+        change(&mut checkout);
+        let report = checkout.audit();
+        finds(&report, *grade, *code);
+        assert!(
+            report
+                .findings
+                .list
+                .iter()
+                .any(|f| f.code == *code && f.question.as_deref() == Some(ROUND)),
+            "{code:?}"
+        );
+    }
+}
+
+#[test]
+fn a_late_crowd_that_re_derives_from_stamped_forecasts_is_fine() {
+    let mut checkout = Checkout::new();
+    let crowd = checkout.read(&forecast("crowd"));
+    checkout.remove(&forecast("crowd"));
+    checkout.restamp();
+    checkout.write(&forecast("crowd"), &crowd);
+    assert_eq!(checkout.audit().verdict(), Verdict::Verified);
+}
+
+#[test]
+fn a_second_import_holds_only_what_changed_and_shows_each_edit() {
+    type Change = fn(&mut Checkout);
+    let cases: [(_, _, Change); 3] = [
+        (Failed, Code::EditedAfterStamp, |c| {
+            c.edit(&forecast("persistence"), |f| f["notes"] = json!("edited"));
+            c.restamp()
+        }),
+        (Unproven, Code::QuestionAmended, |c| {
+            c.define("release_at", json!("2026-10-19T14:00:00Z"))
+        }),
+        (Unproven, Code::AnswerEdited, |c| {
+            c.write("resolutions/resolved.json", &json!({ROUND: {"value": 10.000001}}))
+        }),
+    ];
+    for (grade, code, change) in cases {
+        let mut checkout = Checkout::new();
+        let ledger = checkout.folder.path().join("ledger");
+        import(&checkout.path(""), &ledger);
+        assert!(import(&checkout.path(""), &ledger).contains("nothing has changed"));
+        change(&mut checkout);
+        assert!(import(&checkout.path(""), &ledger).contains(if grade == Failed {
+            "holds 3 new"
+        } else {
+            "holds 1 new"
+        }));
+        assert_eq!(checkout.audit().verdict(), Verdict::Verified);
+        finds(&audit(&ledger, &checkout.policy), grade, code);
+    }
+}
+
+#[test]
+fn a_proof_goes_through_the_arenas_own_manifest() {
+    let (checkout, http) = (Checkout::new(), crate::net::Network::default());
+    let Target::Foreign(tree) = Target::open(checkout.path("").to_str().unwrap()).unwrap() else {
+        panic!()
+    };
+    let config = Config { bitcoin: checkout.policy.bitcoin.clone(), ..Config::default() };
+    let wanted = Wanted {
+        question: Some(ROUND),
+        entrant: Some("signer"),
+        record: None,
+        kept: Vec::new(),
+        services: Services { config: &config, http: &http },
+        now: options().now,
+    };
+    let proof = serde_json::to_value(ProofFile::new(wanted.in_arena(&tree).unwrap())).unwrap();
+    let verified = |proof: &Value| {
+        ProofFile::parse(proof.to_string().as_bytes()).is_ok_and(|file| {
+            check(&file, &checkout.policy, options().now, &http).unwrap().report.verdict()
+                == Verdict::Verified
+        })
+    };
+    assert!(verified(&proof));
+    for forged in super::proofs::changes(&proof)
+        .iter()
+        .filter(|forged| forged["proof"]["ssa"]["unvouched"] == proof["proof"]["ssa"]["unvouched"])
+    {
+        assert!(!verified(forged), "{forged:#}");
+    }
+}
+
+#[test]
+#[ignore = "needs the outside data in FORESEAL_DATA"]
+fn the_real_excerpt_re_derives_and_its_import_gives_the_same() {
+    let (scratch, report) =
+        (tempfile::tempdir().unwrap(), audit(&data("ssa-excerpt"), &Policy::default()));
+    assert_eq!(report.verdict(), Verdict::Incomplete);
+    let checked = crate::report::checked(&report);
+    for line in [
+        "86 published losses re-derived",
+        "86 skills re-derived",
+        "5 absent baselines derived",
+        "4 crowds re-derived",
+        "2 participant signatures",
+    ] {
+        assert!(checked.iter().any(|found| found == line), "{line} in {checked:?}");
+    }
+    import(&data("ssa-excerpt"), &scratch.path().join("ledger"));
+    let again = audit(&scratch.path().join("ledger"), &Policy::default());
+    assert!(report.findings().eq(again.findings()));
+    assert_eq!(
+        crate::report::tables::scores(&report).rows,
+        crate::report::tables::scores(&again).rows
+    );
+}
