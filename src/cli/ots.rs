@@ -12,8 +12,8 @@ use serde_json::json;
 
 use super::{
     bitcoin::{CalendarArgs, ChainArgs},
-    writer::ConfigArg,
     print,
+    writer::ConfigArg,
 };
 use crate::{
     anchor::{
@@ -103,12 +103,20 @@ struct Verify {
 
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let chosen = |config: ConfigArg, args: CalendarArgs| { let mut calendars = config.read(None)?.calendars; args.apply(&mut calendars); anyhow::Ok(calendars) };
+        let chosen = |config: ConfigArg, args: CalendarArgs| {
+            let mut calendars = config.read(None)?.calendars;
+            args.apply(&mut calendars);
+            anyhow::Ok(calendars)
+        };
         let status = match self.command {
             Command::Info { proof, steps, json } => info(&read(&proof)?, steps, json).map(|()| 0),
             Command::Verify(args) => verify(&args).map(Verdict::exit_status),
-            Command::Stamp { files, config, calendars } => stamp(files, &chosen(config, calendars)?).map(|()| 0),
-            Command::Upgrade { proofs, config, calendars } => upgrade(&proofs, &chosen(config, calendars)?),
+            Command::Stamp { files, config, calendars } => {
+                stamp(files, &chosen(config, calendars)?).map(|()| 0)
+            }
+            Command::Upgrade { proofs, config, calendars } => {
+                upgrade(&proofs, &chosen(config, calendars)?)
+            }
         };
         status.map(ExitCode::from)
     }
