@@ -86,11 +86,12 @@ impl Ledger {
                 // The time is when the reply had come, since that is when the value was surely out.
                 let mut poll =
                     Poll { url, status, headers, ..blank(source, self.now(), Method::Live) };
-                let body = match outcome {
-                    Outcome::Body(body) => Some(body),
-                    Outcome::NotModified => (poll.body = last, None).1,
-                    Outcome::Failed(error) => (poll.error = Some(excerpt(&error, 300)), None).1,
-                };
+                let mut body = None;
+                match outcome {
+                    Outcome::Body(bytes) => body = Some(bytes),
+                    Outcome::NotModified => poll.body = last,
+                    Outcome::Failed(error) => poll.error = Some(excerpt(&error, 300)),
+                }
                 progress.absorb(self.log_poll(poll, body.as_deref())?);
             }
             self.commit()?;
@@ -150,7 +151,10 @@ impl Ledger {
         let (mut urls, mut added, mut seen) = (BTreeMap::new(), 0_u64, BTreeMap::new());
         stream::each(&theirs.reader, 0, Signatures::Check, |logged| {
             let snapshot = match logged.map_err(super::book::BookError::from)?.record {
-                Record::Source(source) => return Ok(_ = urls.insert(source.id, source.url)),
+                Record::Source(source) => {
+                    urls.insert(source.id, source.url);
+                    return Ok(());
+                }
                 Record::Snapshot(snapshot) => snapshot,
                 _ => return Ok(()),
             };

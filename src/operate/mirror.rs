@@ -65,11 +65,8 @@ pub(crate) fn mirror(
         if !keys.signs(ours) {
             keys.follow(&copy.reader, 0)?;
         }
-        let ((short, _), (long, reader)) = if had <= size {
-            ((ours, ()), (&signed, &theirs))
-        } else {
-            ((&signed, ()), (ours, &copy.reader))
-        };
+        let (short, long, reader) =
+            if had <= size { (ours, &signed, &theirs) } else { (&signed, ours, &copy.reader) };
         if reader.at(short.checkpoint.size)? != short.checkpoint {
             return Err(MirrorError::Fork(
                 Conflict::find(keys.all.iter().cloned(), short, long, reader).map(Box::new),
@@ -144,9 +141,9 @@ pub(crate) fn mirror(
 
 /// The keys that have signed a log, oldest first.
 #[derive(Clone)]
-pub(crate) struct Keys {
+struct Keys {
     ledger: Hash,
-    pub(crate) all: Vec<Verifier>,
+    all: Vec<Verifier>,
 }
 
 impl Keys {

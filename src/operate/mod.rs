@@ -1,5 +1,6 @@
 //! The writer's side: each step that a maintainer, an entrant or a witness takes.
 
+mod answer_key;
 pub(crate) mod answers;
 pub(crate) mod ask;
 pub(crate) mod book;

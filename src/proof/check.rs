@@ -182,9 +182,12 @@ impl Checker<'_> {
             Some(pinned) if pinned != first => Err(Code::EntrantKeyMismatch
                 .failed(format!("the key of {entrant} here is {first}, and you pinned {pinned}"))),
             Some(_) => Ok(()),
-            None => Ok(self.lacks(format!(
-                "who holds the key of {entrant}; compare it with one that you know"
-            ))),
+            None => {
+                self.lacks(format!(
+                    "who holds the key of {entrant}; compare it with one that you know"
+                ));
+                Ok(())
+            }
         }
     }
 
@@ -209,11 +212,16 @@ impl Checker<'_> {
         let bound = match timing::bound(&proof, headers, self.context) {
             Ok(bound) => bound,
             Err(finding) if finding.grade == Grade::Failed => return Err(finding),
-            Err(finding) if finding.code == Code::StampPending => {
-                let again = self.context.options.now.plus(6 * 3_600);
-                return Ok(self.add(finding.code.unproven(format!("its timestamp has not reached Bitcoin, which takes some hours; make the proof again after {again}"))));
+            Err(mut finding) => {
+                if finding.code == Code::StampPending {
+                    let again = self.context.options.now.plus(6 * 3_600);
+                    finding.message = format!(
+                        "its timestamp has not reached Bitcoin, which takes some hours; make the proof again after {again}"
+                    );
+                }
+                self.add(finding);
+                return Ok(());
             }
-            Err(finding) => return Ok(self.add(finding)),
         };
         // The carried headers are what others will go by, so they must be the chain's too.
         let foreign = |run: &crate::anchor::Run| {

@@ -268,7 +268,7 @@ impl<'a> Script<'a> {
         let attempts = match (place, week + slot) {
             _ if self.plan.uniform => 1,
             (0, 0) => 2,
-            (1.., turn) if (turn + 3 * place) % 5 == 0 => 0,
+            (1.., turn) if (turn + 3 * place).is_multiple_of(5) => 0,
             _ => 1,
         };
         (0..attempts).filter_map(forecast).collect()

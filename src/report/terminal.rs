@@ -29,16 +29,18 @@ pub(crate) fn render(report: &Report, all: bool) -> String {
         lines.extend(wrap(&(checked(report).join(", ") + "."), "Checked: ", "  "));
     }
     for source in report.sources.iter().take(if all { usize::MAX } else { MAX_SOURCES }) {
-        let Some(newest) = source.releases.last() else { continue };
-        let by = newest.existed_by.as_ref().map_or("is not timestamped yet".into(), |bound| {
-            format!("existed by {} ({})", bound.time, bound.grade)
-        });
-        let method = newest.values.first().map_or("", |first| first.method.name());
-        lines.push(format!(
-            "  {}: the first release for {} ({method}) {by}",
-            source.id,
-            excerpt(&newest.period, 30)
-        ));
+        let skipped = if all { 0 } else { source.releases.len().saturating_sub(1) };
+        for release in &source.releases[skipped..] {
+            let by = release.existed_by.as_ref().map_or("is not timestamped yet".into(), |bound| {
+                format!("existed by {} ({})", bound.time, bound.grade)
+            });
+            let method = release.values.first().map_or("", |first| first.method.name());
+            lines.push(format!(
+                "  {}: the first release for {} ({method}) {by}",
+                source.id,
+                excerpt(&release.period, 30)
+            ));
+        }
     }
     let groups = report.groups();
     let shown = if all {

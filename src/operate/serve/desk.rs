@@ -106,7 +106,10 @@ fn work(ledger: &mut Ledger, jobs: impl Iterator<Item = Job>) -> Result<(), Writ
     let (mut deliveries, mut waiting) = (Vec::new(), Vec::new());
     for job in jobs.take(QUEUE) {
         match job {
-            Job::Deliver(delivery, answer) => (deliveries.push(delivery), waiting.push(answer)).1,
+            Job::Deliver(delivery, answer) => {
+                deliveries.push(delivery);
+                waiting.push(answer);
+            }
             Job::Questions(answer) => _ = answer.send(ledger.book.open_questions(ledger.now())?),
         }
     }
