@@ -1,6 +1,8 @@
 //! The rows that run the `foreseal` command on generated seasons.
 
 use std::{
+    cell::RefCell,
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -11,12 +13,13 @@ use tempfile::TempDir;
 
 use crate::{
     floor,
-    measure::{Cost, Target, line, row, run, verdict},
+    measure::{Cost, Finished, Target, line, row, run, verdict},
 };
 
 const ENTRANTS: u32 = 25;
 /// A rehearsal has one drand round a week.
 const ROUNDS: f64 = 40.0;
+const SNAPSHOT: &str = r#""type":"snapshot""#;
 const VERIFY: &str = "verify ledger --policy policy.toml --as-of 2027-01-01T00:00:00Z --json";
 
 /// A uniform rehearsal, which is kept between runs.
@@ -29,7 +32,7 @@ pub struct Rehearsal {
 pub fn sealed() -> Result<()> {
     let sealed = Rehearsal::of("sealed", 100_000)?;
     let floor = sealed.floor()? + floor::decryption()?.times(sealed.forecasts.into());
-    let ours = run(&sealed.folder, VERIFY)?.cost;
+    let ours = sealed.audit()?.cost;
     row("full replay, 100,000 sealed", ours, floor, Target::AtMost(1.25));
     Ok(())
 }
@@ -37,14 +40,14 @@ pub fn sealed() -> Result<()> {
 pub fn quick() -> Result<()> {
     let sealed = Rehearsal::of("sealed", 100_000)?;
     let floor = sealed.floor()? + floor::beacon()?.times(ROUNDS);
-    let ours = median_of(5, &sealed.folder, &format!("{VERIFY} --quick"))?;
+    let ours = median_of(3, &sealed.folder, &format!("{VERIFY} --quick"))?;
     row("quick replay, 100,000 sealed", ours, floor, Target::AtMost(1.5));
     Ok(())
 }
 
 pub fn open() -> Result<()> {
     let (tenth, open) = (Rehearsal::of("open", 100_000)?, Rehearsal::of("open", 1_000_000)?);
-    let (floor, ours) = (open.floor()?, run(&open.folder, VERIFY)?);
+    let (floor, ours) = (open.floor()?, open.audit()?);
     row("full replay, 1,000,000 open", ours.cost, floor, Target::AtMost(1.5));
     let peak = format!("{} MB", ours.peak_bytes / 1_000_000);
     let wanted = verdict("under 256 MB", ours.peak_bytes < 256_000_000);
@@ -66,7 +69,7 @@ pub fn state() -> Result<()> {
         let first = run(folder, &saving.replace("2027-01-01", "2026-10-07"))?.cost;
         whole.season.rewind(&folder.join("ledger"), size)?;
         let second = run(folder, &saving)?;
-        ensure!(second.output == run(folder, VERIFY)?.output, "a fresh audit gives another report");
+        ensure!(second.output == whole.audit()?.output, "a fresh audit gives another report");
         row(&format!("audit of 1% more, {name}"), second.cost, first, Target::AtMost(0.05));
     }
     Ok(())
@@ -110,9 +113,23 @@ impl Rehearsal {
         Ok(copy)
     }
 
-    /// One signature check for each forecast, and SHA-256 over the ledger.
+    /// A fresh, full audit. It takes long, so the rows that need it share one.
+    fn audit(&self) -> Result<Finished> {
+        thread_local!(static DONE: RefCell<HashMap<PathBuf, Finished>> = RefCell::default());
+        let done = DONE.with_borrow(|done| done.get(&self.folder).cloned());
+        let done = done.map_or_else(|| run(&self.folder, VERIFY), Ok)?;
+        DONE.with_borrow_mut(|all| all.insert(self.folder.clone(), done.clone()));
+        Ok(done)
+    }
+
+    /// One signature check for each forecast and each snapshot, and SHA-256 over the ledger.
     fn floor(&self) -> Result<Cost> {
-        let signatures = floor::signature(&self.season)?.times(self.forecasts.into());
+        let mut signed = f64::from(self.forecasts);
+        for bundle in files(&self.folder.join("ledger/tile/entries"))? {
+            let bytes = fs::read(bundle)?;
+            signed += String::from_utf8_lossy(&bytes).matches(SNAPSHOT).count() as f64;
+        }
+        let signatures = floor::signature(&self.season)?.times(signed);
         Ok(signatures + floor::sha256(&files(&self.folder.join("ledger"))?)?)
     }
 

@@ -20,6 +20,7 @@ pub struct Cost {
     pub cpu: f64,
 }
 
+#[derive(Clone)]
 pub struct Finished {
     pub cost: Cost,
     pub peak_bytes: u64,

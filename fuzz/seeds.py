@@ -1,0 +1,93 @@
+"""Fills fuzz/corpus with seeds from small rehearsals and from examples/.
+
+Usage: python3 fuzz/seeds.py PATH-OF-FORESEAL
+"""
+
+import hashlib
+import json
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+
+FUZZ = Path(__file__).resolve().parent
+SEPARATOR = b"\x1e"
+SEASONS = [
+    "--open",
+    "--preset scheduled",
+    "--preset market --open",
+    "--preset judged --open",
+    "--preset retrospective --open",
+]
+
+
+def keep(target: str, seed: bytes) -> None:
+    """Names a seed as libFuzzer would."""
+    folder = FUZZ / "corpus" / target
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / hashlib.sha1(seed).hexdigest()).write_bytes(seed)
+
+
+def entries(bundle: bytes) -> Iterator[bytes]:
+    """Each entry follows its length in two bytes."""
+    while bundle:
+        end = 2 + int.from_bytes(bundle[:2])
+        yield bundle[2:end]
+        bundle = bundle[end:]
+
+
+def rehearsal(folder: Path, flags: str) -> None:
+    """Seeds from one season, which is small enough for one bundle."""
+
+    def foreseal(line: str) -> bytes:
+        command = [str(Path(sys.argv[1]).resolve()), *line.split()]
+        return subprocess.run(command, cwd=folder, check=True, stdout=subprocess.PIPE).stdout
+
+    foreseal(f"rehearse . --questions 3 --entrants 2 {flags}")
+    keep("note", (folder / "ledger/checkpoint").read_bytes())
+    keep("note", tomllib.loads((folder / "policy.toml").read_text())["log_key"].encode())
+    (bundle,) = (path.read_bytes() for path in folder.glob("ledger/tile/entries/*/*"))
+    keep("bundle", bundle)
+    bodies: dict[str, bytes] = {}
+    for entry in entries(bundle):
+        keep("python_json", entry)
+        record = json.loads(entry)
+        body = record["body"]
+        match record["type"]:
+            case "cosigned":
+                keep("note", body["checkpoint"].encode())
+            case "stamp":
+                keep("ots", foreseal(f"show ledger {body['proof']['sha256']}"))
+            case "snapshot" if "body" in body["poll"]:
+                name = body["poll"]["body"]["sha256"]
+                bodies[name] = foreseal(f"show ledger {name}")
+            case "submission" if body["entrant"] == "bot-1":
+                forecast = f"--question {body['question']} --entrant bot-1"
+                foreseal(f"prove ledger {forecast} --policy policy.toml -o proof.json")
+                proof = json.loads((folder / "proof.json").read_bytes())
+                keep("proof", json.dumps(proof, separators=(",", ":")).encode())
+    keep("records", SEPARATOR.join([*entries(bundle), *bodies.values()]))
+
+
+def examples() -> None:
+    """Each example extractor with its bodies."""
+    folder = FUZZ.parent / "examples/sources"
+    for source in tomllib.loads((folder / "sources.toml").read_text())["source"]:
+        for path in folder.glob(f"made-up/{source['id']}*"):
+            keep("extract", json.dumps(source["extract"]).encode() + SEPARATOR + path.read_bytes())
+
+
+def main() -> None:
+    """Adds to the corpus, and removes nothing from it."""
+    examples()
+    odd = [40.0, -0.0, 1e16, 1.5e-7, 10**25, None, {"\u00e9": "\x7f\n\U0001f600"}]
+    keep("python_json", json.dumps(odd).encode())
+    for flags in SEASONS:
+        with tempfile.TemporaryDirectory() as folder:
+            rehearsal(Path(folder), flags)
+
+
+if __name__ == "__main__":
+    main()
