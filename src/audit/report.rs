@@ -58,6 +58,7 @@ pub(crate) struct Release {
 pub(crate) struct Item {
     pub(crate) record: u64,
     pub(crate) question: Option<String>,
+    pub(crate) release: Option<Time>,
     /// Its name, once revealed.
     pub(crate) name: Option<String>,
     pub(crate) existed_by: Option<Bound>,

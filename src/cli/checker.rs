@@ -7,7 +7,6 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use sha2::{Digest, Sha256};
 
 use super::print;
-use crate::store::disk;
 
 /// Write a page that checks proof files in a browser, offline
 #[derive(clap::Args)]
@@ -23,7 +22,7 @@ pub(super) struct Checker {
 impl Checker {
     pub(super) fn run(self) -> Result<ExitCode> {
         match &self.output {
-            Some(path) => disk::write(path, page().as_bytes())?,
+            Some(path) => print::file(path, page().as_bytes())?,
             None => print::raw(page().as_bytes())?,
         }
         Ok(ExitCode::SUCCESS)

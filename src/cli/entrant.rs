@@ -223,7 +223,7 @@ impl Seal {
             file.len() as u64 <= MAX_PARCEL && Parcel::parse(&file).is_ok(),
             "that is too much for one sealed file; split the answers"
         );
-        disk::write(&self.output, &file)?;
+        print::file(&self.output, &file)?;
         if !self.no_stamp {
             match Kept::stamp(
                 &mut kept,
@@ -306,7 +306,7 @@ impl Vote {
         parcel.add_vote(state, resolver.clone(), self.choice, evidence, &key);
         let path =
             self.output.unwrap_or_else(|| format!("{}.{resolver}.json", self.question).into());
-        disk::write(&path, &json::pretty(&parcel))?;
+        print::file(&path, &json::pretty(&parcel))?;
         print::result(format!("wrote the vote of {resolver} to {}", path.display()))?;
         Ok(ExitCode::SUCCESS)
     }

@@ -252,7 +252,7 @@ pub(super) fn reader(target: &str) -> Result<Reader> {
         .context(target.to_owned())
 }
 
-/// A key inside the ledger's folder would be published with it.
+/// A secret inside the ledger's folder would be published with it.
 pub(super) fn outside(key: &std::path::Path, ledger: &std::path::Path) -> Result<()> {
     let real = |path: &std::path::Path| {
         let absolute = std::path::absolute(path)?;
@@ -263,7 +263,7 @@ pub(super) fn outside(key: &std::path::Path, ledger: &std::path::Path) -> Result
     };
     ensure!(
         !real(key)?.starts_with(real(ledger)?),
-        "{} is inside the ledger's folder, which is public; keep the key elsewhere",
+        "{} is inside the ledger's folder, which is public; put it elsewhere",
         key.display()
     );
     Ok(())

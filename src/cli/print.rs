@@ -20,6 +20,19 @@ pub(super) fn json(value: &impl serde::Serialize) -> io::Result<()> {
     result(serde_json::to_string_pretty(value)?)
 }
 
+/// Writes a file that the user named, unless that would destroy a key or a salt.
+pub(super) fn file(path: &std::path::Path, bytes: &[u8]) -> anyhow::Result<()> {
+    let secret = path.is_file()
+        && (crate::log::SecretKey::read(path).is_ok()
+            || crate::operate::entrant::Kept::read(path).is_ok());
+    anyhow::ensure!(
+        !secret,
+        "{} holds a secret key or a salt, and is never overwritten",
+        path.display()
+    );
+    Ok(crate::store::disk::write(path, bytes)?)
+}
+
 /// Writes somebody else's bytes: exactly into a file or a pipe, and inert onto a terminal.
 pub(super) fn evidence(bytes: &[u8]) -> io::Result<()> {
     if io::IsTerminal::is_terminal(&io::stdout()) {

@@ -60,6 +60,9 @@ pub(super) struct Prove {
     /// Your kept salts, to prove a forecast that the ledger has not opened
     #[arg(long, value_name = "DIR")]
     kept: Option<PathBuf>,
+    /// Which of several kept seals to prove [default: the newest]
+    #[arg(long, value_name = "N")]
+    sequence: Option<u32>,
     /// Also write the stamped file and its .ots into this folder, for the stock `ots` client
     #[arg(long, value_name = "DIR")]
     plain: Option<PathBuf>,
@@ -95,13 +98,36 @@ impl Prove {
             config.bitcoin = policy.bitcoin.clone();
         }
         let place = Path::new(&self.target);
-        let own = if place.is_dir() { Kept::all(place)? } else { Vec::new() };
-        let (alone, services) = (!own.is_empty(), Services { config: &config, http: &http });
-        let kept = if alone {
+        let public = place.join(crate::log::CHECKPOINT).exists();
+        self.plain
+            .iter()
+            .chain([&self.output])
+            .filter(|_| public)
+            .try_for_each(|path| super::ledger::outside(path, place))?;
+        let question = self.question.as_deref();
+        let own = if place.is_dir() { Kept::all(place, question)? } else { Vec::new() };
+        let (alone, services) = (
+            !own.is_empty() || self.target.trim_end_matches('/').ends_with(".kept"),
+            Services { config: &config, http: &http },
+        );
+        let mut kept = if alone {
             own
         } else {
-            self.kept.as_deref().map(Kept::all).transpose()?.unwrap_or_default()
+            self.kept
+                .as_deref()
+                .map(|folder| Kept::all(folder, question))
+                .transpose()?
+                .unwrap_or_default()
         };
+        kept.retain(|kept| {
+            self.sequence.is_none_or(|sequence| sequence == kept.submission.sequence)
+        });
+        if alone && kept.len() > 1 {
+            print::note(format!(
+                "note: {} seals of it are kept; this proves the newest, and --sequence chooses another",
+                kept.len()
+            ));
+        }
         let wanted = Wanted {
             question: self.question.as_deref(),
             entrant: self.entrant.as_deref(),
@@ -139,9 +165,9 @@ impl Prove {
             return Ok(Verdict::Failed.exit_status().into());
         }
         let bytes = json::pretty(&file);
-        disk::write(&self.output, &bytes)?;
+        print::file(&self.output, &bytes)?;
         for (folder, files) in plain.iter() {
-            files.iter().try_for_each(|(name, bytes)| disk::write(&folder.join(name), bytes))?;
+            files.iter().try_for_each(|(name, bytes)| print::file(&folder.join(name), bytes))?;
         }
         print::result(format!("wrote {} ({} bytes)", self.output.display(), bytes.len()))?;
         for finding in

@@ -251,7 +251,7 @@ impl Season {
             Step::Open { writer, by_hand: Some(question), kept, penalise_missing } => {
                 let read = |path: &PathBuf| {
                     if path.is_dir() {
-                        Kept::all(path)
+                        Kept::all(path, Some(&question))
                     } else {
                         Kept::read(path).map(|kept| vec![kept])
                     }

@@ -206,7 +206,7 @@ impl Solo {
                     &Network::default(),
                 )?;
                 if let Some(path) = output {
-                    disk::write(
+                    print::file(
                         &path,
                         &json::pretty(&ProofFile::new(Evidence::TrackRecord(
                             recorder.files_read(),

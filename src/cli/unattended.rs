@@ -269,7 +269,7 @@ impl Witness {
 }
 
 pub(super) fn write_conflict(path: &Path, conflict: Conflict) -> Result<()> {
-    disk::write(path, &json::pretty(&ProofFile::new(Evidence::Conflict(conflict.into()))))?;
+    print::file(path, &json::pretty(&ProofFile::new(Evidence::Conflict(conflict.into()))))?;
     print::note(format!(
         "wrote the two signed statements to {}; anyone can `foreseal check` it",
         path.display()

@@ -111,7 +111,7 @@ impl Verify {
         if let Some(path) = &self.html {
             let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into());
             let command = report::html::command(arguments, report.as_of);
-            disk::write(path, report::html::render(&report, &command)?.as_bytes())?;
+            print::file(path, report::html::render(&report, &command)?.as_bytes())?;
         }
         Ok(report.verdict().exit_status().into())
     }

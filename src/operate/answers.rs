@@ -17,7 +17,7 @@ type Members = BTreeMap<String, Value>;
 
 /// Each question's answer, in the form that JSON gives it.
 pub(crate) fn read(bytes: &[u8]) -> Result<Members, InputError> {
-    let is_json = input::text(bytes)?.trim_start().starts_with(['{', '[']);
+    let is_json = input::text(bytes)?.trim_start().starts_with(['{', '[', '/', '`']);
     let answers = if is_json { from_json(json::parse_saved(bytes)?)? } else { from_table(bytes)? };
     if answers.is_empty() { Err(InputError::new("it holds no answers")) } else { Ok(answers) }
 }
@@ -65,8 +65,13 @@ pub(crate) fn forecast(answer: &Value, shape: &Shape) -> Result<Forecast, Misfit
             within(&["date"]).as_str().and_then(|day| day.parse().ok()).map(Forecast::Date)
         }
     };
+    let form = match shape {
+        Shape::Binary => "a number such as 0.35, without quotes",
+        Shape::Date => "a day such as \"2026-03-01\"",
+        _ => "a list of names",
+    };
     let forecast = forecast
-        .ok_or_else(|| Misfit(format!("the question asks for a {} forecast", shape.name())))?;
+        .ok_or_else(|| Misfit(format!("the answer to this {} question is {form}", shape.name())))?;
     shape.check(&forecast).map(|()| forecast)
 }
 

@@ -75,6 +75,10 @@ pub(crate) enum SealError {
 pub(crate) enum SubmitError {
     #[error("{0} did not take the file ({1}); sending it again is safe")]
     Failed(String, String),
+    #[error(
+        "{0} is not a server's URL; an arena without one takes the file by hand, or in its inbox"
+    )]
+    NotAUrl(String),
     #[error("{0} answered with receipts that do not hold what was sent")]
     BadReceipts(String),
 }
@@ -88,10 +92,6 @@ impl Sealer<'_> {
         answers: &BTreeMap<String, Value>,
     ) -> Result<Vec<Kept>, SealError> {
         let (id, entrant) = (ledger.book.state.head.ledger, self.who(ledger)?);
-        let earlier: Vec<Kept> = Kept::all(self.folder)?
-            .into_iter()
-            .filter(|kept| kept.ledger == id && kept.submission.entrant == entrant)
-            .collect();
         let mut sealed = Vec::new();
         for (name, answer) in answers {
             let invalid =
@@ -110,6 +110,8 @@ impl Sealer<'_> {
             }
             let forecast = answers::forecast(answer, &state.question.shape)
                 .map_err(|misfit| invalid(&misfit))?;
+            let mut earlier = Kept::all(self.folder, Some(&question))?;
+            earlier.retain(|kept| kept.ledger == id && kept.submission.entrant == entrant);
             let last = earlier
                 .iter()
                 .filter(|kept| kept.submission.question == question)
@@ -210,11 +212,15 @@ impl Kept {
         })
     }
 
-    pub(crate) fn all(folder: &Path) -> Result<Vec<Self>, SealError> {
-        let paths = disk::list(folder)?
-            .into_iter()
-            .filter(|path| path.to_string_lossy().ends_with(".kept.json"));
-        paths.map(|path| Self::read(&path)).collect()
+    /// Those of one question, so that a damaged file stands in the way of no other.
+    pub(crate) fn all(folder: &Path, question: Option<&str>) -> Result<Vec<Self>, SealError> {
+        let prefix = format!("{}.", question.unwrap_or_default());
+        let wanted = |path: &PathBuf| {
+            path.file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(|name| name.starts_with(&prefix) && name.ends_with(".kept.json"))
+        };
+        disk::list(folder)?.into_iter().filter(wanted).map(|path| Self::read(&path)).collect()
     }
 
     pub(crate) fn path(&self, folder: &Path) -> PathBuf {
@@ -261,8 +267,8 @@ pub(crate) fn submit(http: &dyn Http, url: &str, parcel: &Parcel) -> Result<Repl
         http.pause(wait);
         wait = Duration::from_millis(250 << attempt);
         match http.send(&request) {
-            Err(error @ crate::net::HttpError::BadRequest(_)) => {
-                return Err(SubmitError::Failed(url.into(), error.to_string()));
+            Err(crate::net::HttpError::BadRequest(_)) => {
+                return Err(SubmitError::NotAUrl(url.into()));
             }
             Err(error) => cause = error.to_string(),
             Ok(reply) if reply.status == 429 || reply.status >= 500 => {

@@ -43,7 +43,10 @@ impl Progress {
 
     /// For a caller who asked for just what is still awaited.
     pub(crate) fn impatient(mut self) -> Self {
-        self.problems.append(&mut self.waiting);
+        self.problems.extend(
+            (!self.waiting.is_empty())
+                .then(|| "not finished yet; calendars take some hours, so try again then".into()),
+        );
         self
     }
 

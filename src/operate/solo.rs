@@ -34,11 +34,13 @@ impl Ledger {
         clock: Arc<dyn Clock + Send>,
     ) -> Result<Self, WriteError> {
         if folder.join(CHECKPOINT).exists() {
-            return Self::open(
-                folder,
-                SecretKey::read(&beside(folder, "private").join("key"))?,
-                clock,
-            );
+            let key = SecretKey::read(&beside(folder, "private").join("key"));
+            let lost = |error| {
+                WriteError::Invalid(format!(
+                    "{error}; without the key and salts in that folder, nothing can be added or revealed"
+                ))
+            };
+            return Self::open(folder, key.map_err(lost)?, clock);
         } else if !create {
             return Err(WriteError::Invalid(format!(
                 "there is no personal ledger in {}; `foreseal solo seal` makes one",
@@ -75,7 +77,15 @@ impl Ledger {
             kept_item(&self.log.folder, state)
                 .is_ok_and(|item| item.name == name && item.content.0 == content)
         };
-        if let Some((index, _)) = rivals.iter().find(|(_, state)| repeats(state)) {
+        if let Some((index, state)) = rivals.iter().find(|(_, state)| repeats(state)) {
+            let round = terms.until.as_ref().map(|(until, chain)| chain.round_at(*until));
+            if (state.sealed.release, state.sealed.timelock.as_ref().map(|lock| lock.round))
+                != (terms.release, round)
+            {
+                return Err(WriteError::Invalid(format!(
+                    "{label} is already sealed as record {index}, with another --release or --until, which cannot change"
+                )));
+            }
             return Ok(Progress::did(format!("{label} is already sealed as record {index}")));
         }
         if let Some((index, _)) = rivals.first().filter(|_| question.is_some() && !terms.again) {
@@ -115,7 +125,16 @@ impl Ledger {
         match self.state().head.items.get(&index) {
             None => Err(WriteError::Invalid(format!("record {index} is not a sealed item"))),
             Some(state) if state.reveal.is_some() => Ok(Progress::default()),
-            Some(state) => self.log_reveal(index, &kept_item(&self.log.folder, state)?),
+            Some(state) => match kept_item(&self.log.folder, state) {
+                Ok(item) => self.log_reveal(index, &item),
+                Err(lost) => {
+                    let name = state.sealed.question.as_deref().unwrap_or("an item");
+                    Ok(Progress {
+                        problems: vec![format!("record {index}, {name}: {lost}")],
+                        ..Progress::default()
+                    })
+                }
+            },
         }
     }
 

@@ -89,7 +89,7 @@ pub(crate) fn track_record(report: Report) -> Checked {
         report.findings().filter(|finding| finding.code == Code::QuestionSealedTwice).count();
     let mut does_not_show = vec![
         "that its author kept no second ledger with the other outcomes. Only this ledger's key or checkpoint, announced in public before the answers, rules that out".to_owned(),
-        "that nothing was sealed after this checkpoint, or that two differently named questions are not the same one".into(),
+        "that nothing was sealed after this checkpoint, or that two questions with other words, or with letters that only look alike, are not the same one".into(),
     ];
     if report.grade(Claim::Intact) == Some(Grade::Proven) {
         shows.push(format!(
@@ -98,7 +98,7 @@ pub(crate) fn track_record(report: Report) -> Checked {
         ));
         shows.extend(
             (twice == 0 && unnamed < items.len())
-                .then(|| "one item for each named question".into()),
+                .then(|| "no question's name is used twice".into()),
         );
     }
     does_not_show.extend((twice > 0).then(|| {
@@ -371,7 +371,9 @@ impl Checker<'_> {
 
     fn no_log_key(&mut self) {
         if self.context.policy.log_key.is_some() {
-            self.lacks("anything of the ledger whose key you pinned, since it holds no checkpoint");
+            self.add(Code::LogKeyMismatch.unproven(
+                "you pinned a ledger's key, and this proof holds no checkpoint of any ledger",
+            ));
         }
     }
 }

@@ -103,7 +103,7 @@ pub(crate) struct Item {
 }
 
 impl Sealed {
-    /// Its question without letter case and spacing, which must not tell two questions apart.
+    /// Its question without letter case and invisible characters, which must not tell two questions apart.
     pub(crate) fn subject(&self) -> Option<String> {
         self.question.as_deref().map(subject)
     }
@@ -114,7 +114,11 @@ impl Sealed {
 }
 
 fn subject(question: &str) -> String {
-    question.split_whitespace().collect::<String>().to_lowercase()
+    let unseen = |c: &char| {
+        c.is_whitespace()
+            || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
+    };
+    question.chars().filter(|c| !unseen(c)).collect::<String>().to_lowercase()
 }
 
 impl Reveal {

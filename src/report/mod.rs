@@ -57,6 +57,19 @@ pub(crate) fn standing(report: &Report, claim: Claim) -> String {
     }
 }
 
+/// What a claim says of this kind of ledger.
+pub(crate) fn says(report: &Report, claim: Claim) -> &'static str {
+    match claim {
+        Claim::Timely if report.seasons.is_empty() && !report.sources.is_empty() => {
+            "first releases are timestamped"
+        }
+        Claim::Extracted if report.seasons.is_empty() && !report.sources.is_empty() => {
+            "values follow from live snapshots"
+        }
+        _ => claim.says(),
+    }
+}
+
 /// Where a finding is: its question, entrant and record.
 pub(crate) fn place(finding: &Finding) -> String {
     let record = finding.record.map(|record| format!("record {record}"));

@@ -11,6 +11,7 @@ use crate::proof::check::Checked;
 
 pub(crate) fn text(Checked { report, shows, does_not_show, .. }: &Checked) -> String {
     let mut lines = vec![headline(report)];
+    lines.extend((report.verdict() == crate::Verdict::Incomplete).then(|| super::meaning(report)));
     let findings: Vec<String> = report
         .findings()
         .map(|finding| format!("{} ({}): {}", finding.grade, finding.code.name(), line(finding)))

@@ -133,14 +133,21 @@ pub(crate) fn vintages(releases: &[Release]) -> Sheet {
 
 /// A personal ledger's items.
 pub(crate) fn items(items: &[Item]) -> Sheet {
-    let mut sheet = Sheet::new(["record", "question", "revealed", "existed_by", "grade"]);
+    let mut sheet =
+        Sheet::new(["record", "question", "revealed", "release", "existed_by", "timing"]);
     for item in items {
         let cells = [
             Cell::count(item.record),
             Cell::maybe(item.question.as_ref()),
             Cell::maybe(item.name.as_ref()),
+            Cell::maybe(item.release),
         ];
-        sheet.rows.push(cells.into_iter().chain(bound(item.existed_by.as_ref())).collect());
+        let late = |bound: &Bound| item.release.is_some_and(|release| bound.time >= release);
+        let shown = item.existed_by.clone().map(|bound| Bound {
+            grade: if late(&bound) { crate::Grade::Unproven } else { bound.grade },
+            ..bound
+        });
+        sheet.rows.push(cells.into_iter().chain(bound(shown.as_ref())).collect());
     }
     sheet
 }

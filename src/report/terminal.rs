@@ -20,10 +20,13 @@ pub(crate) fn render(report: &Report, all: bool) -> String {
     let mut lines = vec![headline(report)];
     lines.extend(wrap(&meaning(report), "", ""));
     lines.push(String::new());
-    lines.extend(
-        Claim::ALL
-            .map(|claim| format!("  {claim:10} {:28} {}", standing(report, claim), claim.says())),
-    );
+    lines.extend(Claim::ALL.map(|claim| {
+        format!(
+            "  {claim:10} {:28} {}",
+            standing(report, claim),
+            crate::report::says(report, claim)
+        )
+    }));
     lines.push(String::new());
     if !report.checked.is_empty() {
         lines.extend(wrap(&(checked(report).join(", ") + "."), "Checked: ", "  "));

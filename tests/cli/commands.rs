@@ -46,6 +46,11 @@ fn a_key_is_private_and_never_overwritten() {
         scratch.exits(2, "keygen ada.key").contains("never overwritten")
             && scratch.read("ada.key") == key
     );
+    scratch.ok("init ledger --key ada.key --origin x");
+    assert!(
+        scratch.exits(2, "verify ledger --html ada.key").contains("never overwritten")
+            && scratch.read("ada.key") == key
+    );
     #[cfg(unix)]
     assert_eq!(
         std::os::unix::fs::PermissionsExt::mode(
@@ -131,7 +136,7 @@ fn a_personal_ledger_hides_what_is_unrevealed_and_shows_a_second_answer() {
     );
     scratch.ok("prove my-ledger --question rain -o early.json");
     assert!(scratch.exits(3, &format!("check early.json {policy}")).contains("again after"));
-    assert!(scratch.exits(2, "solo seal other.txt --question Rain").contains("--again"));
+    assert!(scratch.exits(2, "solo seal other.txt --question Ra\u{200b}in").contains("--again"));
 
     scratch.set_clock("2026-01-06T01:00Z");
     scratch.ok("solo reveal --question rain");
@@ -142,7 +147,7 @@ fn a_personal_ledger_hides_what_is_unrevealed_and_shows_a_second_answer() {
             fs::remove_file(file).unwrap();
         }
     }
-    assert!(scratch.exits(2, "solo reveal --question snow").contains("salt is lost"));
+    assert!(scratch.exits(3, "solo reveal --question snow").contains("salt is lost"));
     scratch.ok("prove my-ledger --question hail -o hail.json");
     assert!(
         scratch.ok(&format!("check hail.json {policy}")).contains("doubtful"),
@@ -199,4 +204,22 @@ fn any_file_is_stamped_through_the_calendars_of_the_settings() {
     scratch.ok("ots verify a.txt.ots --policy practice/policy.toml");
     scratch.write("a.txt", "one\nthree\n");
     scratch.exits(1, "ots verify a.txt.ots --policy practice/policy.toml");
+}
+
+#[test]
+fn a_table_of_losses_retires_the_silent_as_of_a_day() {
+    let scratch = Scratch::new();
+    let rows = "q1,a,1,2026-01-01\nq1,b,2,2026-01-01\nq1,c,3,2026-01-01\nq2,b,2,2026-01-16\nq2,c,1,2026-01-16\n";
+    scratch.write("losses.csv", &format!("question,method,loss,lock_at\n{rows}"));
+    let ranks = |flags: &str| {
+        let board = scratch.ok(&format!("board --losses losses.csv --format csv {flags}"));
+        board
+            .lines()
+            .skip(1)
+            .map(|row| row.split(',').take(3).collect::<Vec<_>>().join(" "))
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(ranks(""), ["1 a 50", "1 c 50", "3 b 25"]);
+    assert_eq!(ranks("--retire-after 14"), ["1 b 50", "1 c 50"]);
+    assert_eq!(ranks("--retire-after 14 --as-of 2026-01-15"), ["1 a 100", "2 b 50", "3 c 0"]);
 }

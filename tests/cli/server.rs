@@ -188,3 +188,20 @@ fn an_inbox_takes_what_came_in_time_and_a_witness_proves_one_history() {
     scratch.exits(3, verify);
     scratch.ok(&format!("{verify} --witness {key}"));
 }
+
+#[test]
+#[ignore = "needs the `kill` of a shell"]
+fn it_stops_cleanly_on_a_signal() {
+    let scratch = Scratch::with_arena(true);
+    let mut server = scratch.start(SERVE);
+    assert!(request(&server.url, "GET /health", "").unwrap().0.contains(" 200 "));
+    assert!(
+        scratch
+            .program("sh")
+            .args(["-c", &format!("kill {}", server.child.id())])
+            .status()
+            .unwrap()
+            .success()
+    );
+    assert!(server.child.wait().unwrap().success());
+}

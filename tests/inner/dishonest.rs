@@ -130,6 +130,18 @@ table! {
     a_sealed_season_amended_into_an_open_one: Failed RulesChanged,
         follow!(Manifest, |_m, ledger| rules(ledger, Some("easier"), |rules| rules.beacon = None));
 
+    a_log_key_rotated_by_a_stranger: Failed RecordRefused,
+        follow!(Manifest, |_m, _| LogKey { key: key("thief").public(), signature: key("thief").sign(b"") });
+    an_item_revealed_as_something_else: Failed OpeningWrong, swapped_item();
+    a_cosigned_checkpoint_of_another_history: Failed HistoryRewritten,
+        edit!(Scheduled, Cosigned, |c, _| c.checkpoint = crate::log::Checkpoint { root: Hash::default(), ..c.checkpoint.checkpoint.clone() }.sign(&key("log")));
+    a_question_without_its_lead_time: Failed RecordRefused,
+        edit!(Scheduled, Question, |q, _| q.release = q.lock.plus(25 * 3_600));
+    a_question_that_opens_early: Failed RecordRefused, edit!(Scheduled, Question, |q, _| q.round = q.round.map(|round| round - 1));
+    a_market_voided_on_the_operators_word: Attested AnnulmentDiscretionary, edit!(Market, Resolution, |r, ledger| {
+        (r.outcome, r.decided) = (Outcome::Annulled("decided-before-lock".into()), Some(ledger.state().questions[&r.question].frozen));
+    });
+
     a_market_in_an_excluded_category: Failed GateViolated, edit!(Market, Question, |q, _| q.tags.insert("category".into(), "Sports".into()));
     a_market_resolved_against_its_source: Failed NotFirstRelease, edit!(Market, Resolution, |r, _| flip(r));
     a_crowd_scored_on_another_price: Failed LossWrong,
@@ -386,12 +398,48 @@ fn hidden() -> Season {
     })
 }
 
+fn swapped_item() -> Season {
+    let mut done = false;
+    Season::forged(Scheduled, move |record, ledger| {
+        if std::mem::replace(&mut done, true) {
+            return vec![record];
+        }
+        let item = |text: &str| Item {
+            salt: Hash::default(),
+            name: "answer".into(),
+            content: Bytes(text.into()),
+        };
+        let commitment = Reveal::of(0, &item("yes")).commitment(&ledger.state().head.ledger);
+        let sealed = Sealed { question: None, release: None, commitment, timelock: None };
+        vec![sealed.into(), Reveal::of(ledger.next(), &item("no")).into(), record]
+    })
+}
+
 fn sat_on() -> Season {
     Season::forged(Scheduled, |record, _| match record {
         Record::Question(q) => vec![Question { resolve_by: crate::model::Time::MAX, ..*q }.into()],
         Record::Resolution(_) => Vec::new(),
         other => vec![other],
     })
+}
+
+#[test]
+fn each_what_if_changes_just_the_questions_that_it_should() {
+    use crate::audit::view::{View, WhatIf};
+    let season = Season::honest(&crate::rehearsal::Plan { questions: 6, ..plan(Scheduled) });
+    let late = crate::input::toml::When("2026-01-07T14:00:30Z".parse().unwrap());
+    let policy = Policy { releases: [(NUMBER.to_owned(), late)].into(), ..season.policy.clone() };
+    let report = season.audit_with(&policy, &Options { keep: Keep::Forecasts, ..options() });
+    let select = |what_if| report.select(&View { what_if, ..View::default() }).unwrap().cases;
+    let plain = WhatIf::default();
+    let counts =
+        [plain, WhatIf { only_timely: true, ..plain }, WhatIf { restore_annulled: true, ..plain }]
+            .map(|what_if| select(what_if).len());
+    assert_eq!(counts, [5, 4, 6]);
+    let [first, revised] = [plain, WhatIf { revised: true, ..plain }]
+        .map(|what_if| select(what_if).into_iter().find(|case| case.id == NUMBER).unwrap());
+    assert!(revised.answer == first.revised && first.revised.is_some());
+    assert_ne!(first.entry("bot-1").unwrap().loss, revised.entry("bot-1").unwrap().loss);
 }
 
 fn number(value: f64) -> Number {

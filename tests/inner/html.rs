@@ -101,7 +101,13 @@ fn other_peoples_text_stays_text_wherever_it_appears() {
     report.findings.add(Code::LossWrong.failed(MARKUP).on(MARKUP).by(MARKUP));
     report.sources.push(source(MARKUP, &[&[1.0], &[2.0]]));
     let text = || Some(MARKUP.to_owned());
-    report.items.push(Item { record: 1, question: text(), name: text(), existed_by: None });
+    report.items.push(Item {
+        release: None,
+        record: 1,
+        question: text(),
+        name: text(),
+        existed_by: None,
+    });
     let page = html::render(&report, MARKUP).unwrap();
     assert!(!page.contains("<x-y") && !page.contains("\"'") && !page.contains('\u{202e}'));
     assert!(page.matches("&#60;x-y z=1&#62;").count() > 30);
@@ -177,6 +183,7 @@ fn a_ledger_without_a_season_shows_what_it_has_and_names_a_test_chain_first() {
     );
     report.sources.push(source("week-", &[&[41.5, 43.25], &[40.0]]));
     report.items.push(Item {
+        release: None,
         record: 7,
         question: None,
         name: Some("a.txt".into()),

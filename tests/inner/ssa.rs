@@ -263,6 +263,12 @@ fn each_forgery_and_gap_gets_its_grade_and_names_the_round() {
             c.stamp("2026-10-07T18:00:00Z");
             files.iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
         }),
+        (Failed, Code::SubmissionLate, &|c| c.define("lock_at", json!("2026-10-07T00:30:00Z"))),
+        (Attested, Code::BaselineDiffers, &|c| {
+            c.edit(&lock, |f| f["answer_history"][2]["value"] = json!(11.5));
+            c.restamp()
+        }),
+        (Unproven, Code::QuestionOverdue, &|c| c.remove("resolutions/resolved.json")),
         (Unproven, Code::StampAfterRelease, &|c| c.stamp("2026-10-10T00:00:00Z")),
         (Unproven, Code::StampAbsent, &|c| c.remove(&format!("{manifest}.ots"))),
         (Unproven, Code::ManifestAltered, &|c| {

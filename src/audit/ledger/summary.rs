@@ -220,7 +220,8 @@ fn items(audited: &Audited, report: &mut Report) {
                 Code::StampAfterRelease,
             ),
         };
-        let hidden = item.reveal.is_none() && release.is_none_or(|release| release < now);
+        // The author sets the item's own release, and could put a miss off for ever with it.
+        let hidden = item.reveal.is_none() && corrected.is_none_or(|release| release < now);
         let proven = [
             (Claim::Authored, true),
             (Claim::Timely, timely.is_none()),
@@ -236,7 +237,7 @@ fn items(audited: &Audited, report: &mut Report) {
             .into_iter()
             .for_each(|subject| questions.entry(subject).or_default().push(record));
         let name = item.reveal.as_ref().map(|(_, reveal)| reveal.name.clone());
-        report.items.push(Item { record, question: label, name, existed_by: bound });
+        report.items.push(Item { record, question: label, name, release, existed_by: bound });
     }
     for records in questions.values().filter(|records| records.len() > 1) {
         let question = items

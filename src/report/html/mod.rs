@@ -49,6 +49,7 @@ struct ClaimLine {
     claim: Claim,
     grade: Option<Grade>,
     standing: String,
+    says: &'static str,
     has_findings: bool,
 }
 
@@ -70,6 +71,7 @@ pub(crate) fn render(report: &Report, command: &str) -> askama::Result<String> {
         claim,
         grade: report.grade(claim),
         standing: standing(report, claim),
+        says: super::says(report, claim),
         has_findings: report.findings().any(|finding| finding.code.claim() == Some(claim)),
     });
     let (style, script) =
