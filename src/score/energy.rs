@@ -59,9 +59,10 @@ struct Spread<'a> {
 impl pulp::WithSimd for Spread<'_> {
     type Output = f64;
 
-    // Inlining is what compiles these plain loops once for each instruction set.
+    // Inlining is what compiles these loops once for each instruction set. The vectors are spelled
+    // out, since the compiler's own choice of them is slower and changes between builds.
     #[inline(always)]
-    fn with_simd<S: pulp::Simd>(self, _: S) -> f64 {
+    fn with_simd<S: pulp::Simd>(self, simd: S) -> f64 {
         let (mut sums, mut point) = ([0.0; LANES], vec![0.0; self.dimensions]);
         for j in 0..self.count {
             for (x, lanes) in point.iter_mut().zip(&self.blocks[j / LANES * self.dimensions..]) {
@@ -69,16 +70,24 @@ impl pulp::WithSimd for Spread<'_> {
             }
             let blocks = self.blocks.chunks_exact(self.dimensions).take(j.div_ceil(LANES));
             for (number, block) in blocks.enumerate() {
-                let mut squares = [0.0; LANES];
+                let mut distances = [0.0; LANES];
+                let squares = S::as_mut_simd_f64s(&mut distances).0;
                 for (lanes, x) in block.iter().zip(&point) {
-                    for lane in 0..LANES {
-                        squares[lane] += (lanes[lane] - x) * (lanes[lane] - x);
+                    for (square, y) in squares.iter_mut().zip(S::as_simd_f64s(lanes).0) {
+                        let gap = simd.sub_f64s(*y, simd.splat_f64s(*x));
+                        *square = simd.add_f64s(*square, simd.mul_f64s(gap, gap));
                     }
                 }
-                let earlier = j - number * LANES;
-                for lane in 0..LANES {
-                    let distance = squares[lane].sqrt();
-                    sums[lane] += if lane < earlier { distance } else { 0.0 };
+                for square in squares {
+                    *square = simd.sqrt_f64s(*square);
+                }
+                let mut earlier = distances;
+                if j - number * LANES < LANES {
+                    earlier[j % LANES..].fill(0.0);
+                }
+                let sums = S::as_mut_simd_f64s(&mut sums).0;
+                for (sum, distance) in sums.iter_mut().zip(S::as_simd_f64s(&earlier).0) {
+                    *sum = simd.add_f64s(*sum, *distance);
                 }
             }
         }
