@@ -14,6 +14,7 @@ mod xlsx;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub(crate) use rules::VERSION;
 use serde::{Deserialize, Serialize};
 pub(crate) use window::Window;
 

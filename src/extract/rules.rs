@@ -10,7 +10,7 @@ use super::{
 };
 use crate::{input::number::Mark, model::Date};
 
-const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 1;
 const MAX_BYTES: usize = 32 << 10;
 const MAX_CELLS: usize = 256;
 const MAX_SUM_DAYS: u8 = 31;

@@ -43,6 +43,9 @@ macro_rules! records {
             }
 
             fn from_body(kind: &str, body: &str) -> Result<Self, RecordError> {
+                if let Some(version) = newer_extractor(kind, body) {
+                    return Err(RecordError::Unknown("extractor".into(), version));
+                }
                 match kind {
                     $($name => Ok(Self::$variant(serde_json::from_str(body)?)),)*
                     _ => Err(RecordError::Unknown(kind.into(), VERSION)),
@@ -106,7 +109,7 @@ pub(crate) struct Logged {
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum RecordError {
-    #[error("this build does not know version {1} of the record type \"{0}\"")]
+    #[error("this build does not know version {1} of \"{0}\"")]
     Unknown(String, u32),
     #[error("it is not canonical JSON")]
     NotCanonical,
@@ -222,4 +225,13 @@ impl Record {
             _ => Vec::new(),
         }
     }
+}
+
+/// A source's extractor has a version of its own, and a newer one is no more malformed than a
+/// newer record is.
+fn newer_extractor(kind: &str, body: &str) -> Option<u32> {
+    let source: serde_json::Value =
+        serde_json::from_str(Some(body).filter(|_| kind == "source")?).ok()?;
+    let version = source.pointer("/extract/version")?.as_u64()?;
+    u32::try_from(version).ok().filter(|version| *version > crate::extract::VERSION)
 }

@@ -300,6 +300,11 @@ fn a_truncated_log_and_a_rewritten_history_show_against_a_kept_checkpoint() {
 fn a_record_from_the_future_is_unproven_and_a_malformed_one_fails() {
     let entries = [
         (r#"{"body":{},"time":1,"type":"prophecy","v":1}"#, Unproven, Code::RecordUnknown),
+        (
+            r#"{"body":{"extract":{"version":2}},"time":1,"type":"source","v":1}"#,
+            Unproven,
+            Code::RecordUnknown,
+        ),
         (r#"{"body":{"season":"a"},"time":1,"type":"close","v":2}"#, Unproven, Code::RecordUnknown),
         (
             r#"{"body":{"season":"a","season":"b"},"time":1,"type":"close","v":1}"#,
