@@ -213,7 +213,7 @@ impl Ledger {
             time,
             record,
             authentic,
-            spill: None,
+            spill: spilled.as_deref().map(Object::of),
         };
         let stands = match self.state().check(&logged) {
             Err(objection) if honest => return Err(WriteError::Refused(Box::new(objection))),

@@ -37,7 +37,9 @@ pub(crate) enum PublishError {
         "the published copy holds records that this one lacks; catch up with `foreseal mirror` first"
     )]
     Behind,
-    #[error("another writer has published {0} in the meantime; the published copy is theirs")]
+    #[error(
+        "another writer has published {0} in the meantime. If the bucket's checkpoint stays as it was, that writer gave up: delete the file and publish again"
+    )]
     Raced(String),
     #[error("a destination is a folder or s3://bucket/prefix")]
     Destination,
@@ -93,7 +95,17 @@ impl Ledger {
                 Err(error) => return Err(self.behind(&format!("{place} could not be compared ({error}), and this machine has not signed before"))),
             }
         }
-        self.cosign(services, false).map(|_| progress)
+        let (config, silent) = (services.config, self.cosign(services, false)?.problems);
+        let compared = self.log.work.join("signed").exists()
+            || config.publish.is_some()
+            || !config.mirrors.is_empty();
+        if !compared && !silent.is_empty() && silent.len() == config.witnesses.len() {
+            return Err(self.behind(&format!(
+                "no witness answers ({}), and this machine has not signed before",
+                silent.join("; ")
+            )));
+        }
+        Ok(progress)
     }
 
     pub(super) fn behind(&self, why: &str) -> WriteError {
@@ -273,7 +285,10 @@ async fn put_once(
     bytes: Vec<u8>,
 ) -> Result<(), PublishError> {
     match store.put_opts(&key, bytes.clone().into(), options(&path, PutMode::Create)).await {
-        Err(object_store::Error::AlreadyExists { .. }) if path.starts_with("objects/") => Ok(()),
+        Err(object_store::Error::AlreadyExists { .. }) if path.starts_with("objects/") => {
+            // S3 also says this of a write that is still under way, and may yet fail.
+            Ok(store.head(&key).await.map(drop)?)
+        }
         Err(object_store::Error::AlreadyExists { .. })
             if store.get(&key).await?.bytes().await? == bytes =>
         {

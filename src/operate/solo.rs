@@ -110,8 +110,11 @@ impl Ledger {
             // Padded, since "yes" and "no" differ in length.
             let (mut padded, round) = (secret.clone(), chain.round_at(*until));
             padded.resize(padded.len().next_power_of_two().max(4096), b' ');
-            let ciphertext = timelock::seal(chain, round, &padded)
-                .map_err(|error| WriteError::Invalid(format!("{label}: {error}")))?;
+            let ciphertext = timelock::seal(chain, round, &padded).map_err(|error| {
+                WriteError::Invalid(format!(
+                    "{label}: {error}, which leaves room for an item of under 3 MiB"
+                ))
+            })?;
             timelock =
                 Some(Timelock { chain: chain.clone(), round, ciphertext: self.put(&ciphertext)? });
         }

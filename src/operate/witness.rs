@@ -151,7 +151,7 @@ impl Witness {
             Ok(Some(Ok(last))) => last.checkpoint.tree(),
             _ => return Response::new(500, "the witness cannot read its own state\n"),
         };
-        if old != last.0 {
+        if old != last.0 || (new.size == old && new.root != last.1 && old > 0) {
             return Response {
                 headers: vec![("content-type".into(), "text/x.tlog.size".into())],
                 ..Response::new(409, format!("{}\n", last.0))

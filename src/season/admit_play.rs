@@ -48,6 +48,10 @@ impl State {
                     .iter()
                     .try_for_each(|feed| self.check_feed(feed, &state.question.shape))
             }
+            // A receipt carries only the entry, so that must hold the whole submission.
+            Record::Submission(_) if logged.spill.is_some() => {
+                Err(Code::SubmissionRefused.failed("it does not fit in one log entry"))
+            }
             Record::Submission(submission) => self.check_submission(submission, state, rules),
             Record::Manifest(manifest) => check_manifest(manifest, state, now),
             Record::Opening(opening) => check_opening(opening, state, rules, now),

@@ -125,6 +125,10 @@ fn a_restored_writer_refuses_to_sign_until_it_has_caught_up() {
         for config in [&witnessed, &published] {
             assert!(check(config).unwrap_err().contains("foreseal mirror"));
         }
+        // A machine that has never signed does not go on blind while its only witness is down.
+        season.world.weather().down = vec!["witness"];
+        assert_eq!(check(&witnessed).is_err(), !forked);
+        season.world.weather().down.clear();
         match mirror(files(&current), &season.ledger(), None) {
             Ok(_) => assert!(!forked && check(&witnessed).is_ok() && check(&published).is_ok()),
             Err(MirrorError::Fork(conflict)) => assert!(forked && conflict.unwrap().holds()),
