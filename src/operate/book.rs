@@ -19,8 +19,9 @@ use crate::{
     store::{Object, disk, object::MAX_OBJECT},
 };
 
-/// An index from another version is rebuilt, never read.
-const HEAD: &str = concat!("head/", env!("CARGO_PKG_VERSION"));
+/// An index from another build is made again, never read.
+static HEAD: std::sync::LazyLock<String> =
+    std::sync::LazyLock::new(|| format!("head/{}", disk::build()));
 /// Records between saves while an index is rebuilt, which bounds the memory that takes.
 const SAVE_EVERY: u64 = 50_000;
 
@@ -77,7 +78,7 @@ impl Book {
         let path = folder.map(|folder| beside(folder, "work").join("index"));
         let mut index = path.as_ref().and_then(|path| Index::open(path, false));
         let head: Option<(u64, Hash, Head)> =
-            index.as_ref().and_then(|index| index.get(HEAD).ok().flatten());
+            index.as_ref().and_then(|index| index.get(&HEAD).ok().flatten());
         let head =
             head.filter(|(size, root, _)| reader.at(*size).is_ok_and(|then| then.root == *root));
         if head.is_none() && index.take().is_some() {
@@ -217,7 +218,7 @@ impl Book {
             .changed_sources
             .iter()
             .filter_map(|id| Some(pack(format!("source/{id}"), self.state.sources.get(id)?)));
-        let head = pack(HEAD.into(), &(size, checkpoint.root, &self.state.head));
+        let head = pack(HEAD.clone(), &(size, checkpoint.root, &self.state.head));
         match index.put(questions.chain(sources).chain([head])) {
             Ok(()) => {
                 (self.changed_questions, self.changed_sources, self.saved) =

@@ -74,8 +74,8 @@ impl Wanted<'_> {
         place: &Path,
     ) -> Result<Evidence, ProveError> {
         let native = self.question.and_then(|name| name.parse::<Id>().ok());
-        if let Some(id) =
-            native.filter(|id| ledger.book.recall(id).is_ok_and(|found| found.is_some()))
+        if let Some(id) = native
+            && ledger.book.recall(&id).map_err(BookError::from)?.is_some()
         {
             return self.forecast(ledger, &id);
         }

@@ -150,6 +150,17 @@ pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>, DiskError> {
     Ok(paths)
 }
 
+/// Tells one build of this program from another, which the version number alone does not. What one
+/// build cached, another must not read.
+pub(crate) fn build() -> String {
+    let program = std::env::current_exe().and_then(fs::metadata).ok();
+    format!(
+        "{} {:?}",
+        env!("CARGO_PKG_VERSION"),
+        program.map(|file| (file.len(), file.modified().ok()))
+    )
+}
+
 pub(crate) fn parent(path: &Path) -> &Path {
     path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }

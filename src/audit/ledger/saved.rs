@@ -31,8 +31,7 @@ pub(super) fn resume(reader: &Reader, context: &Context) -> Result<Replay, Audit
         replay
     };
     let Some(path) = &options.state else { return Ok(replayed(Replay::default())) };
-    let terms =
-        (env!("CARGO_PKG_VERSION"), options.quick, &options.season, options.withheld.keys());
+    let terms = (disk::build(), options.quick, &options.season, options.withheld.keys());
     let terms = Hash::of(format!("{terms:?}").as_bytes());
     let saved: Option<Saved<Replay>> = match disk::read_if_present(path, MAX_STATE)? {
         Some(bytes) if !bytes.is_empty() => {
