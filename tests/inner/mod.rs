@@ -11,11 +11,11 @@ mod html;
 mod log;
 mod project;
 mod proofs;
+mod scores;
 mod season;
 mod ssa;
 pub(crate) mod support;
 mod unattended;
-mod vectors;
 
 /// What a dishonest writer logs in place of a record.
 pub(crate) type Tamper = dyn FnMut(crate::record::Record, &mut crate::operate::Ledger) -> Vec<crate::record::Record>
