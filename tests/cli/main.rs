@@ -8,3 +8,4 @@ mod format_v1;
 mod guides;
 mod server;
 mod support;
+mod vectors;

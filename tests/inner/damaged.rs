@@ -3,13 +3,13 @@
 
 use std::fs;
 
-use super::season::{Season, finds, key, options, plan};
+use super::season::{Season, finds, options, plan};
 use crate::{
     Code,
     Grade::{Failed, Unproven},
     Verdict,
     audit::Options,
-    log::{SecretKey, Signature, SignedCheckpoint, writer::Writer},
+    log::{SecretKey, Signature, SignedCheckpoint},
     model::{Hash, Time},
     operate::{Ledger, setup::Kind},
     record::{Record, Snapshot, Takedown, stream},
@@ -28,10 +28,6 @@ fn filler(number: u64) -> Record {
 fn pad_to(ledger: &mut Ledger, size: u64) {
     (ledger.next()..size).for_each(|number| ledger.append(filler(number)).unwrap());
     ledger.save().unwrap();
-}
-
-fn commit(season: &Season, entry: &[u8]) {
-    Writer::open(&season.ledger(), "").unwrap().commit(&[entry.into()], &key("log")).unwrap();
 }
 
 #[test]
@@ -84,28 +80,6 @@ fn no_missing_bundle_makes_an_honest_season_fail() {
         });
         fs::remove_file(season.ledger().join("tile/entries/001")).unwrap();
         finds(&season.audit(), Unproven, Code::FileMissing);
-    }
-}
-
-#[test]
-fn a_record_has_one_spelling_and_a_later_version_may_have_any() {
-    let entries = [
-        (r#"{"body":["rehearsal"],"time":1,"type":"close","v":1}"#, Failed, Code::RecordMalformed),
-        (
-            r#"{"body":{"outcome":{"answer":{"category":"a"}},"question":"q"},"time":1,"type":"resolution","v":1}"#,
-            Failed,
-            Code::RecordMalformed,
-        ),
-        (
-            r#"{"spill":{"parts":2},"time":"soon","type":"close","v":2}"#,
-            Unproven,
-            Code::RecordUnknown,
-        ),
-    ];
-    for (entry, grade, code) in entries {
-        let season = open_season();
-        commit(&season, entry.as_bytes());
-        finds(&season.audit(), grade, code);
     }
 }
 

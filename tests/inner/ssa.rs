@@ -1,16 +1,17 @@
-//! The Social Simulation Arena: the real excerpt, and a made-up checkout with each forgery.
+//! The Social Simulation Arena: the real excerpt, and a made-up checkout that `recipes` forges.
 
 use std::{fs, path::Path, sync::Arc};
 
 use serde_json::{Value, json};
 
 use super::{
+    recipes::{self, Shows},
     season::{finds, key, options},
     support::data,
 };
 use crate::{
     Code,
-    Grade::{Attested, Failed, Proven, Unproven},
+    Grade::{Failed, Unproven},
     Policy, Report, Verdict,
     anchor::{Calendars, Network},
     audit::{self, Keep, Options, Target},
@@ -25,9 +26,9 @@ use crate::{
     rehearsal::World,
 };
 
-const ROUND: &str = "made-up-round";
+pub(super) const ROUND: &str = "made-up-round";
 
-struct Checkout {
+pub(super) struct Checkout {
     folder: tempfile::TempDir,
     policy: Policy,
 }
@@ -47,7 +48,7 @@ fn audit(path: &Path, policy: &Policy) -> Report {
     .unwrap()
 }
 
-fn import(checkout: &Path, ledger: &Path) -> String {
+pub(super) fn import(checkout: &Path, ledger: &Path) -> String {
     let (Target::Foreign(tree), clock) =
         (Target::open(checkout.to_str().unwrap()).unwrap(), Arc::new(options().now))
     else {
@@ -65,7 +66,7 @@ fn import(checkout: &Path, ledger: &Path) -> String {
 
 impl Checkout {
     /// The answer is 10. With an error of one sd, a normal's CRPS is 0.602441 sd; with none, 0.233695 sd.
-    fn new() -> Self {
+    pub(super) fn new() -> Self {
         let mut checkout = Self { folder: tempfile::tempdir().unwrap(), policy: Policy::default() };
         let round = json!({"round_id": ROUND, "question": "Made up?", "lock_at": "2026-10-07T14:00:00Z", "release_at": "2026-10-09T14:00:00Z", "novel": 1});
         checkout.write("questions/season0.json", &json!({"rounds": [round]}));
@@ -99,7 +100,7 @@ impl Checkout {
         checkout
     }
 
-    fn sign(&self) {
+    pub(super) fn sign(&self) {
         let (body, signed_at) =
             (Bytes(self.read(&forecast("signer")).to_string().into()), "2026-10-07T01:00:00.5Z");
         let posted = Posted {
@@ -141,7 +142,7 @@ impl Checkout {
     }
 
     /// Builds the manifest from the files as they are, and anchors it on a fresh chain that the policy trusts.
-    fn stamp(&mut self, at: &str) {
+    pub(super) fn stamp(&mut self, at: &str) {
         let hash = |path: &str| python::hash(&parsed(&self.read(path)));
         let names = fs::read_dir(self.path(&format!("forecasts/{ROUND}")))
             .unwrap()
@@ -167,7 +168,7 @@ impl Checkout {
             (Network::Regtest, Some(self.folder.path().join("headers.csv")));
     }
 
-    fn path(&self, path: &str) -> std::path::PathBuf {
+    pub(super) fn path(&self, path: &str) -> std::path::PathBuf {
         self.folder.path().join("arena").join(path)
     }
 
@@ -175,30 +176,46 @@ impl Checkout {
         serde_json::from_slice(&fs::read(self.path(path)).unwrap()).unwrap()
     }
 
-    fn write(&self, path: &str, value: &Value) {
+    pub(super) fn write(&self, path: &str, value: &Value) {
         crate::store::disk::write(&self.path(path), format!("{value:#}\n").as_bytes()).unwrap();
     }
 
-    fn edit(&self, path: &str, change: impl FnOnce(&mut Value)) {
+    pub(super) fn edit(&self, path: &str, change: impl FnOnce(&mut Value)) {
         let mut value = self.read(path);
         change(&mut value);
         self.write(path, &value);
     }
 
-    fn scores(&self, change: impl FnOnce(&mut Value)) {
+    pub(super) fn scores(&self, change: impl FnOnce(&mut Value)) {
         self.edit("site/data.json", |data| change(&mut data["rounds"][0]["scores"]));
     }
 
-    fn define(&self, field: &str, value: Value) {
+    pub(super) fn define(&self, field: &str, value: Value) {
         self.edit("questions/season0.json", |file| file["rounds"][0][field] = value);
     }
 
-    fn remove(&self, path: &str) {
+    pub(super) fn remove(&self, path: &str) {
         fs::remove_file(self.path(path)).unwrap();
     }
 
-    fn restamp(&mut self) {
+    pub(super) fn restamp(&mut self) {
         self.stamp("2026-10-07T17:00:00Z");
+    }
+
+    pub(super) fn proof(&self, entrant: &str) -> Value {
+        let Target::Foreign(tree) = Target::open(self.path("").to_str().unwrap()).unwrap() else {
+            panic!()
+        };
+        let config = Config { bitcoin: self.policy.bitcoin.clone(), ..Config::default() };
+        let wanted = Wanted {
+            question: Some(ROUND),
+            entrant: Some(entrant),
+            record: None,
+            kept: Vec::new(),
+            services: Services { config: &config, http: &crate::net::Network::default() },
+            now: options().now,
+        };
+        serde_json::to_value(ProofFile::new(wanted.in_arena(&tree).unwrap())).unwrap()
     }
 
     fn audit(&self) -> Report {
@@ -206,133 +223,52 @@ impl Checkout {
     }
 }
 
-fn forecast(name: &str) -> String {
+pub(super) fn forecast(name: &str) -> String {
     format!("forecasts/{ROUND}/{name}.json")
 }
 
+/// A vector's expected result does not say which round a finding is about.
 #[test]
-fn each_forgery_and_gap_gets_its_grade_and_names_the_round() {
-    let honest = Checkout::new().audit();
-    assert_eq!(honest.verdict(), Verdict::Verified, "{:#?}", honest.findings.list);
-    let (lock, manifest, envelope) = (
-        format!("locks/{ROUND}.json"),
-        format!("stamps/{ROUND}.json"),
-        format!("sealed/{ROUND}/sealed.json"),
-    );
-    let raw = |c: &Checkout, text: &str| fs::write(c.path(&forecast("sealed")), text).unwrap();
-    type Change<'a> = &'a dyn Fn(&mut Checkout);
-    let cases: &[(crate::Grade, Code, Change)] = &[
-        (Failed, Code::ForecastAltered, &|c| {
-            c.edit(&forecast("persistence"), |f| f["notes"] = json!("edited"))
-        }),
-        (Failed, Code::LockAltered, &|c| {
-            c.edit(&lock, |f| f["answer_history"][0]["value"] = json!(7))
-        }),
-        (Failed, Code::ManifestAltered, &|c| {
-            c.edit(&manifest, |f| f["built_at"] = json!("2026-10-07T14:00:01Z"))
-        }),
-        (Failed, Code::NotInManifest, &|c| {
-            c.scores(|s| s["late"] = json!({"crps": 0.0, "skill": 1.0}))
-        }),
-        (Failed, Code::CrowdWrong, &|c| {
-            c.edit(&forecast("crowd"), |f| f["topline"]["quantiles"]["0.975"] = json!(10.001));
-            c.restamp()
-        }),
-        (Failed, Code::ScoreMissing, &|c| {
-            c.scores(|s| _ = s.as_object_mut().unwrap().remove("signer"))
-        }),
-        (Failed, Code::LossWrong, &|c| c.scores(|s| s["persistence"]["crps"] = json!(0.9036))),
-        (Failed, Code::SkillWrong, &|c| c.scores(|s| s["signer"]["skill"] = json!(0.9999))),
-        (Failed, Code::SignatureInvalid, &|c| {
-            c.edit(&forecast("signer"), |f| f["notes"] = json!("cafe"));
-            c.restamp()
-        }),
-        (Failed, Code::SignatureInvalid, &|c| {
-            c.edit(&forecast("sealed"), |f| f["notes"] = json!("naive"));
-            c.restamp()
-        }),
-        (Failed, Code::SignatureInvalid, &|c| {
-            c.edit(&envelope, |f| f["received_at"] = json!("2026-10-07T01:00:00Z"))
-        }),
-        (Failed, Code::SignatureInvalid, &|c| {
-            c.edit("site/keys.json", |f| f["keys"][0]["purpose"] = json!("test"))
-        }),
-        (Failed, Code::StampMismatch, &|c| {
-            let files = [manifest.clone(), format!("{manifest}.ots")]
-                .map(|path| (c.path(&path), fs::read(c.path(&path)).unwrap()));
-            c.stamp("2026-10-07T18:00:00Z");
-            files.iter().for_each(|(path, bytes)| fs::write(path, bytes).unwrap());
-        }),
-        (Failed, Code::SubmissionLate, &|c| c.define("lock_at", json!("2026-10-07T00:30:00Z"))),
-        (Attested, Code::BaselineDiffers, &|c| {
-            c.edit(&lock, |f| f["answer_history"][2]["value"] = json!(11.5));
-            c.restamp()
-        }),
-        (Unproven, Code::QuestionOverdue, &|c| c.remove("resolutions/resolved.json")),
-        (Unproven, Code::StampAfterRelease, &|c| c.stamp("2026-10-10T00:00:00Z")),
-        (Unproven, Code::StampAbsent, &|c| c.remove(&format!("{manifest}.ots"))),
-        (Unproven, Code::ManifestAltered, &|c| {
-            fs::write(
-                c.path(&manifest),
-                fs::read_to_string(c.path(&manifest)).unwrap().replace('\n', "\r\n"),
-            )
-            .unwrap()
-        }),
-        (Unproven, Code::CrowdUncertain, &|c| c.remove(&forecast("signer"))),
-        (Unproven, Code::SkillUncertain, &|c| {
-            c.remove(&lock);
-            c.scores(|s| s["signer"]["skill"] = json!(0.5))
-        }),
-        (Unproven, Code::SkillUncertain, &|c| c.scores(|s| s["signer"]["skill"] = json!("1.0"))),
-        (Unproven, Code::SkillUncertain, &|c| c.define("zero_point", json!("yoy4"))),
-        (Unproven, Code::RuleUnknown, &|c| c.define("target_type", json!("tea_leaves"))),
-        (Unproven, Code::EnvelopeAbsent, &|c| c.remove(&envelope)),
-        (Unproven, Code::KeyUnknown, &|c| {
-            c.remove(&format!("reveal-receipts/{ROUND}/sealed.json"))
-        }),
-        (Unproven, Code::ManifestOmits, &|c| {
-            c.write(&format!("sealed/{ROUND}/dropped.json"), &json!({}))
-        }),
-        (Unproven, Code::FileUnreadable, &|c| raw(c, r#"{"topline": {"mean": NaN}}"#)),
-        (Unproven, Code::FileUnreadable, &|c| raw(c, r#"{"a": 1, "a": 2}"#)),
-        (Unproven, Code::FileUnreadable, &|c| raw(c, &"[".repeat(100_000))),
-        (Unproven, Code::FileUnreadable, &|c| {
-            fs::File::create(c.path(&forecast("sealed"))).unwrap().set_len(1 << 30).unwrap()
-        }),
+fn each_forgery_and_gap_names_the_round() {
+    for recipe in recipes::ssa::ROUNDS {
+        let (Shows::Failed(code)
+        | Shows::Unproven(code)
+        | Shows::Attested(code)
+        | Shows::Note(code)) = recipe.shows
+        else {
+            panic!()
+        };
+        let policy = Policy::load(recipe.folder().join("policy.toml")).unwrap();
+        assert_names_the_round(&audit(&recipe.folder().join("arena"), &policy), code);
+    }
+}
+
+/// These are too large, or too odd, to keep as vectors.
+#[test]
+fn a_hostile_file_is_unreadable() {
+    let changes: &[fn(&Checkout)] = &[
+        |c| fs::write(c.path(&forecast("sealed")), "[".repeat(100_000)).unwrap(),
+        |c| fs::File::create(c.path(&forecast("sealed"))).unwrap().set_len(1 << 30).unwrap(),
         #[cfg(unix)]
-        (Unproven, Code::FileUnreadable, &|c| {
+        |c| {
+            let lock = format!("locks/{ROUND}.json");
             c.remove(&lock);
             std::os::unix::fs::symlink("../../headers.csv", c.path(&lock)).unwrap()
-        }),
-        (Attested, Code::AnswerEdited, &|c| {
-            c.edit("resolutions/resolved.json", |f| {
-                f[ROUND]["corrected"] = json!({"replaces": {"value": 9}})
-            })
-        }),
-        (Proven, Code::LockGap, &|_| ()),
-        (Proven, Code::RoundVoided, &|c| c.define("scored", json!(false))),
-        (Proven, Code::LevelsFlatter, &|c| {
-            c.edit(&forecast("signer"), |f| {
-                f["topline"] = json!({"quantiles": {"0.001": 10, "0.5": 10, "0.999": 10}})
-            });
-            c.sign();
-            c.restamp()
-        }),
+        },
     ];
-    for (grade, code, change) in cases {
-        let mut checkout = Checkout::new();
-        change(&mut checkout);
+    for change in changes {
+        let checkout = Checkout::new();
+        change(&checkout);
         let report = checkout.audit();
-        finds(&report, *grade, *code);
-        assert!(
-            report
-                .findings
-                .list
-                .iter()
-                .any(|f| f.code == *code && f.question.as_deref() == Some(ROUND)),
-            "{code:?}"
-        );
+        finds(&report, Unproven, Code::FileUnreadable);
+        assert_names_the_round(&report, Code::FileUnreadable);
     }
+}
+
+#[track_caller]
+fn assert_names_the_round(report: &Report, code: Code) {
+    let mut all = report.findings().chain(report.notes());
+    assert!(all.any(|f| f.code == code && f.question.as_deref() == Some(ROUND)), "{code:?}");
 }
 
 #[test]
@@ -403,20 +339,9 @@ fn a_second_import_holds_only_what_changed_and_shows_each_edit() {
 
 #[test]
 fn a_proof_goes_through_the_arenas_own_manifest() {
-    let (checkout, http) = (Checkout::new(), crate::net::Network::default());
-    let Target::Foreign(tree) = Target::open(checkout.path("").to_str().unwrap()).unwrap() else {
-        panic!()
-    };
-    let config = Config { bitcoin: checkout.policy.bitcoin.clone(), ..Config::default() };
-    let wanted = Wanted {
-        question: Some(ROUND),
-        entrant: Some("signer"),
-        record: None,
-        kept: Vec::new(),
-        services: Services { config: &config, http: &http },
-        now: options().now,
-    };
-    let proof = serde_json::to_value(ProofFile::new(wanted.in_arena(&tree).unwrap())).unwrap();
+    let checkout = Checkout::new();
+    let http = crate::net::Network::default();
+    let proof = checkout.proof("signer");
     let verified = |proof: &Value| {
         ProofFile::parse(proof.to_string().as_bytes()).is_ok_and(|file| {
             check(&file, &checkout.policy, options().now, &http).unwrap().report.verdict()

@@ -7,7 +7,7 @@ const BOARD: &str = "published/leaderboard.2025-09-05.csv";
 const SET: &str = "forecast_sets/m.json";
 
 /// Twenty dataset questions that all happen, one market that does not, and one open at 0.5.
-fn bench() -> TempDir {
+pub(crate) fn bench() -> TempDir {
     let folder = TempDir::new().unwrap();
     let row = |source: &str, id: String, forecast: f64, to: f64| {
         json!({"source": source, "id": id, "resolution_date": "2025-02-01", "forecast": forecast,

@@ -6,7 +6,7 @@ use crate::Verdict;
 pub(super) const A: &str = "model-output/team-a/2026-01-03-team-a.csv";
 const SCORES: &str = "published/scores-06.csv";
 
-pub(super) fn hub() -> TempDir {
+pub(crate) fn hub() -> TempDir {
     let folder = TempDir::new().unwrap();
     let group = |target: &str, kind: &str, outputs: serde_json::Value| {
         json!({

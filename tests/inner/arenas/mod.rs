@@ -1,8 +1,8 @@
 //! The readers of other arenas, and `analyze`.
 
 mod analyze;
-mod forecastbench;
-mod hub;
+pub(super) mod forecastbench;
+pub(super) mod hub;
 mod parquet;
 mod probabilities;
 mod real;
