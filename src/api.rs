@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use crate::{
-    audit::{self, Options, Policy, Report, Target},
+    audit::{self, Options, Report, Target},
     clock::{Clock, ProcessClock},
+    grade::Policy,
     net::Network,
     proof::{self, ProofFile},
 };

@@ -23,6 +23,7 @@ mod clock;
 mod evidence;
 mod extract;
 mod fetch;
+mod grade;
 mod import;
 mod input;
 #[cfg(feature = "internals")]
@@ -47,7 +48,8 @@ mod store;
 mod tests;
 
 pub use api::{Error, check, verify};
-pub use audit::{Policy, Report};
+pub use audit::Report;
 pub use cli::run;
 pub use evidence::{Claim, Code, Finding};
+pub use grade::Policy;
 pub use model::grade::{Grade, Verdict};

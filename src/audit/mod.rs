@@ -1,34 +1,33 @@
-//! Evidence, the auditor's policy and a clock, turned into graded findings.
+//! Replays a ledger or another arena's files, gathers the facts, and has `grade` grade them.
 
 mod arenas;
 mod compare;
 mod ledger;
-mod policy;
 mod report;
 mod ssa;
 mod target;
-pub(crate) mod timing;
 pub(crate) mod view;
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 pub(crate) use arenas::{Missing, Temporal};
-pub use policy::Policy;
-pub(crate) use policy::Requirement;
-#[cfg(test)]
-pub(crate) use policy::Witnesses;
 pub use report::Report;
 pub(crate) use report::{Item, Release, SeasonInfo, SourceReport};
 pub(crate) use target::{Target, TargetError};
 
 use crate::{
-    anchor::{Chain, HeaderError, HeaderSource},
+    anchor::{Chain, HeaderError, HeaderSource, Proof, Run, judge},
+    grade::{Bound, Existence, Policy},
     import::{FileError, Layout, Tree},
+    input::toml::{self, TomlError},
     log::{LogError, SignedCheckpoint},
     model::{Hash, Time},
     net::Http,
     record::Receipt,
-    store::disk::DiskError,
+    store::disk::{self, DiskError},
 };
 
 /// What to audit, and how deeply.
@@ -145,6 +144,27 @@ fn foreign(
     };
     arena.enter(name, tree, context.options, report);
     Ok(())
+}
+
+impl Context<'_> {
+    /// What a timestamp shows of bytes that it is known to cover.
+    pub(crate) fn existence(&self, proof: &Proof, supplied: &[Run]) -> Existence {
+        Bound::stamped(&judge(
+            proof,
+            supplied,
+            self.headers,
+            &self.policy.bitcoin,
+            self.options.now,
+        ))
+    }
+}
+
+impl Policy {
+    pub(crate) fn read(path: &Path) -> Result<Self, TomlError> {
+        let mut policy: Self = toml::read(path)?;
+        policy.bitcoin.relative_to(disk::parent(path));
+        Ok(policy)
+    }
 }
 
 impl Options {

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::{Context, Policy, timing::Bound};
+use super::Context;
 use crate::{
     board::{Name, Style},
-    evidence::{Case, Claim, Code, Finding, Findings},
+    evidence::{Case, Claim, Code, Finding},
+    grade::{Bound, Findings, Policy, complete},
     log::{Checkpoint, Verifier, conflict::Conflict},
     model::{Grade, Time, Verdict},
     season::archive::Sighting,
@@ -62,44 +63,29 @@ pub(crate) struct Item {
     /// Its name, once revealed.
     pub(crate) name: Option<String>,
     pub(crate) existed_by: Option<Bound>,
+    /// How well it is shown to have come before its release.
+    pub(crate) timely: Option<Grade>,
 }
 
 impl Report {
     /// Failed if anything failed; verified only if every claim made reaches its required grade.
     pub fn verdict(&self) -> Verdict {
-        if self.findings().any(|finding| finding.grade == Grade::Failed) {
-            return Verdict::Failed;
-        }
-        if Claim::ALL.into_iter().any(|claim| self.falls_short(claim)) {
-            Verdict::Incomplete
-        } else {
-            Verdict::Verified
-        }
+        self.findings.verdict(&self.policy)
     }
 
     /// The grade of a claim, or `None` if it is not made.
     pub fn grade(&self, claim: Claim) -> Option<Grade> {
-        use Claim::*;
-        let inputs: &[Claim] = match claim {
-            Intact => &[],
-            Scored => &[Intact, Authored, Complete, Extracted],
-            _ => &[Intact],
-        };
-        // A failed input leaves the claim without support, but does not itself contradict it.
-        let inputs = inputs.iter().filter_map(|input| self.own_grade(*input));
-        Some(
-            inputs.map(|grade| grade.max(Grade::Unproven)).fold(self.own_grade(claim)?, Grade::min),
-        )
+        self.findings.grade(claim)
     }
 
     /// Everything that is less than proven.
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.list.iter().filter(|finding| finding.code.claim().is_some())
+        self.findings.list().iter().filter(|finding| finding.code.claim().is_some())
     }
 
     /// What is worth knowing and changes no grade.
     pub fn notes(&self) -> impl Iterator<Item = &Finding> {
-        self.findings.list.iter().filter(|finding| finding.code.claim().is_none())
+        self.findings.list().iter().filter(|finding| finding.code.claim().is_none())
     }
 
     pub(crate) fn new(policy: &Policy, as_of: Time) -> Self {
@@ -121,25 +107,14 @@ impl Report {
 
     /// Whether a claim is below its required grade, or is required by name and not made.
     pub(crate) fn falls_short(&self, claim: Claim) -> bool {
-        match self.grade(claim) {
-            Some(grade) => grade < self.policy.required(claim),
-            None => claim == Claim::Intact || self.policy.require.contains_key(&claim),
-        }
-    }
-
-    /// The grade that a claim's own checks give, before its inputs are considered.
-    pub(crate) fn own_grade(&self, claim: Claim) -> Option<Grade> {
-        let own = self.findings().filter(|finding| finding.code.claim() == Some(claim));
-        own.map(|finding| finding.grade)
-            .chain(self.findings.proven.get(&claim).map(|_| Grade::Proven))
-            .min()
+        self.findings.falls_short(claim, &self.policy)
     }
 
     /// How many checks ended in each grade.
     pub(crate) fn counts(&self) -> BTreeMap<Grade, u64> {
         let mut counts =
             BTreeMap::from([(Grade::Failed, 0), (Grade::Unproven, 0), (Grade::Attested, 0)]);
-        counts.insert(Grade::Proven, self.findings.proven.values().sum());
+        counts.insert(Grade::Proven, self.findings.passed());
         self.findings().for_each(|finding| *counts.entry(finding.grade).or_default() += 1);
         counts
     }
@@ -147,7 +122,7 @@ impl Report {
     /// Findings with one cause and grade together, the gravest first and notes last.
     pub(crate) fn groups(&self) -> Vec<Vec<&Finding>> {
         let mut groups: BTreeMap<(Grade, Code), Vec<&Finding>> = BTreeMap::new();
-        for finding in &self.findings.list {
+        for finding in self.findings.list() {
             groups.entry((finding.grade, finding.code)).or_default().push(finding);
         }
         groups.into_values().collect()
@@ -173,12 +148,8 @@ impl Report {
     }
 
     pub(super) fn finish(&mut self, context: &Context) {
-        if self.findings.list.iter().all(|f| f.code.claim().is_none())
-            && self.findings.proven.keys().all(|claim| *claim == Claim::Intact)
-        {
-            self.findings.add(
-                Code::LedgerEmpty.unproven("it holds no question, release or sealed item yet"),
-            );
+        if let Some(empty) = complete::empty(&self.findings) {
+            self.findings.add(empty);
         }
         let standing = "that each source sent the bytes which its observers logged, and that no \
              answer was out before its declared release";
@@ -190,8 +161,6 @@ impl Report {
             ));
         }
         self.sort_cases();
-        let order =
-            |f: &Finding| (f.grade, f.code, f.question.clone(), f.entrant.clone(), f.record);
-        self.findings.list.sort_by_cached_key(order);
+        self.findings.sort();
     }
 }

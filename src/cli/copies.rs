@@ -7,7 +7,8 @@ use anyhow::{Context, Result};
 use super::{print, proof::write_conflict, writer::ConfigArg};
 
 use crate::{
-    audit::{Policy, Target},
+    audit::Target,
+    grade::Policy,
     log::Verifier,
     model::Verdict,
     operate::{self, mirror::MirrorError},

@@ -21,6 +21,7 @@ use crate::{
         wire::Algorithm,
     },
     clock::{Clock, ProcessClock},
+    grade::{Policy, timely},
     model::{Grade, Hash, Verdict, text::printable},
     net,
     store::disk,
@@ -167,11 +168,7 @@ fn verify(args: &Verify) -> Result<Verdict> {
                        which git or an editor may have changed: verify the original bytes";
         found = uncovered(Grade::Unproven, "file-line-endings", message);
     }
-    let verdict = match found.grade {
-        Grade::Proven | Grade::Attested => Verdict::Verified,
-        Grade::Unproven => Verdict::Incomplete,
-        Grade::Failed => Verdict::Failed,
-    };
+    let verdict = timely::lone_file(&found);
     let Judgement { grade, code, message, anchor, weak_hash } = found;
     if args.json {
         let anchor = anchor.map(|at| {
@@ -230,7 +227,7 @@ fn subject(args: &Verify, proof: &Proof) -> Result<(String, Coverage)> {
 }
 
 fn policy(path: &Path) -> Result<ChainSettings> {
-    Ok(crate::audit::Policy::read(path)?.bitcoin)
+    Ok(Policy::read(path)?.bitcoin)
 }
 
 fn stamp(mut files: Vec<PathBuf>, calendars: &Calendars) -> Result<()> {

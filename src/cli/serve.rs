@@ -15,7 +15,8 @@ use super::{
 };
 
 use crate::{
-    audit::{self, Keep, Options, Policy, Target},
+    audit::{self, Keep, Options, Target},
+    grade::Policy,
     log::{
         SecretKey, Verifier,
         note::{MAX_NOTE, is_name},

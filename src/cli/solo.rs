@@ -10,7 +10,8 @@ use super::{
     writer::{ConfigArg, StampArgs, anchor, clock, tell},
 };
 use crate::{
-    audit::{self, Options, Policy, Target},
+    audit::{self, Options, Target},
+    grade::Policy,
     import::ssa::python::{self, Form},
     input::json,
     model::Time,

@@ -6,9 +6,10 @@ use anyhow::{Context, Result, anyhow};
 
 use super::{bitcoin::ChainArgs, print};
 use crate::{
-    audit::{self, Keep, Missing, Options, Policy, Report, Requirement, Target, Temporal},
+    audit::{self, Keep, Missing, Options, Report, Target, Temporal},
     clock::{Clock, ProcessClock},
     evidence::Code,
+    grade::{Policy, Requirement},
     log::Verifier,
     model::{Hash, Time, Verdict},
     net::Network,
@@ -117,7 +118,7 @@ impl AuditArgs {
         }
         // What was left out changes the figures, so it is not left for `verify` to say.
         for code in [Code::FileUnreadable, Code::ForecastVoid] {
-            let mut found = report.findings.list.iter().filter(|finding| finding.code == code);
+            let mut found = report.findings.list().iter().filter(|finding| finding.code == code);
             if let Some(first) = found.next() {
                 let (name, count, first) = (code.name(), 1 + found.count(), terminal::line(first));
                 print::note(format!("note: {count} {name}, such as {first}"));

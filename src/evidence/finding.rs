@@ -1,10 +1,8 @@
 //! What an audit has to say, one fact at a time.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
-use super::{Claim, Code};
+use super::Code;
 use crate::model::Grade;
 
 /// One place where the evidence falls short of proof, or a note about it.
@@ -24,13 +22,6 @@ pub struct Finding {
     pub record: Option<u64>,
     /// The particulars. It may quote the ledger, so treat it as untrusted text.
     pub message: String,
-}
-
-/// Findings in the order in which they were made, and a count of the checks that left none.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Findings {
-    pub(crate) list: Vec<Finding>,
-    pub(crate) proven: BTreeMap<Claim, u64>,
 }
 
 impl Code {
@@ -83,23 +74,5 @@ impl Finding {
             self.message = format!("{}; but {missing}, which may explain it", self.message);
         }
         self
-    }
-}
-
-impl Findings {
-    pub(crate) fn add(&mut self, finding: Finding) {
-        self.list.push(finding);
-    }
-
-    /// Counts checks of `claim` that passed.
-    pub(crate) fn prove(&mut self, claim: Claim, checks: u64) {
-        if checks > 0 {
-            *self.proven.entry(claim).or_default() += checks;
-        }
-    }
-
-    pub(crate) fn absorb(&mut self, other: Self) {
-        self.list.extend(other.list);
-        other.proven.into_iter().for_each(|(claim, checks)| self.prove(claim, checks));
     }
 }

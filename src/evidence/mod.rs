@@ -8,7 +8,6 @@ use std::{collections::BTreeMap, sync::Arc};
 
 pub use code::{Claim, Code};
 pub use finding::Finding;
-pub(crate) use finding::Findings;
 
 use crate::{
     board::{Field, Heat, Name, Score, TeamError, Weight},

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use crate::{
     anchor::{ChainSettings, Network, Proof, judge},
-    audit::Policy,
     evidence::{Entry, Role},
     extract::{Extractor, Window},
+    grade::Policy,
     import::ssa::python::{Form, dumps},
     input::json,
     log::{SecretKey, SignedCheckpoint, Verifier, merkle, note::Role as KeyRole, tile},

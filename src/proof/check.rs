@@ -5,12 +5,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use super::{Evidence, OwnStamp, ProofFile, TRACK_RECORD, Timestamp};
 use crate::{
     anchor::{Chain, Coverage, Proof, ProofError},
-    audit::{
-        self, AuditError, Context, Options, Policy, Report, Target,
-        timing::{self, Bound},
-    },
+    audit::{self, AuditError, Context, Options, Report, Target},
     evidence::{Claim, Code, Finding},
-    log::{PublicKey, conflict::Conflict, merkle},
+    grade::{Bound, Deadline, Existence, Policy, ProofGrades, authored, intact, timely},
+    log::{conflict::Conflict, merkle},
     model::{Bytes, Grade, Hash, Time, text::count, time::span},
     net::Http,
     record::{Question, Record, Secret, Submission, Timing, canonical},
@@ -50,11 +48,11 @@ pub(crate) fn check(
         existed_by: None,
     };
     let mut checker = Checker { context: &context, checked };
-    let outcome = match &file.proof {
-        Evidence::Ledger(proof) => checker.in_ledger(proof),
-        Evidence::Own(proof) => checker.own_stamp(proof),
-        Evidence::Ssa(proof) => checker.in_arena(proof),
-        Evidence::Conflict(conflict) => checker.conflict(conflict),
+    let graded = match &file.proof {
+        Evidence::Ledger(proof) => checker.in_ledger(proof).map(Some),
+        Evidence::Own(proof) => checker.own_stamp(proof).map(Some),
+        Evidence::Ssa(proof) => checker.in_arena(proof).map(Some),
+        Evidence::Conflict(conflict) => checker.conflict(conflict).map(|()| None),
         Evidence::TrackRecord(files) => {
             return Ok(track_record(audit::audit(
                 &Target::Ledger(Arc::new(files.clone())),
@@ -65,10 +63,14 @@ pub(crate) fn check(
         }
     };
     let mut checked = checker.checked;
-    match outcome {
-        Ok(()) => checked.report.findings.prove(Claim::Intact, 1),
-        Err(finding) => {
-            checked.report.findings.add(finding);
+    let findings = &mut checked.report.findings;
+    findings.record(intact::checked(graded.as_ref().map_err(Finding::clone)));
+    match graded {
+        Ok(grades) => grades.into_iter().for_each(|grades| grades.enter(findings)),
+        Err(_) => {
+            if !matches!(file.proof, Evidence::Conflict(_)) {
+                findings.leave_unproven(&[Claim::Authored, Claim::Timely]);
+            }
             (checked.shows, checked.does_not_show, checked.existed_by) = Default::default();
         }
     }
@@ -154,7 +156,6 @@ impl Checker<'_> {
         self.shows(format!("the question: {}", question.text));
         self.shows(format!("the forecast: {}", secret.forecast));
         self.shows(format!("the key {key} signed it as {entrant}"));
-        self.checked.report.findings.prove(Claim::Authored, 1);
         if let Err(misfit) = question.shape.check(&secret.forecast) {
             self.lacks(format!("a valid forecast, since {misfit}"));
         }
@@ -165,43 +166,29 @@ impl Checker<'_> {
                     "the question is about the past, so no forecast can predate its answer",
                 ),
             );
-        } else if question.timing == Timing::OpenEnded {
-            self.add(
-                Code::EventTimeAttested
-                    .attested("the event may have happened before the declared end"),
-            );
         }
         Ok(())
     }
 
-    /// Holds an entrant's key against the pinned one. A proof need not carry every rotation, so
-    /// another key is no accusation.
-    pub(super) fn pin(&mut self, entrant: &str, key: &PublicKey) {
-        match self.context.policy.entrants.get(entrant) {
-            Some(pinned) if pinned != key => {
-                self.add(Code::EntrantKeyMismatch.unproven(format!(
-                    "the key of {entrant} here is {key}, and you pinned {pinned}"
-                )))
-            }
-            Some(_) => {}
-            None => self.lacks(format!(
+    /// Says so, unless the auditor has pinned the entrant's key.
+    pub(super) fn key_holder(&mut self, entrant: &str) {
+        if !self.context.policy.entrants.contains_key(entrant) {
+            self.lacks(format!(
                 "who holds the key of {entrant}; compare it with one that you know"
-            )),
+            ));
         }
     }
 
-    /// Grades the timestamp of `stamped` against a deadline and its name.
-    pub(super) fn time(
+    /// By when `stamped` existed. The outer error is a false timestamp, which fails the proof.
+    pub(super) fn existence(
         &mut self,
         timestamp: Option<&Timestamp>,
         stamped: &[u8],
-        deadline: Option<(Time, &str)>,
-    ) -> Result<(), Finding> {
+        deadline: Option<&Deadline>,
+    ) -> Result<Existence, Finding> {
         let Some(Timestamp { ots, headers }) = timestamp else {
-            self.add(Code::StampAbsent.unproven(
-                "the proof has no timestamp; make it again once one covers the forecast",
-            ));
-            return Ok(());
+            let message = "the proof has no timestamp; make it again once one covers the forecast";
+            return Ok(Err(Code::StampAbsent.unproven(message)));
         };
         let proof = Proof::parse(&ots.0).map_err(|error| match error {
             ProofError::Version(_) => Code::RecordUnknown.unproven(error.to_string()),
@@ -210,7 +197,7 @@ impl Checker<'_> {
         if proof.covers(stamped) != Coverage::Exact {
             return Err(Code::StampMismatch.failed("its timestamp is of something else"));
         }
-        let bound = match timing::bound(&proof, headers, self.context) {
+        let bound = match self.context.existence(&proof, headers) {
             Ok(bound) => bound,
             Err(finding) if finding.grade == Grade::Failed => return Err(finding),
             Err(mut finding) => {
@@ -221,8 +208,7 @@ impl Checker<'_> {
                          hours; make the proof again after {again}"
                     );
                 }
-                self.add(finding);
-                return Ok(());
+                return Ok(Err(finding));
             }
         };
         // The carried headers are what others will go by, so they must be the chain's too.
@@ -237,28 +223,22 @@ impl Checker<'_> {
                     .unproven("the headers that it carries are not those of your chain"),
             );
         }
-        let (time, what) = deadline.unwrap_or((Time::MAX, ""));
-        let margin = if deadline.is_some() && bound.time < time {
-            format!(", {} before {what} ({time})", span(time.since(bound.time)))
-        } else {
-            String::new()
-        };
-        self.shows(format!("it existed by {}{margin}, going by {}", bound.time, bound.basis));
-        match bound.before(time, what, Code::StampAfterRelease) {
-            None => self.checked.report.findings.prove(Claim::Timely, 1),
-            Some(finding) if finding.grade == Grade::Attested => {
-                self.add(finding.code.attested("the block's header comes from the proof itself"));
-                self.lacks(
-                    "that this block is in Bitcoin's best chain; look its hash up, or use --online",
-                );
-            }
-            Some(finding) => self.add(finding),
+        let margin = deadline.filter(|deadline| bound.time < deadline.time).map(|deadline| {
+            let Deadline { time, name, .. } = deadline;
+            format!(", {} before {name} ({time})", span(time.since(bound.time)))
+        });
+        let margin = margin.unwrap_or_default();
+        self.shows(format!("it existed by {}{margin}, going by {}", bound.time, bound.shown_by));
+        if bound.grade() < Grade::Proven {
+            self.lacks(
+                "that this block is in Bitcoin's best chain; look its hash up, or use --online",
+            );
         }
-        self.checked.existed_by = Some(bound);
-        Ok(())
+        self.checked.existed_by = Some(bound.clone());
+        Ok(Ok(bound))
     }
 
-    fn own_stamp(&mut self, proof: &OwnStamp) -> Result<(), Finding> {
+    fn own_stamp(&mut self, proof: &OwnStamp) -> Result<ProofGrades, Finding> {
         let Record::Question(question) = proof.question.decode("its question")? else {
             return Err(altered("it holds no question"));
         };
@@ -268,19 +248,21 @@ impl Checker<'_> {
             &proof.submission,
             &proof.secret,
         )?;
-        self.pin(&proof.submission.entrant, &proof.submission.key);
+        let Submission { entrant, key, .. } = &proof.submission;
+        let policy = self.context.policy;
+        self.key_holder(entrant);
         self.no_log_key();
-        let release = self.context.policy.release(&question.id, question.release);
-        self.time(
-            proof.timestamp.as_ref(),
-            &canonical::encode(&proof.submission),
-            Some((release, "the declared release")),
-        )?;
+        let deadline = Deadline::of_question(&question, policy);
+        let stamped = canonical::encode(&proof.submission);
+        let existed = self.existence(proof.timestamp.as_ref(), &stamped, Some(&deadline))?;
         self.lacks(
             "that any arena asked this question or took this forecast, or that its \
              author stamped no rival one",
         );
-        Ok(())
+        Ok(ProofGrades {
+            authored: authored::self_signed(entrant, key, policy),
+            timely: timely::before(existed, &deadline),
+        })
     }
 
     fn conflict(&mut self, conflict: &Conflict) -> Result<(), Finding> {

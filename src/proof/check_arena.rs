@@ -6,14 +6,15 @@ use super::{
 };
 
 use crate::{
-    evidence::{Claim, Code, Finding},
+    evidence::{Code, Finding},
+    grade::{Deadline, ProofGrades, authored, timely},
     import::ssa::{Manifest, python},
     input::json,
     model::{Bytes, text::excerpt},
 };
 
 impl Checker<'_> {
-    pub(super) fn in_arena(&mut self, proof: &InArena) -> Result<(), Finding> {
+    pub(super) fn in_arena(&mut self, proof: &InArena) -> Result<ProofGrades, Finding> {
         let parse = |bytes: &Bytes, what: &str| {
             json::parse(&bytes.0)
                 .map_err(|error| altered(format!("its {what} is damaged: {error}")))
@@ -41,43 +42,26 @@ impl Checker<'_> {
             "the forecast: {}",
             excerpt(&python::dumps(answer.unwrap_or(&file), python::Form::Raw), 600)
         ));
-        match &proof.signed {
+        let policy = self.context.policy;
+        let authored = match &proof.signed {
             Some((posted, key)) => {
                 posted
                     .signs(key, entrant, &python::hash(&file))
                     .map_err(|why| Code::SignatureInvalid.failed(why))?;
-                if self.context.policy.entrants.contains_key(entrant) {
-                    self.checked.report.findings.prove(Claim::Authored, 1);
-                } else {
-                    self.add(Code::KeyUnknown.attested(
-                        "the arena does not stamp keys, so this one is the file's own word",
-                    ));
-                }
                 self.shows(format!("the key {key} signed it as {entrant}"));
-                self.pin(entrant, key);
+                self.key_holder(entrant);
+                authored::unstamped_key(entrant, key, policy)
             }
-            None if self.context.policy.entrants.contains_key(entrant) => {
-                self.add(Code::EntrantKeyMismatch.unproven(format!(
-                    "you pinned a key for {entrant}, and the forecast is not signed"
-                )))
+            None => {
+                let vouched = "only the arena's manifest says whose forecast it is";
+                authored::unsigned(entrant, vouched, policy)
             }
-            None => self.add(
-                Code::OperatorSigned
-                    .attested("only the arena's manifest says whose forecast it is"),
-            ),
-        }
+        };
         self.no_log_key();
-        let (policy, unvouched) = (self.context.policy, &proof.unvouched);
-        self.time(
-            proof.timestamp.as_ref(),
-            &proof.manifest.0,
-            Some((policy.release(round, unvouched.release), "the release that this file states")),
-        )?;
-        if !policy.releases.contains_key(round) {
-            self.add(Code::EventTimeAttested.attested(
-                "the arena does not stamp release times, so this one is the file's own word",
-            ));
-        }
+        let unvouched = &proof.unvouched;
+        let deadline = Deadline::of_round(round, unvouched.release, policy);
+        let existed =
+            self.existence(proof.timestamp.as_ref(), &proof.manifest.0, Some(&deadline))?;
         let answer = unvouched.answer.as_ref().map_or(String::new(), |answer| {
             format!(", or that the answer was {}", excerpt(answer, 200))
         });
@@ -85,6 +69,6 @@ impl Checker<'_> {
         self.lacks(
             "that this manifest is the one that the arena published; compare it with the arena's",
         );
-        Ok(())
+        Ok(ProofGrades { authored, timely: timely::before(existed, &deadline) })
     }
 }

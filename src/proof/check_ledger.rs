@@ -1,11 +1,16 @@
 //! Checking a proof that is made of a ledger's records.
 
 use super::{
-    InLedger,
+    InLedger, Stamped,
     check::{Checker, altered},
 };
 use crate::{
-    evidence::{Claim, Code, Finding},
+    evidence::{Code, Finding},
+    grade::{
+        Deadline, Outcome, ProofGrades,
+        authored::{self, Signed},
+        intact, timely,
+    },
     log::{Checkpoint, merkle},
     model::{Hash, Time, text::excerpt},
     record::{Logged, Record, Reveal, Sealed, Submission},
@@ -13,7 +18,7 @@ use crate::{
 };
 
 impl Checker<'_> {
-    pub(super) fn in_ledger(&mut self, proof: &InLedger) -> Result<(), Finding> {
+    pub(super) fn in_ledger(&mut self, proof: &InLedger) -> Result<ProofGrades, Finding> {
         let (checkpoint, mut records, mut keys) =
             (&proof.checkpoint.checkpoint, Vec::new(), State::default());
         for included in &proof.records {
@@ -49,58 +54,44 @@ impl Checker<'_> {
             records.push(logged);
         }
         let head = &keys.head;
-        let signer = head
-            .verifier()
-            .filter(|key| checkpoint.origin == head.origin && proof.checkpoint.is_signed_by(key));
-        let signer = signer.ok_or_else(|| {
-            Code::CheckpointInvalid.failed("its checkpoint is not signed by the ledger's key")
-        })?;
-        match &self.context.policy.log_key {
-            Some(pinned) if head.verifiers().all(|key| key != *pinned) => {
-                return Err(Code::LogKeyMismatch
-                    .failed(format!("its ledger's key is {signer}, and you pinned {pinned}")));
-            }
-            Some(_) => {}
-            None => {
-                self.lacks(format!("that this is the ledger you have in mind; its key is {signer}"))
-            }
+        let signer = intact::signer(&proof.checkpoint, head, self.context.policy, None);
+        if let Some(fault) = signer.findings().next() {
+            return Err(fault.clone());
+        }
+        if let (None, Some(key)) = (&self.context.policy.log_key, head.verifier()) {
+            self.lacks(format!("that this is the ledger you have in mind; its key is {key}"));
         }
         let subjects: Vec<&Logged> = records
             .iter()
             .filter(|logged| matches!(logged.record, Record::Submission(_) | Record::Sealed(_)))
             .collect();
-        let (index, deadline) = match subjects[..] {
+        let (index, authored, deadline) = match subjects[..] {
             [logged @ Logged { record: Record::Submission(submission), .. }] => {
-                (logged.index, Some(self.submitted(proof, &records, (logged, submission), &keys)?))
+                let (authored, deadline) =
+                    self.submitted(proof, &records, (logged, submission), &keys)?;
+                (logged.index, authored, Some(deadline))
             }
             [Logged { index, record: Record::Sealed(sealed), .. }] => {
-                (*index, self.item(proof, sealed, &head.ledger)?)
+                self.item(proof, sealed, &head.ledger)?;
+                (*index, authored::item(), Deadline::of_item(sealed, self.context.policy))
             }
             _ => return Err(altered("it must hold exactly one submission or sealed item")),
         };
         self.shows(format!("it is record {index} of the ledger {}", head.origin));
-        let Some(stamped) = &proof.stamped else { return self.time(None, &[], deadline) };
-        if stamped.size <= index
-            || !merkle::extends(checkpoint.tree(), (stamped.size, stamped.root), &stamped.path)
-        {
-            return Err(altered(
-                "the stamped checkpoint is not an earlier one that holds the record",
-            ));
-        }
-        let text =
-            Checkpoint { size: stamped.size, root: stamped.root, origin: head.origin.clone() }
-                .text();
-        self.time(Some(&stamped.timestamp), text.as_bytes(), deadline)
+        let text = stamped_text(proof, index)?;
+        let timestamp = proof.stamped.as_ref().map(|stamped| &stamped.timestamp);
+        let existed = self.existence(timestamp, text.as_bytes(), deadline.as_ref())?;
+        Ok(ProofGrades { authored, timely: timely::item(existed, deadline.as_ref()) })
     }
 
-    /// Returns the time before which the forecast must have existed.
+    /// Returns whose forecast it is, and the time before which it must have existed.
     fn submitted(
         &mut self,
         proof: &InLedger,
         records: &[Logged],
         (logged, submission): (&Logged, &Submission),
         keys: &State,
-    ) -> Result<(Time, &'static str), Finding> {
+    ) -> Result<(Outcome, Deadline), Finding> {
         let find = |kind: &str| {
             records.iter().find(|other| {
                 other.record.kind() == kind && other.record.question() == Some(&submission.question)
@@ -123,15 +114,13 @@ impl Checker<'_> {
             Code::KeyRevoked
                 .failed(format!("the ledger's records do not give {} this key", submission.entrant))
         })?;
-        self.pin(&submission.entrant, &entrant.entrant.key);
-        if entrant.reissued && self.context.policy.entrants.contains_key(&*submission.entrant) {
-            self.add(
-                Code::EntrantKeyMismatch.unproven("the operator replaced the key that you pinned"),
-            );
-        }
-        if entrant.entrant.house || entrant.reissued {
-            self.add(Code::OperatorSigned.attested("the operator holds this key, or issued it"));
-        }
+        self.key_holder(&submission.entrant);
+        let signed = Signed {
+            entrant,
+            forecasts: 1,
+            by_operator: (entrant.entrant.house || entrant.reissued).into(),
+            doubt: Some("a proof need not carry every change of key"),
+        };
         match find("manifest").map(|logged| (logged.index, &logged.record)) {
             Some((index, Record::Manifest(manifest))) => {
                 let place = manifest
@@ -165,8 +154,7 @@ impl Checker<'_> {
             ),
             _ => return Err(altered("it lacks the manifest")),
         }
-        let mut deadline =
-            (self.context.policy.release(&question.id, question.release), "the declared release");
+        let mut deadline = Deadline::of_question(question, self.context.policy);
         if let Some(Record::Resolution(resolution)) =
             find("resolution").map(|logged| &logged.record)
         {
@@ -180,25 +168,18 @@ impl Checker<'_> {
             } else {
                 None
             };
-            if let Some(seen) =
-                seen.into_iter().chain(resolution.decided).min().filter(|seen| *seen < deadline.0)
-            {
-                deadline = (seen, "the first sighting of the answer");
-            }
+            deadline = deadline
+                .or_earlier(seen, "the first sighting of the answer")
+                .or_earlier(resolution.decided, "the event");
         }
         self.lacks(
             "that the answer is right, or that the same person did not enter under \
              other names; `foreseal verify` audits the season",
         );
-        Ok(deadline)
+        Ok((authored::registered(&signed, self.context.policy), deadline))
     }
 
-    fn item(
-        &mut self,
-        proof: &InLedger,
-        sealed: &Sealed,
-        ledger: &Hash,
-    ) -> Result<Option<(Time, &'static str)>, Finding> {
+    fn item(&mut self, proof: &InLedger, sealed: &Sealed, ledger: &Hash) -> Result<(), Finding> {
         let item = proof
             .item
             .as_ref()
@@ -208,7 +189,6 @@ impl Checker<'_> {
             return Err(altered("the item and salt are not the ones that were sealed"));
         }
         self.checked.report.subject = format!("{} in a personal ledger", item.name);
-        self.checked.report.findings.prove(Claim::Authored, 1);
         if let Some(question) = &sealed.question {
             self.shows(format!("the question: {question}"));
         }
@@ -219,11 +199,17 @@ impl Checker<'_> {
             "that its author sealed no rival answer; a track record shows that for this ledger",
         );
         self.lacks("when the answer came out; any release time here is the author's own");
-        Ok(self
-            .context
-            .policy
-            .item_release(sealed)
-            .or(sealed.release)
-            .map(|release| (release, "the declared release")))
+        Ok(())
     }
+}
+
+/// The text of the checkpoint that was stamped, which must hold record `subject`. It is empty for a
+/// proof with no timestamp.
+fn stamped_text(proof: &InLedger, subject: u64) -> Result<String, Finding> {
+    let checkpoint = &proof.checkpoint.checkpoint;
+    let Some(Stamped { size, root, path, .. }) = &proof.stamped else { return Ok(String::new()) };
+    if *size <= subject || !merkle::extends(checkpoint.tree(), (*size, *root), path) {
+        return Err(altered("the stamped checkpoint is not an earlier one that holds the record"));
+    }
+    Ok(Checkpoint { size: *size, root: *root, ..checkpoint.clone() }.text())
 }

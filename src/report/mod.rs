@@ -49,7 +49,7 @@ pub(crate) fn checked(report: &Report) -> Vec<String> {
 pub(crate) fn standing(report: &Report, claim: Claim) -> String {
     match report.grade(claim) {
         None => "not claimed".into(),
-        Some(grade) if report.own_grade(claim) != Some(grade) => {
+        Some(grade) if report.findings.own_grade(claim) != Some(grade) => {
             format!("{grade}, as its inputs are")
         }
         Some(Grade::Attested) if report.falls_short(claim) => "attested; proof required".into(),

@@ -3,9 +3,10 @@
 use serde_json::{Map, json};
 
 use crate::{
-    audit::{Item, Release, Report, timing::Bound},
+    audit::{Item, Release, Report},
     board::Board,
     evidence::Role,
+    grade::Bound,
     model::Answer,
     season::archive::Sighting,
     sheet::{Cell, Sheet},
@@ -150,12 +151,11 @@ pub(crate) fn items(items: &[Item]) -> Sheet {
             Cell::maybe(item.name.as_ref()),
             Cell::maybe(item.release),
         ];
-        let late = |bound: &Bound| item.release.is_some_and(|release| bound.time >= release);
-        let shown = item.existed_by.clone().map(|bound| Bound {
-            grade: if late(&bound) { crate::Grade::Unproven } else { bound.grade },
-            ..bound
-        });
-        sheet.rows.push(cells.into_iter().chain(bound(shown.as_ref())).collect());
+        let timing = [
+            Cell::maybe(item.existed_by.as_ref().map(|bound| bound.time)),
+            Cell::text(item.timely.map_or("not claimed".into(), |grade| grade.to_string())),
+        ];
+        sheet.rows.push(cells.into_iter().chain(timing).collect());
     }
     sheet
 }
@@ -175,6 +175,6 @@ pub(crate) fn value(answer: &Answer) -> Cell {
 fn bound(bound: Option<&Bound>) -> [Cell; 2] {
     [
         Cell::maybe(bound.map(|bound| bound.time)),
-        Cell::text(bound.map_or(crate::Grade::Unproven, |bound| bound.grade)),
+        Cell::text(bound.map_or(crate::Grade::Unproven, Bound::grade)),
     ]
 }

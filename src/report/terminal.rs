@@ -35,7 +35,7 @@ pub(crate) fn render(report: &Report, all: bool) -> String {
         let skipped = if all { 0 } else { source.releases.len().saturating_sub(1) };
         for release in &source.releases[skipped..] {
             let by = release.existed_by.as_ref().map_or("is not timestamped yet".into(), |bound| {
-                format!("existed by {} ({})", bound.time, bound.grade)
+                format!("existed by {} ({})", bound.time, bound.grade())
             });
             let method = release.values.first().map_or("", |first| first.method.name());
             lines.push(format!(

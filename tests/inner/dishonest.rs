@@ -11,7 +11,8 @@ use crate::{
     Claim, Code,
     Grade::{Attested, Failed, Proven, Unproven},
     Policy, Verdict,
-    audit::{Keep, Options, Witnesses},
+    audit::{Keep, Options},
+    grade::Witnesses,
     log::{SignedCheckpoint, Verifier, note::Role},
     model::{Hash, Time},
     operate::{

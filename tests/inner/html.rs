@@ -104,6 +104,7 @@ fn other_peoples_text_stays_text_wherever_it_appears() {
     report.sources.push(source(MARKUP, &[&[1.0], &[2.0]]));
     let text = || Some(MARKUP.to_owned());
     report.items.push(Item {
+        timely: None,
         release: None,
         record: 1,
         question: text(),
@@ -185,6 +186,7 @@ fn a_ledger_without_a_season_shows_what_it_has_and_names_a_test_chain_first() {
     );
     report.sources.push(source("week-", &[&[41.5, 43.25], &[40.0]]));
     report.items.push(Item {
+        timely: None,
         release: None,
         record: 7,
         question: None,

@@ -81,12 +81,12 @@ impl Season {
 pub(crate) fn finds(report: &Report, grade: Grade, code: Code) {
     let all: Vec<_> = report
         .findings
-        .list
+        .list()
         .iter()
         .map(|f| format!("{} {} {}", f.grade, f.code.name(), f.message))
         .collect();
     assert!(
-        report.findings.list.iter().any(|f| (f.grade, f.code) == (grade, code)),
+        report.findings.list().iter().any(|f| (f.grade, f.code) == (grade, code)),
         "no {grade} {} in {all:#?}",
         code.name()
     );

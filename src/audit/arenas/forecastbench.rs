@@ -2,11 +2,15 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Arena, Cell, board, unreadable};
+use super::{Arena, board, compare_cell, unreadable};
 use crate::{
     audit::Report,
     board::{Name, Pool, Style, Weight},
-    evidence::{Annulment, Case, Code, Entry, Findings, Role},
+    evidence::{Annulment, Case, Code, Entry, Role},
+    grade::{
+        Findings,
+        scored::{Cell, Digits},
+    },
     import::{
         FileError, Tree,
         forecastbench::{self as files, Forecasts, Key, Published, Resolution, Resolutions, Round},
@@ -191,8 +195,15 @@ impl Rounds {
                     .or((count != Some(ours)).then_some("it is over another number of questions"))
                     .or((!known).then_some("the forecast set is another organization's"));
                 let derived = derived.value(entrant, column).unwrap_or(f64::NAN);
-                let cell = Cell { place: path, entrant, column, published, derived };
-                if cell.rounds_to_it() { cell.prove(report) } else { cell.dispute(doubt, report) }
+                let cell = Cell {
+                    place: path,
+                    entrant,
+                    column,
+                    published,
+                    derived,
+                    digits: Digits::Rounded,
+                };
+                compare_cell(&cell, doubt, report);
             }
         }
     }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::{Arena, Cell, board, unreadable};
+use super::{Arena, board, compare_cell, unreadable};
 use crate::{
     audit::Report,
     board::{Name, Pool, Style, Weight, relative},
     evidence::{Case, Code, Entry, Role},
+    grade::scored::{Cell, Digits},
     import::{
         FileError, Tree,
         hub::{
@@ -162,11 +163,6 @@ fn compare(
     doubt: Option<&str>,
     report: &mut Report,
 ) {
-    let agrees = |cell: &Cell| {
-        let gap = (cell.derived - cell.published.value).abs() / cell.derived.abs().max(1e-300);
-        // A spreadsheet keeps fewer digits.
-        gap <= 1e-12 || (gap <= 1e-6 && cell.rounds_to_it())
-    };
     let mut by_model = BTreeMap::<&str, Vec<(&Task, &Case, &Entry)>>::new();
     for (task, case) in
         cases.iter().filter(|(_, c)| c.in_season && c.rule == Some(Rule::Hub(Output::Quantile)))
@@ -199,9 +195,10 @@ fn compare(
         let derived = board(STYLE, &own);
         let cell = |&(column, published)| {
             let derived = derived.value(&row.model, column).unwrap_or(f64::NAN);
-            Cell { place, entrant: &row.model, column, published, derived }
+            Cell { place, entrant: &row.model, column, published, derived, digits: Digits::Full }
         };
-        let (right, wrong): (Vec<Cell>, Vec<Cell>) = row.cells.iter().map(cell).partition(agrees);
+        let (right, wrong): (Vec<Cell>, Vec<Cell>) =
+            row.cells.iter().map(cell).partition(Cell::agrees);
         let whole = row.count == Some(own.len() as f64) && derived.questions == own.len() as u64;
         let ids: Vec<String> = own.into_iter().map(|case| case.id).collect();
         if derived.questions == 0 {
@@ -209,7 +206,7 @@ fn compare(
             report.findings.add(Code::AnswersMissing.unproven(message).by(&row.model));
             continue;
         }
-        right.iter().for_each(|cell| cell.prove(report));
+        right.iter().for_each(|cell| compare_cell(cell, None, report));
         if right.iter().any(|cell| cell.column == "wis") {
             confirmed.extend(ids.iter().cloned());
         }
@@ -222,7 +219,7 @@ fn compare(
         let doubt = doubt
             .or((!whole).then_some("not all of its forecasts and truths are here and valid"))
             .or((!sure).then_some("nothing shows that it was scored on this vintage of the truth"));
-        cells.iter().for_each(|cell| cell.dispute(doubt, report));
+        cells.iter().for_each(|cell| compare_cell(cell, doubt, report));
     }
     if !rows.is_empty() {
         report.trust("the published relative skills, which rest on every model of the hub");

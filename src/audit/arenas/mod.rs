@@ -10,9 +10,13 @@ pub(crate) use societybench::{Missing, Temporal};
 use super::{Options, Report, SeasonInfo};
 use crate::{
     board::{Board, Style, Tally},
-    evidence::{Case, Claim, Code, Findings},
-    import::{Figure, FileError, Tree},
-    model::{Grade, number::decimal},
+    evidence::{Case, Code},
+    grade::{
+        Findings, QuestionGrades, authored, blind, complete, extracted, intact,
+        scored::{self, Cell},
+        timely, unique,
+    },
+    import::{FileError, Tree},
 };
 
 /// An arena's questions, scored.
@@ -29,16 +33,23 @@ impl Arena {
         let scored = entries.filter(|entry| entry.loss.is_some()).count();
         report.count(["question", "questions"], self.cases.len() as u64);
         report.count(["loss derived", "losses derived"], scored as u64);
-        for finding in [
-            Code::NoProofs
-                .unproven(format!("{name}: nothing shows that these are the original files")),
-            Code::OperatorSigned.attested(format!("{name}: no forecast is signed")),
-            Code::StampAbsent.unproven(format!("{name}: nothing shows when a forecast was made")),
-            Code::AnswerAttested
-                .attested(format!("{name}: no answer comes with its source's bytes")),
-        ] {
-            report.findings.add(finding);
-        }
+        let unhashed = format!("{name}: nothing shows that these are the original files");
+        report.findings.record(intact::checked::<()>(Err(Code::NoProofs.unproven(unhashed))));
+        report.findings.record(authored::arenas_word(format!("{name}: no forecast is signed")));
+        let unstamped = format!("{name}: nothing shows when a forecast was made");
+        // The same holds of every question, so it is said once.
+        let grades = QuestionGrades {
+            timely: timely::stamped(Err(Code::StampAbsent.unproven(unstamped))),
+            blind: blind::unsealed(),
+            unique: unique::unrecorded(),
+            complete: complete::unrecorded(),
+            extracted: extracted::stated(format!(
+                "{name}: no answer comes with its source's bytes"
+            )),
+            scored: scored::by_each_loss(),
+        };
+        let timely = grades.timely.grade();
+        grades.enter(None, &mut report.findings);
         if scored == 0 {
             report
                 .findings
@@ -49,7 +60,7 @@ impl Arena {
         let (id, title) = (name.into(), self.title.into());
         report.seasons.push(SeasonInfo { id, title, style: self.style, ..SeasonInfo::default() });
         for case in self.cases {
-            let case = Case { season: name.into(), timely: Some(Grade::Unproven), ..case };
+            let case = Case { season: name.into(), timely, ..case };
             report.cases.extend(options.keep.trim(case));
         }
     }
@@ -70,42 +81,15 @@ fn unreadable(
     errors: impl IntoIterator<Item = FileError>,
     findings: &mut Findings,
 ) -> Option<&'static str> {
-    let before = findings.list.len();
+    let before = findings.list().len();
     errors.into_iter().for_each(|e| findings.add(Code::FileUnreadable.unproven(e.to_string())));
-    (findings.list.len() > before).then_some("a file could not be read")
+    (findings.list().len() > before).then_some("a file could not be read")
 }
 
-/// One published figure beside the derived one.
-struct Cell<'a> {
-    place: &'a str,
-    entrant: &'a str,
-    column: &'a str,
-    published: Figure,
-    derived: f64,
-}
-
-impl Cell<'_> {
-    fn rounds_to_it(&self) -> bool {
-        self.published.steps_from(self.derived) <= 0.500_001
-    }
-
-    fn prove(&self, report: &mut Report) {
-        report.findings.prove(Claim::Scored, 1);
-        report.count(["published figure re-derived", "published figures re-derived"], 1);
-    }
-
-    /// Says that the two differ, as a failure only if nothing is in doubt.
-    fn dispute(&self, doubt: Option<&str>, report: &mut Report) {
-        // A spreadsheet that saves the inputs again keeps about ten digits of them.
-        let resaved = (self.published.value - self.derived).abs() <= 1e-7 * self.derived.abs();
-        let near = resaved || self.published.steps_from(self.derived) <= 1.000_001;
-        let doubt = doubt.or(near.then_some("the figures or their inputs are rounded"));
-        let (published, derived) = (decimal(self.published.value), self.derived);
-        let Self { place, column, .. } = self;
-        let message =
-            format!("{place}: {column} is published as {published}, and the files give {derived}");
-        report
-            .findings
-            .add(Code::BoardWrong.failed(message).by(self.entrant).unless_explained_by(doubt));
-    }
+/// Grades one published figure, and counts it if it was re-derived.
+fn compare_cell(cell: &Cell, doubt: Option<&str>, report: &mut Report) {
+    let outcome = cell.grade(doubt);
+    let names = ["published figure re-derived", "published figures re-derived"];
+    report.count(names, outcome.is_proven().into());
+    report.findings.record(outcome);
 }

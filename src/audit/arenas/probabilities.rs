@@ -4,7 +4,8 @@ use super::Arena;
 use crate::{
     audit::Report,
     board::Style,
-    evidence::{Case, Code, Entry, Findings, Role},
+    evidence::{Case, Code, Entry, Role},
+    grade::Findings,
     import::{FileError, Tree, probabilities},
     model::{Forecast, Number},
     score::{Rule, binary, crowd, mean},

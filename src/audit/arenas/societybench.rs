@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Arena, Cell, board, unreadable};
+use super::{Arena, board, compare_cell, unreadable};
 use crate::{
     audit::{Options, Report},
     board::{Board, Name, Pool, Style, Weight},
     evidence::{Case, Code, Entry, Role},
+    grade::scored::{Cell, Digits},
     import::{
         FileError, Tree,
         societybench::{self as files, CONTEXT, EDITIONS, Leaderboard, Place, Point, Question},
@@ -140,7 +141,7 @@ impl Release<'_> {
             |system: &str| derived.row(system).is_some_and(|row| row.answered == derived.questions);
         let fit = |name: &&String| {
             let cells = cells(name, published, &derived).filter(|cell| full(cell.entrant));
-            cells.fold((0, 0), |(fit, all), cell| (fit + usize::from(cell.rounds_to_it()), all + 1))
+            cells.fold((0, 0), |(fit, all), cell| (fit + usize::from(cell.agrees()), all + 1))
         };
         let best = published.keys().max_by_key(fit).filter(|name| 2 * fit(name).0 > fit(name).1);
         let Some(name) = best else {
@@ -162,10 +163,8 @@ impl Release<'_> {
                 let said = short.entry(cell.entrant).or_default();
                 *said +=
                     &format!("; {column} is published as {published}, and they give {derived:.1}");
-            } else if cell.rounds_to_it() {
-                cell.prove(report);
             } else {
-                cell.dispute(doubt, report);
+                compare_cell(&cell, doubt, report);
             }
         }
         for system in published[name].keys().filter(|system| !full(system)) {
@@ -193,6 +192,7 @@ fn cells<'a>(
                 column,
                 published,
                 derived: derived.value(entrant, column)?,
+                digits: Digits::Rounded,
             })
         })
     })

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use super::Audited;
 use crate::{
     audit::{Keep, Release, Report, SourceReport},
-    evidence::{Claim, Code},
+    evidence::Code,
+    grade::{ReleaseGrades, extracted, timely},
     model::{Id, Time, text::count},
-    record::{Method, Storage},
+    record::Storage,
     season::{Archive, archive::Sighting},
     store::object,
 };
@@ -36,7 +37,7 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
         let release = |(period, values): (&str, Vec<Sighting>)| {
             let existed_by = values
                 .first()
-                .and_then(|first| audited.anchors.bound(first.index, Time::MAX))
+                .and_then(|first| audited.facts.anchors.bound(first.index, Time::MAX))
                 .cloned();
             Release { period: period.into(), values, existed_by }
         };
@@ -60,36 +61,18 @@ fn grade_releases(
     report: &mut Report,
 ) {
     report.count(["first release", "first releases"], releases.len() as u64);
-    let mut snapshots: BTreeMap<u64, (Method, u64)> = BTreeMap::new();
+    let mut snapshots: BTreeMap<u64, (&Sighting, u64)> = BTreeMap::new();
     for first in releases.iter().filter_map(|release| release.values.first()) {
-        snapshots.entry(first.index).or_insert((first.method, 0)).1 += 1;
+        snapshots.entry(first.index).or_insert((first, 0)).1 += 1;
     }
-    for (index, (method, periods)) in snapshots {
+    for (index, (first, periods)) in snapshots {
         let what = format!("{} of {id}", count(periods, "first release"));
-        match audited.anchors.bound(index, Time::MAX) {
-            Some(bound) if bound.grade == crate::Grade::Proven => {
-                report.findings.prove(Claim::Timely, periods)
-            }
-            Some(bound) => report.findings.add(
-                bound
-                    .code
-                    .attested(format!("{what} existed by {}, going by {}", bound.time, bound.basis))
-                    .at(index),
-            ),
-            None => {
-                if let Some(why) = audited.anchors.before(index, Time::MAX, "", Code::StampAbsent) {
-                    report.findings.add(why.code.unproven(format!("{what}: {why}")).at(index));
-                }
-            }
-        }
-        match method {
-            Method::Live => report.findings.prove(Claim::Extracted, periods),
-            _ => report.findings.add(
-                Code::SnapshotNotLive
-                    .attested(format!("{what} came from a {}", method.name()))
-                    .at(index),
-            ),
-        }
+        let existed = audited.facts.anchors.existence(index, Time::MAX);
+        let grades = ReleaseGrades {
+            timely: timely::releases(existed, &what, periods),
+            extracted: extracted::releases(first, &what, periods),
+        };
+        grades.enter(index, &mut report.findings);
     }
     if let Some(first) = archive.own.unkept.first() {
         let message = format!(
@@ -105,7 +88,7 @@ fn compare_observers(id: &Id, archive: &Archive, alone: bool, report: &mut Repor
         let (mut agreed, mut differed) = (0_u64, 0_u64);
         for (period, theirs) in &track.periods {
             let Some(ours) = archive.own.periods.get(period) else { continue };
-            let Some(odd) = dissent(ours, theirs) else {
+            let Some(odd) = extracted::dissent(ours, theirs) else {
                 agreed += 1;
                 continue;
             };
@@ -125,23 +108,4 @@ fn compare_observers(id: &Id, archive: &Archive, alone: bool, report: &mut Repor
             )));
         }
     }
-}
-
-/// The first of another observer's sightings of a period that ours do not account for.
-pub(super) fn dissent<'a>(ours: &[Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting> {
-    let (our_first, their_first) = (ours.first()?, theirs.first()?);
-    // If they still saw nothing after we had a value, theirs is no revision of it.
-    let saw_nothing = their_first.shown_absent_at >= Some(our_first.seen);
-    if saw_nothing && their_first.value != our_first.value {
-        return Some(their_first);
-    }
-    theirs.iter().find(|sighting| !agrees(ours, sighting))
-}
-
-/// Polls are not simultaneous, so a value agrees if it was ours then, or was about to be.
-fn agrees(ours: &[Sighting], theirs: &Sighting) -> bool {
-    let next = ours.partition_point(|sighting| sighting.seen <= theirs.seen);
-    let around = ours.get(next.saturating_sub(1)..ours.len().min(next + 1)).unwrap_or_default();
-    let since_our_last_poll = ours.last().is_some_and(|last| theirs.seen > last.until);
-    since_our_last_poll || around.iter().any(|sighting| sighting.value == theirs.value)
 }

@@ -6,11 +6,9 @@ use std::{collections::BTreeMap, sync::Arc};
 use rayon::prelude::*;
 
 use crate::{
-    audit::{
-        Context, Keep,
-        compare::{self, Matched, Terms},
-    },
-    evidence::{Annulment, Case, Claim, Code, Entry, Finding, Findings, Role},
+    audit::{Context, Keep, compare::Matched},
+    evidence::{Annulment, Case, Code, Entry, Finding, Role},
+    grade::{Findings, scored::Terms},
     model::{Answer, Hash, Id},
     record::{Outcome, Payload, Rules, ScoreRow, Secret},
     seal::timelock::Opener,
@@ -38,9 +36,9 @@ pub(super) struct Job {
     answer: Option<Answer>,
     annulled: Option<Annulment>,
     published: Option<Vec<ScoreRow>>,
-    /// Why a wrong opening would be no accusation.
+    /// Set when a record was not read, so that a wrong opening is unproven instead of failed.
     gap: Option<&'static str>,
-    /// Why a wrong score would be none.
+    /// The same for a wrong score, which a missing body may explain too.
     doubt: Option<&'static str>,
 }
 
@@ -176,7 +174,6 @@ impl Job {
         }
         let Some(published) = &self.published else { return (case, findings, matched) };
         let record = state.scores.map_or(0, |mark| mark.index);
-        let mut scored = Findings::default();
         for row in published {
             let place = case.entries.binary_search_by(|entry| (*entry.entrant).cmp(&row.entrant));
             let entry = place.ok().and_then(|place| case.entries.get_mut(place));
@@ -194,16 +191,15 @@ impl Job {
                 ),
             };
             if let Some(finding) = finding.filter(|_| case.rule.is_some()) {
-                scored.add(finding.unless_explained_by(self.doubt).on(id).by(&row.entrant));
+                findings.add(
+                    finding.unless_explained_by(self.doubt).on(id).by(&row.entrant).at(record),
+                );
             }
         }
         let terms = Terms { loss_doubt: self.doubt, ..Terms::default() };
         for entry in &case.entries {
-            matched.add(compare::entry(&case, entry, terms, &mut scored));
+            findings.extend(matched.compare(&case, entry, terms).map(|outcome| outcome.at(record)));
         }
-        scored.list.iter_mut().for_each(|finding| finding.record = Some(record));
-        findings.absorb(scored);
-        findings.prove(Claim::Complete, state.filed.len() as u64);
         (case, findings, matched)
     }
 

@@ -2,8 +2,9 @@
 
 use super::{check_clock, replay::Replay};
 use crate::{
-    audit::{Context, Report, timing::Bound},
-    evidence::{Claim, Code, Finding},
+    audit::{Context, Report},
+    evidence::{Code, Finding},
+    grade::{Bound, Existence, intact},
     log::{Reader, SignedCheckpoint, conflict::Conflict},
     model::{Grade, Time},
     record::{Receipt, stream},
@@ -16,7 +17,7 @@ pub(super) fn check(
     replay: &Replay,
     context: &Context,
     report: &mut Report,
-) -> Vec<(u64, Result<Bound, Finding>)> {
+) -> Vec<(u64, Existence)> {
     let history = History { reader, signed, replay };
     let (mut fixed, held) = (Vec::new(), &context.options.held);
     // A checkpoint that the ledger keeps comes with its record, and with the date of its last one.
@@ -35,8 +36,6 @@ pub(super) fn check(
         }
         fixed.push((size, Ok(bound)));
     };
-    let bound =
-        |time, basis: &str, code| Bound { time, grade: Grade::Proven, basis: basis.into(), code };
     let kept = replay
         .cosigned
         .iter()
@@ -45,12 +44,7 @@ pub(super) fn check(
         kept.chain([(None, signed)]).chain(held.iter().map(|(checkpoint, _)| (None, checkpoint)))
     {
         match (history.extends(checkpoint, report), context.policy.witnesses.cosigned(checkpoint)) {
-            (Ok(()), Some(time)) => saw(
-                checkpoint,
-                kept,
-                bound(time, "a quorum of witnesses", Code::WitnessTime),
-                report,
-            ),
+            (Ok(()), Some(time)) => saw(checkpoint, kept, Bound::cosigned(time), report),
             (Ok(()), None) => {}
             // The ledger's own checkpoint has a check of its own.
             (Err(_), _) if std::ptr::eq(checkpoint, signed) => {}
@@ -61,14 +55,8 @@ pub(super) fn check(
     }
     for (place, (checkpoint, time)) in held.iter().enumerate() {
         if reader.at(checkpoint.checkpoint.size).is_ok_and(|ours| ours == checkpoint.checkpoint) {
-            report.findings.prove(Claim::Intact, 1);
             if let Some(time) = *time {
-                saw(
-                    checkpoint,
-                    None,
-                    bound(time, "the checkpoint that you held", Code::NotWitnessed),
-                    report,
-                );
+                saw(checkpoint, None, Bound::held(time), report);
             }
         }
         // Two checkpoints beyond the ledger's end can still contradict each other.
@@ -111,7 +99,7 @@ impl History<'_> {
             return Err(Code::LogTruncated
                 .unproven(format!("it has {ours} records, and its key has signed for {size}")));
         }
-        if self.reader.at(size).map_err(|error| super::log_finding(&error))? == other.checkpoint {
+        if self.reader.at(size).map_err(|error| intact::log_fault(&error))? == other.checkpoint {
             return Ok(());
         }
         self.record(other, self.signed, report);

@@ -5,19 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    examine::{Examiner, Job},
-    log_finding,
-};
+use super::examine::{Examiner, Job};
 use crate::{
     anchor::{Coverage, Proof, ProofError, Run},
     audit::{Context, compare::Matched},
-    evidence::{Case, Claim, Code, Finding, Findings},
+    evidence::{Case, Code},
+    grade::{Findings, intact, scored},
     log::{Reader, SignedCheckpoint},
     model::{Bytes, Hash, Id, Time},
     record::{
-        Import, Logged, Question, Record, RecordError, ScoreRow, Stamp, Storage,
-        stream::{self, Gap, Signatures},
+        Import, Logged, Question, Record, ScoreRow, Stamp, Storage,
+        stream::{self, Signatures},
     },
     season::{State, archive::Reading, question::Mark},
     store::{
@@ -84,10 +82,11 @@ impl Replay {
     /// Reads on to the end of the log.
     pub(super) fn advance(&mut self, reader: &Reader, context: &Context) {
         let ended = stream::each(reader, self.size, Signatures::Check, |item| {
+            self.findings.record(intact::record(&item));
             match item {
                 Ok(logged) if self.outweighs(&logged) => return Err(logged.index),
                 Ok(logged) => self.take(logged, reader, context),
-                Err(gap) => self.note_gap(&gap),
+                Err(_) => self.gap = true,
             }
             Ok(())
         });
@@ -146,7 +145,6 @@ impl Replay {
     fn take(&mut self, logged: Logged, reader: &Reader, context: &Context) {
         let (index, question) = (logged.index, logged.record.question().cloned());
         let wanted = question.as_ref().is_none_or(|id| self.wants(id, context));
-        self.findings.prove(Claim::Intact, 1);
         self.read += 1;
         match (self.state.check(&logged), &logged.record) {
             (Err(objection), record) => {
@@ -160,7 +158,7 @@ impl Replay {
                 }
             }
             (Ok(()), Record::Standings(board)) if context.options.wants(&board.season) => {
-                self.findings.prove(Claim::Scored, (!board.rows.is_empty()).into());
+                self.findings.extend(scored::admitted_board(board));
             }
             _ => {}
         }
@@ -189,8 +187,6 @@ impl Replay {
             for object in logged.record.objects() {
                 if self.checked.insert(object) {
                     self.load(&object, index, reader);
-                } else {
-                    self.findings.prove(Claim::Intact, 1);
                 }
             }
         }
@@ -220,7 +216,7 @@ impl Replay {
             (Some((body, ObjectError::Missing(_))), _) => {
                 self.unseen.push((index, source, body, storage))
             }
-            (Some((_, error)), _) => self.findings.add(object_finding(&error).at(index)),
+            (Some((_, error)), _) => self.findings.add(intact::unloaded(&error).at(index)),
             (_, Some(Reading::Unreadable(why))) => {
                 self.findings.add(Code::ExtractionFailed.note(format!("{source}: {why}")).at(index))
             }
@@ -249,7 +245,7 @@ impl Replay {
             (Err(error), _) => {
                 Code::RecordMalformed.failed(format!("its timestamp proof is malformed: {error}"))
             }
-            (_, Err(error)) => log_finding(&error),
+            (_, Err(error)) => intact::log_fault(&error),
         };
         self.findings.add(finding.at(index));
     }
@@ -262,7 +258,10 @@ impl Replay {
         match stream::one(reader, size.saturating_sub(1)) {
             Ok(last) => return last.time,
             // After a saved state nothing else would notice that the record is gone.
-            Err(gap) if !self.gap => self.note_gap(&gap),
+            Err(gap) if !self.gap => {
+                self.gap = true;
+                self.findings.add(intact::unread(&gap));
+            }
             Err(_) => {}
         }
         Time::default()
@@ -287,21 +286,9 @@ impl Replay {
     }
 
     fn load(&mut self, object: &Object, index: u64, reader: &Reader) -> Option<Vec<u8>> {
-        let loaded = object.load(&*reader.files).inspect(|_| self.findings.prove(Claim::Intact, 1));
-        loaded.map_err(|error| self.findings.add(object_finding(&error).at(index))).ok()
-    }
-
-    fn note_gap(&mut self, gap: &Gap) {
-        self.gap = true;
-        self.findings.add(match gap {
-            Gap::Altered(index) => Code::RecordAltered.failed(gap.to_string()).at(*index),
-            Gap::Log(index, error) => log_finding(error).at(*index),
-            Gap::Record(index, RecordError::Spill(error)) => object_finding(error).at(*index),
-            Gap::Record(index, error @ (RecordError::Unknown(..) | RecordError::TooLarge)) => {
-                Code::RecordUnknown.unproven(error.to_string()).at(*index)
-            }
-            Gap::Record(index, error) => Code::RecordMalformed.failed(error.to_string()).at(*index),
-        });
+        let loaded = object.load(&*reader.files);
+        self.findings.record(intact::object(&loaded).at(index));
+        loaded.ok()
     }
 
     /// Moves a question's forecasts out of the state, to be decrypted and scored with others.
@@ -352,12 +339,4 @@ fn body(
         }
         _ => Err(error),
     })
-}
-
-fn object_finding(error: &ObjectError) -> Finding {
-    match error {
-        ObjectError::Missing(_) => Code::FileMissing.unproven(error.to_string()),
-        ObjectError::Altered(_) => Code::FileAltered.failed(error.to_string()),
-        ObjectError::Unreadable(_) => Code::FileUnreadable.unproven(error.to_string()),
-    }
 }

@@ -60,7 +60,7 @@ pub(super) fn resume(reader: &Reader, context: &Context) -> Result<Replay, Audit
     };
     if !replay.gap
         && !replay.unseen.iter().any(lost)
-        && !replay.findings.list.iter().any(|f| transient.contains(&f.code))
+        && !replay.findings.list().iter().any(|f| transient.contains(&f.code))
     {
         let saved = Saved { terms, root: reader.checkpoint.root, replay: &replay };
         let body = rmp_serde::to_vec_named(&saved)

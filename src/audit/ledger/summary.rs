@@ -1,13 +1,13 @@
-//! What is graded or noted once for a whole ledger: keys, the lock gap, prices, panels, and a
-//! personal ledger's items.
+//! What is graded or noted once for a whole ledger: keys, the lock gap, prices and panels.
 
 use std::collections::BTreeMap;
 
 use super::Audited;
 use crate::{
-    audit::{Item, Report},
-    evidence::{Claim, Code},
-    model::{Time, text::count, time::span},
+    audit::Report,
+    evidence::Code,
+    grade::authored::{self, Signed},
+    model::{text::count, time::span},
     record::{Oracle, Outcome},
     season::QuestionState,
 };
@@ -26,7 +26,6 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     lock_gap(audited, &questions, report);
     prices(&questions, report);
     panel(&questions, report);
-    items(audited, report);
     if questions.iter().any(|state| state.question.round.is_some()) {
         report.trust("that drand's nodes did not collude to open forecasts early");
     }
@@ -57,54 +56,15 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
 }
 
 fn authors(audited: &Audited, report: &mut Report) {
-    let (replay, pins) = (audited.replay, &audited.context.policy.entrants);
-    for (id, [own, operators]) in &replay.signed {
-        let Some(state) = replay.state.head.entrants.get(id) else { continue };
-        report.count(["signed forecast", "signed forecasts"], own + operators);
-        report.findings.prove(Claim::Authored, *own);
-        if *operators > 0 {
-            let why = if state.entrant.house {
-                "is a house entrant, whose key the operator holds"
-            } else {
-                "got a new key on the operator's word"
-            };
-            report.findings.add(
-                Code::OperatorSigned
-                    .attested(format!("it {why} ({})", count(*operators, "submission")))
-                    .by(id),
-            );
-        }
-        match pins.get(&**id) {
-            // A later key proves nothing of earlier ones: anyone can sign a rotation to it.
-            Some(pinned) if state.keys.first() == Some(pinned) => {
-                if state.reissued && *operators > 0 {
-                    report.findings.add(
-                        Code::EntrantKeyMismatch
-                            .unproven(
-                                "the operator replaced the pinned key, and the new one has \
-                         signed forecasts",
-                            )
-                            .by(id),
-                    );
-                }
-            }
-            Some(pinned) if state.keys.contains(pinned) => {
-                report.findings.add(
-                    Code::EntrantKeyMismatch
-                        .unproven(
-                            "the pinned key is a later one; pin the key that it registered with",
-                        )
-                        .by(id),
-                );
-            }
-            Some(pinned) => report.findings.add(
-                Code::EntrantKeyMismatch
-                    .failed(format!("it registered with {}, not {pinned}", state.entrant.key))
-                    .unless_explained_by(replay.doubt())
-                    .by(id),
-            ),
-            None => report
-                .trust("that the entrants' keys which you did not pin belong to whom they name"),
+    let Audited { replay, facts, .. } = audited;
+    for (id, &[own, by_operator]) in &replay.signed {
+        let Some(entrant) = replay.state.head.entrants.get(id) else { continue };
+        let signed =
+            Signed { entrant, forecasts: own + by_operator, by_operator, doubt: facts.doubt };
+        report.count(["signed forecast", "signed forecasts"], signed.forecasts);
+        report.findings.record(authored::registered(&signed, facts.policy));
+        if !facts.policy.entrants.contains_key(&**id) {
+            report.trust("that the entrants' keys which you did not pin belong to whom they name");
         }
     }
 }
@@ -115,7 +75,7 @@ fn lock_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report
         let Some(newest) = audited.replay.newest.get(&state.question.id) else { continue };
         let lock = state.question.lock;
         overdue += u64::from(newest.time >= lock);
-        match audited.anchors.bound(newest.index, lock).map(|bound| bound.time.since(lock)) {
+        match audited.facts.anchors.bound(newest.index, lock).map(|bound| bound.time.since(lock)) {
             Some(..0) => early += 1,
             gap => gaps.extend(gap),
         }
@@ -212,73 +172,4 @@ fn wilson(hits: f64, trials: f64) -> (f64, f64) {
         100.0 * (centre - spread).max(0.0) / (trials + Z * Z),
         100.0 * (centre + spread) / (trials + Z * Z),
     )
-}
-
-fn items(audited: &Audited, report: &mut Report) {
-    let (items, now) = (&audited.replay.state.head.items, audited.context.options.now);
-    let mut questions: BTreeMap<String, Vec<u64>> = BTreeMap::new();
-    for (&record, item) in items {
-        let corrected = audited.context.policy.item_release(&item.sealed);
-        let (label, release) = (item.sealed.question.clone(), corrected.or(item.sealed.release));
-        let mut add = |finding: crate::Finding| {
-            report.findings.add(crate::Finding { question: label.clone(), ..finding.at(record) })
-        };
-        let bound = audited.anchors.bound(record, release.unwrap_or(Time::MAX)).cloned();
-        let timely = match (&bound, release) {
-            (Some(bound), None) => (bound.grade < crate::Grade::Proven).then(|| {
-                bound
-                    .code
-                    .attested(format!("it existed by {}, going by {}", bound.time, bound.basis))
-            }),
-            _ => audited.anchors.before(
-                record,
-                release.unwrap_or(Time::MAX),
-                "its declared release",
-                Code::StampAfterRelease,
-            ),
-        };
-        // The author sets the item's own release, and could put a miss off for ever with it.
-        let hidden = item.reveal.is_none() && corrected.is_none_or(|release| release < now);
-        let proven = [
-            (Claim::Authored, true),
-            (Claim::Timely, timely.is_none()),
-            (Claim::Complete, !hidden),
-        ];
-        timely
-            .into_iter()
-            .chain(hidden.then(|| Code::ItemUnrevealed.unproven("it is sealed and not revealed")))
-            .for_each(&mut add);
-        proven.into_iter().for_each(|(claim, holds)| report.findings.prove(claim, holds.into()));
-        if let Some(subject) = item.sealed.subject() {
-            questions.entry(subject).or_default().push(record);
-        }
-        let name = item.reveal.as_ref().map(|(_, reveal)| reveal.name.clone());
-        report.items.push(Item { record, question: label, name, release, existed_by: bound });
-    }
-    for records in questions.values().filter(|records| records.len() > 1) {
-        let question = items
-            .get(&records[0])
-            .and_then(|item| item.sealed.question.as_deref())
-            .unwrap_or_default();
-        report.findings.add(
-            Code::QuestionSealedTwice
-                .unproven(format!("it is sealed in records {records:?}"))
-                .on(question),
-        );
-    }
-    if !items.is_empty() {
-        report.count(["sealed item", "sealed items"], items.len() as u64);
-        report.count(
-            ["revealed", "revealed"],
-            items.values().filter(|item| item.reveal.is_some()).count() as u64,
-        );
-        report.findings.add(
-            Code::NotWitnessed
-                .attested("its author could keep a second ledger with the other outcomes"),
-        );
-        report.trust(
-            "the author's release times, and that this ledger and no other was \
-             announced before them",
-        );
-    }
 }

@@ -2,13 +2,15 @@
 
 use super::round::Audited;
 use crate::{
-    evidence::{Claim, Code, Finding},
+    evidence::{Code, Finding},
+    grade::{Outcome, authored},
     import::ssa::{
         TEST_ACCOUNTS,
         receipt::{Posted, Seal},
     },
     input::json::Value,
-    model::{Grade, Hash, Time, text::count},
+    log::PublicKey,
+    model::{Hash, Time, text::count},
 };
 
 /// How far a participant's clock may be from the arena's.
@@ -25,58 +27,57 @@ pub(super) fn check(audited: &mut Audited) {
         let hash = file.stamped.or(file.content.as_ref().map(|(_, hash)| *hash));
         let content =
             file.content.as_ref().filter(|(_, own)| Some(*own) == hash).map(|(value, _)| value);
-        let pinned = audited.checkout.context.policy.entrants.contains_key(name);
-        let outcome = match audited.json(&path) {
+        let policy = audited.checkout.context.policy;
+        let graded = match audited.json(&path) {
             Err(()) => continue,
             Ok(None) if audited.json(&format!("sealed/{id}/{name}.json")) != Ok(None) => {
                 Err(Code::KeyUnknown.unproven(format!(
                     "it has a sealed envelope, and {path}, which would tie that to it, is absent"
                 )))
             }
-            Ok(None) if pinned => Err(unsigned_by_pinned()),
             Ok(None) => {
-                unsigned += 1;
-                file.trail.push(("signature", "none: only the arena says who made it".into()));
+                let told = "none: only the arena says who made it";
+                file.trail.push(("signature", told.into()));
+                if policy.entrants.contains_key(name) {
+                    audited.record(authored::unsigned(name, told, policy));
+                } else {
+                    unsigned += 1;
+                }
                 continue;
             }
             Ok(Some(receipt)) if receipt.get("commitment_salt").is_null() => {
-                posted(audited, name, &path, &receipt, hash)
+                posted(audited, name, &path, &receipt, hash).map(|key| {
+                    audited.counts.push((["participant signature", "participant signatures"], 1));
+                    let told = format!("verifies under the participant's key {key}");
+                    (told, authored::self_signed(name, &key, policy))
+                })
             }
-            Ok(Some(receipt)) => match sealed(audited, name, &receipt, content) {
-                finding if pinned && finding.grade == Grade::Attested => Err(unsigned_by_pinned()),
-                finding => Err(finding),
-            },
+            Ok(Some(receipt)) => sealed(audited, name, &receipt, content).map(|()| {
+                audited.counts.push((["arena seal", "arena seals"], 1));
+                let told = "the arena's seal verifies";
+                (told.to_owned(), authored::unsigned(name, told, policy))
+            }),
         };
-        file.trail
-            .push(("signature", outcome.as_ref().map_or_else(Finding::to_string, String::clone)));
-        match outcome {
-            Ok(_) => {
-                audited.findings.prove(Claim::Authored, 1);
-                audited.counts.push((["participant signature", "participant signatures"], 1));
-            }
-            Err(finding) => audited.add(finding.by(name)),
-        }
+        let (told, outcome): (String, Outcome) =
+            graded.unwrap_or_else(|fault| (fault.to_string(), authored::faulty(fault.by(name))));
+        file.trail.push(("signature", told));
+        audited.record(outcome);
     }
     audited.files = files;
     if unsigned > 0 {
-        audited.add(
-            Code::OperatorSigned
-                .attested(format!("{} without a receipt", count(unsigned, "forecast"))),
-        );
+        let what = format!("{} without a receipt", count(unsigned, "forecast"));
+        audited.record(authored::arenas_word(what));
     }
 }
 
-fn unsigned_by_pinned() -> Finding {
-    Code::EntrantKeyMismatch.unproven("you pinned its key, and only the arena vouches for it")
-}
-
+/// The key under which a participant's signature verifies.
 fn posted(
     audited: &mut Audited,
     name: &str,
     path: &str,
     receipt: &Value,
     forecast: Option<Hash>,
-) -> Result<String, Finding> {
+) -> Result<PublicKey, Finding> {
     let posted = Posted::parse(receipt);
     let posted = posted.ok_or_else(|| {
         Code::KeyUnknown.unproven(format!(
@@ -134,39 +135,44 @@ fn posted(
         return Err(Code::KeyRevoked
             .attested("its key has been revoked, and only the arena says that this came later"));
     }
-    Ok(format!("verifies under the participant's key {key}"))
+    Ok(key)
 }
 
-/// At best attested, since the key is the arena's.
-fn sealed(audited: &mut Audited, name: &str, receipt: &Value, file: Option<&Value>) -> Finding {
-    let (round, path) = (audited.round, format!("sealed/{}/{name}.json", audited.round.id));
+/// Checks the arena's own seal on a forecast.
+fn sealed(
+    audited: &mut Audited,
+    name: &str,
+    receipt: &Value,
+    file: Option<&Value>,
+) -> Result<(), Finding> {
+    let round = audited.round;
+    let path = format!("sealed/{}/{name}.json", round.id);
     let Ok(Some(envelope)) = audited.json(&path) else {
-        return Code::EnvelopeAbsent.unproven(format!("{path} is absent or unreadable"));
+        return Err(Code::EnvelopeAbsent.unproven(format!("{path} is absent or unreadable")));
     };
-    let Some(seal) = Seal::parse(receipt, &envelope) else {
-        return Code::KeyUnknown.unproven(format!("{path} is not an envelope of a known kind"));
-    };
-    let keys = audited.checkout.keys.get("keys").as_array().into_iter().flatten();
-    let entry = keys.into_iter().find(|key| key.get("key_id").as_str() == Some(seal.key_id));
+    let seal = Seal::parse(receipt, &envelope).ok_or_else(|| {
+        Code::KeyUnknown.unproven(format!("{path} is not an envelope of a known kind"))
+    })?;
+    let mut keys = audited.checkout.keys.get("keys").as_array().into_iter().flatten();
+    let entry = keys.find(|key| key.get("key_id").as_str() == Some(seal.key_id));
     if seal.key_id == "ssa-test"
         || entry.is_some_and(|key| key.get("purpose").as_str() == Some("test"))
     {
-        return Code::SignatureInvalid
-            .failed(format!("{path} is signed with a test key, whose private half is public"));
+        let message = format!("{path} is signed with a test key, whose private half is public");
+        return Err(Code::SignatureInvalid.failed(message));
     }
-    let Some(key) = entry.and_then(|key| key.get("public_key").as_str()?.parse().ok()) else {
-        return Code::KeyUnknown.unproven(format!("site/keys.json has no key {}", seal.key_id));
-    };
-    let Some(file) = file else {
-        return Code::KeyUnknown.unproven("there is no stamped file to hold the seal against");
-    };
-    match seal.seals(&key, round.id, name, file) {
-        Err(why) => Code::SignatureInvalid.failed(format!("{path}: {why}")),
-        Ok(()) if seal.received >= round.lock => Code::SubmissionLate
-            .failed(format!("the arena received it at {}, after the lock", seal.received)),
-        Ok(()) => {
-            audited.counts.push((["arena seal", "arena seals"], 1));
-            Code::OperatorSigned.attested("the arena's seal verifies")
-        }
+    let key = entry.and_then(|key| key.get("public_key").as_str()?.parse().ok());
+    let key = key.ok_or_else(|| {
+        Code::KeyUnknown.unproven(format!("site/keys.json has no key {}", seal.key_id))
+    })?;
+    let file = file.ok_or_else(|| {
+        Code::KeyUnknown.unproven("there is no stamped file to hold the seal against")
+    })?;
+    seal.seals(&key, round.id, name, file)
+        .map_err(|why| Code::SignatureInvalid.failed(format!("{path}: {why}")))?;
+    if seal.received >= round.lock {
+        let message = format!("the arena received it at {}, after the lock", seal.received);
+        return Err(Code::SubmissionLate.failed(message));
     }
+    Ok(())
 }

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    evidence::{Code, Finding, Findings},
+    evidence::{Code, Finding},
+    grade::Findings,
     import::{
         Tree,
         ssa::{self, DATA, Manifest, QUESTIONS, RESOLVED, python, round::Round},

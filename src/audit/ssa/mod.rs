@@ -12,7 +12,8 @@ use rayon::prelude::*;
 use super::{Context, Report, SeasonInfo};
 use crate::{
     board::{Field, Style},
-    evidence::{Code, Findings},
+    evidence::Code,
+    grade::Findings,
     import::{
         FileError, Tree,
         ssa::{self, DATA, QUESTIONS, RESOLVED, round::Round},
@@ -131,12 +132,6 @@ pub(super) fn audit(
         report.cases.extend(context.options.keep.trim(audited.case));
     }
     edits::between(earlier, tree, &mut report.findings);
-    if rounds.iter().any(|(round, _)| round.lock <= context.options.now) {
-        report.findings.add(
-            Code::NotWitnessed
-                .attested("nothing shows that the arena stamped only one manifest for each round"),
-        );
-    }
     report.subject = format!("the Social Simulation Arena ({})", tree.from);
     let season = season(&checkout);
     for (name, since) in &season.retired {

@@ -5,21 +5,19 @@ use std::collections::BTreeMap;
 use super::{Checkout, authors, scores};
 use crate::{
     anchor::{Coverage, Proof},
-    audit::{compare::Matched, timing},
-    evidence::{Annulment, Case, Claim, Code, Event, Finding, Findings, Step},
+    audit::compare::Matched,
+    evidence::{Annulment, Case, Claim, Code, Event, Finding, Step},
+    grade::{
+        Deadline, Existence, Findings, Outcome, QuestionGrades, blind, complete, extracted, intact,
+        scored, timely, unique,
+    },
     import::{
         FileError,
         ssa::{self, Manifest, TEST_ACCOUNTS, python, round::Round},
     },
     input::json::Value,
-    model::{
-        Grade, Hash, Shape,
-        time::{DAY, span},
-    },
+    model::{Grade, Hash, Shape, time::span},
 };
-
-/// The arena declares no deadline for a resolution, so one is overdue this long after its release.
-const OVERDUE: i64 = 14 * DAY;
 
 /// A round's audit, as it is built up.
 pub(super) struct Audited<'a> {
@@ -60,7 +58,7 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
             .filter_map(|(name, value)| Some((name.into(), value.as_str()?.into())))
             .collect(),
         lock: Some(round.lock),
-        release: Some(policy.release(round.id, round.release)),
+        release: Some(Deadline::of_round(round.id, round.release, policy).time),
         in_season: ssa::in_season(&checkout.registry, round.id, round.lock),
         rule: round.scoring.as_ref().ok().map(|(_, rule)| *rule),
         precision: Some(4),
@@ -84,26 +82,44 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
         lock_file: Default::default(),
     };
     audited.counts.push((["round", "rounds"], 1));
-    audited.answer();
-    if round.lock <= checkout.context.options.now
+    let now = checkout.context.options.now;
+    let extracted = audited.answer();
+    let locked = round.lock <= now
         || checkout.tree.paths(&Manifest::path(round.id)).next().is_some()
         || audited.case.answer.is_some()
-        || audited.scores().is_some()
-    {
+        || audited.scores().is_some();
+    let (timely, unique) = if locked {
         audited.read_files();
-        audited.timing();
+        let timely = audited.timing();
         authors::check(&mut audited);
         scores::check(&mut audited);
-    }
+        (
+            timely,
+            unique::unwitnessed("nothing shows that the arena stamped only one manifest for it"),
+        )
+    } else {
+        (timely::not_yet_due(), unique::not_yet_due())
+    };
+    let awaited = audited.case.answer.is_none() && round.scoring.is_ok();
+    let grades = QuestionGrades {
+        timely,
+        blind: blind::unsealed(),
+        unique,
+        complete: complete::round(awaited, round.release, now),
+        extracted,
+        scored: scored::by_each_loss(),
+    };
+    grades.enter(Some(round.id), &mut audited.findings);
     let voided = checkout.resolved.get(round.id).get("voided").get("why").as_str();
     let reason =
         definition.get("withdrawn_reason").as_str().or(voided).unwrap_or("no reason is given");
     if withdrawn {
         // Nothing is published for it, and it is kept to be put back. So only tampering still counts.
-        audited.findings.list.retain(|finding| {
+        let all = std::mem::take(&mut audited.findings);
+        let tampering = all.list().iter().filter(|finding| {
             finding.grade == Grade::Failed && finding.code.claim() == Some(Claim::Intact)
         });
-        audited.findings.proven.clear();
+        tampering.for_each(|finding| audited.findings.add(finding.clone()));
         (audited.matched, audited.counts) = (Matched::default(), Vec::new());
         let known = if audited.case.answer.is_some() { ", with its result known" } else { "" };
         audited.add(Code::RoundVoided.note(format!("it was withdrawn{known}: {reason}")));
@@ -125,6 +141,10 @@ impl<'a> Audited<'a> {
         self.findings.add(finding.on(self.round.id));
     }
 
+    pub(super) fn record(&mut self, outcome: Outcome) {
+        self.findings.record(outcome.on(self.round.id));
+    }
+
     /// A JSON file: `Ok(None)` if absent, and `Err` once reported as unreadable.
     pub(super) fn json(&mut self, path: &str) -> Result<Option<Value>, ()> {
         self.checkout.tree.json(path).map_err(|error| self.unreadable(&error))
@@ -142,8 +162,9 @@ impl<'a> Audited<'a> {
         self.add(Code::FileUnreadable.unproven(error.to_string()));
     }
 
-    fn answer(&mut self) {
-        let (round, now) = (self.round, self.checkout.context.options.now);
+    /// Reads the round's answer, and grades it.
+    fn answer(&mut self) -> Outcome {
+        let round = self.round;
         let (entry, shown) =
             (self.checkout.resolved.get(round.id), self.published.get("resolution"));
         let (recorded, scored_with) = (round.answer(entry), round.answer(shown));
@@ -170,22 +191,11 @@ impl<'a> Audited<'a> {
         self.case.answer = if stale { scored_with.or(recorded) } else { recorded.or(scored_with) };
         self.case.resolved =
             ssa::time(entry.get("resolved_at")).or(ssa::time(shown.get("resolved_at")));
-        if self.case.answer.is_some() {
-            self.add(
-                Code::AnswerAttested
-                    .attested("the arena cites no snapshot of its source that can be checked"),
-            );
-            self.case.trail.push(("answer from", "the arena's word".into()));
+        if self.case.answer.is_none() {
+            return extracted::not_yet_due();
         }
-        if self.case.answer.is_none() && round.scoring.is_ok() && now > round.release.plus(OVERDUE)
-        {
-            self.add(Code::QuestionOverdue.unproven(format!(
-                "it has no answer, {} after its release",
-                span(now.since(round.release))
-            )));
-        } else {
-            self.findings.prove(Claim::Complete, 1);
-        }
+        self.case.trail.push(("answer from", "the arena's word".into()));
+        extracted::stated("the arena cites no snapshot of its source that can be checked")
     }
 
     fn read_files(&mut self) {
@@ -250,24 +260,18 @@ impl<'a> Audited<'a> {
                         .then(|| Code::ForecastAbsent.unproven(format!("{path} is absent"))),
                     "absent".into(),
                 ),
-                (Ok(Some((hash, _))), Some(stamped)) if *hash != stamped => {
-                    let message = format!(
-                        "{path} hashes to {}, and the manifest has {}",
-                        hash.short(),
-                        stamped.short()
-                    );
-                    (
-                        Some(Code::ForecastAltered.failed(message)),
-                        format!("hashes to {hash}, NOT to the manifest's {stamped}"),
-                    )
-                }
-                (Ok(Some((hash, _))), Some(_)) => {
-                    self.findings.prove(Claim::Intact, 1);
-                    self.counts.push((
-                        ["file matching its manifest", "files matching their manifests"],
-                        1,
-                    ));
-                    (None, format!("hashes to {hash}, as in the manifest"))
+                (Ok(Some((hash, _))), Some(stamped)) => {
+                    let outcome = intact::listed(&path, *hash, stamped, Code::ForecastAltered);
+                    let state = if outcome.is_proven() {
+                        let names =
+                            ["file matching its manifest", "files matching their manifests"];
+                        self.counts.push((names, 1));
+                        format!("hashes to {hash}, as in the manifest")
+                    } else {
+                        format!("hashes to {hash}, NOT to the manifest's {stamped}")
+                    };
+                    self.record(outcome.by(name));
+                    (None, state)
                 }
                 (Ok(Some((hash, _))), None) => {
                     (None, format!("hashes to {hash}, and is in no manifest"))
@@ -290,15 +294,8 @@ impl<'a> Audited<'a> {
             (Ok(None), Some(_)) => self.add(Code::LockAbsent.unproven(format!("{path} is absent"))),
             (Ok(Some(value)), stamped) => {
                 let hash = python::hash(&value);
-                match stamped {
-                    Some(stamped) if stamped != hash => {
-                        self.add(Code::LockAltered.failed(format!(
-                            "{path} hashes to {}, and the manifest has {}",
-                            hash.short(),
-                            stamped.short()
-                        )));
-                    }
-                    _ => self.findings.prove(Claim::Intact, stamped.is_some().into()),
+                if let Some(stamped) = stamped {
+                    self.record(intact::listed(&path, hash, stamped, Code::LockAltered));
                 }
                 self.lock_file = Some((value, stamped == Some(hash)));
             }
@@ -306,7 +303,7 @@ impl<'a> Audited<'a> {
         }
     }
 
-    fn timing(&mut self) {
+    fn timing(&mut self) -> Outcome {
         let (round, release) = (self.round, self.case.release.unwrap_or(self.round.release));
         self.case.timeline = vec![(round.lock, Event::Lock), (release, Event::Release)];
         self.case.timeline.extend(self.case.resolved.map(|time| (time, Event::FirstSighting)));
@@ -314,7 +311,7 @@ impl<'a> Audited<'a> {
             self.manifest.as_ref().map(|manifest| (manifest.built, manifest.lock))
         else {
             self.case.timely = Some(Grade::Unproven);
-            return self.add(Code::StampAbsent.unproven("it has no manifest to stamp"));
+            return timely::stamped(Err(Code::StampAbsent.unproven("it has no manifest to stamp")));
         };
         if let Some(lock) = lock.filter(|lock| *lock != round.lock) {
             self.add(
@@ -329,16 +326,6 @@ impl<'a> Audited<'a> {
         );
         self.case.trail.insert(0, ("manifest", format!("{}: {gap}", Manifest::path(round.id))));
         self.add(Code::LockGap.note(gap));
-        let (deadline, what) = match self.case.resolved {
-            Some(resolved) if resolved < release => (resolved, "the recorded answer"),
-            _ => (release, "the declared release"),
-        };
-        let late = (built >= deadline).then(|| {
-            Code::StampAfterRelease.unproven(format!(
-                "its manifest was made at {built}, {} after {what}",
-                span(built.since(deadline))
-            ))
-        });
         let stamp = self.stamp();
         self.case.timeline.extend(
             [
@@ -350,21 +337,18 @@ impl<'a> Audited<'a> {
         );
         self.case.timeline.sort();
         let told = stamp.as_ref().map_or_else(Finding::to_string, |bound| {
-            format!("existed by {} ({}); {}", bound.time, bound.grade, bound.basis)
+            format!("existed by {} ({}); {}", bound.time, bound.grade(), bound.shown_by)
         });
         self.case.trail.insert(1, ("timestamp", told));
         self.counts.push((["timestamp", "timestamps"], stamp.is_ok().into()));
-        let stamp = stamp.map_or_else(Some, |bound| {
-            bound.before(deadline, what, Code::StampAfterRelease).filter(|_| late.is_none())
-        });
-        let findings: Vec<Finding> = late.into_iter().chain(stamp).collect();
-        self.case.timely =
-            Some(findings.iter().map(|finding| finding.grade).min().unwrap_or(Grade::Proven));
-        self.findings.prove(Claim::Timely, findings.is_empty().into());
-        findings.into_iter().for_each(|finding| self.add(finding));
+        let deadline =
+            Deadline::declared(release).or_earlier(self.case.resolved, "the recorded answer");
+        let outcome = timely::manifest(built, stamp, &deadline);
+        self.case.timely = outcome.grade();
+        outcome
     }
 
-    fn stamp(&self) -> Result<timing::Bound, Finding> {
+    fn stamp(&self) -> Existence {
         let (tree, path) = (self.checkout.tree, Manifest::path(self.round.id));
         let read = |path: &str| {
             let bytes = tree
@@ -377,7 +361,7 @@ impl<'a> Audited<'a> {
             Code::StampAbsent.unproven(format!("{path}.ots cannot be read: {error}"))
         })?;
         match proof.covers(&read(&path)?) {
-            Coverage::Exact => timing::bound(&proof, &[], self.checkout.context),
+            Coverage::Exact => self.checkout.context.existence(&proof, &[]),
             Coverage::LineEndings => Err(Code::ManifestAltered.unproven(format!(
                 "{path} misses its proof's digest only through its line endings; \
                  check it out again with core.autocrlf=false"

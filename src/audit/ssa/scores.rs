@@ -2,8 +2,8 @@
 
 use super::round::Audited;
 use crate::{
-    audit::compare::{self, Terms},
     evidence::{Code, Entry, Finding, Role},
+    grade::scored::{self, Terms, near},
     import::ssa::{CROWD, TEST_ACCOUNTS, forecast, python},
     input::json::Value,
     model::{Distribution, Forecast, Quantiles, number::round, text::excerpt},
@@ -71,7 +71,7 @@ pub(super) fn check(audited: &mut Audited) {
             ];
             let loss_doubt = doubt.into_iter().find_map(|(holds, why)| holds.then_some(why));
             let terms = Terms { foreign: true, loss_doubt, skill_doubt: skill_doubt.as_deref() };
-            audited.matched.add(compare::entry(&case, entry, terms, &mut audited.findings));
+            audited.findings.extend(audited.matched.compare(&case, entry, terms));
             unchecked += u64::from(scored && entry.loss.is_none() && case.rule.is_some());
         } else if scores.is_some() && listed && !TEST_ACCOUNTS.contains(&name) {
             audited.add(
@@ -230,29 +230,19 @@ fn check_crowd(audited: &mut Audited) -> Option<Result<(), Option<&'static str>>
         entry.trail.push(("derived", format!("pooled from {present} stamped forecasts")));
         return Some(entry.forecast.as_ref().map(drop).ok_or(Some("it has too few members")));
     }
-    if pooled
-        .zip(entry.forecast.as_ref())
-        .is_some_and(|(pooled, filed)| near(&pooled, filed, 0.500_1e-4))
-    {
-        entry.trail.push(("derived", format!("it re-derives from its {present} members")));
-        audited.findings.prove(crate::Claim::Scored, 1);
-        audited.counts.push((["crowd re-derived", "crowds re-derived"], 1));
-        return Some(Ok(()));
+    if !filed {
+        let message = "its file and some of its members are absent";
+        audited.add(Code::CrowdUncertain.unproven(message).by(CROWD));
+        return Some(Err(doubt));
     }
-    let finding = match named {
-        _ if !filed => Code::CrowdUncertain.unproven("its file and some of its members are absent"),
-        Some(named) if named == present => {
-            Code::CrowdWrong.failed(format!("it is not the pool of its {named} members"))
-        }
-        Some(named) => Code::CrowdUncertain.unproven(format!(
-            "its note names {named} members, and {present} are present and stamped"
-        )),
-        None => Code::CrowdUncertain.unproven(format!(
-            "it is not the pool of the {present} forecasts present, and its note names no number"
-        )),
-    };
-    audited.add(finding.by(CROWD));
-    Some(Err(doubt))
+    let outcome = scored::crowd(entry.forecast.as_ref(), pooled.as_ref(), named, present);
+    let stands = outcome.is_proven();
+    if stands {
+        entry.trail.push(("derived", format!("it re-derives from its {present} members")));
+        audited.counts.push((["crowd re-derived", "crowds re-derived"], 1));
+    }
+    audited.record(outcome.by(CROWD));
+    Some(if stands { Ok(()) } else { Err(doubt) })
 }
 
 fn has_zero_point(audited: &Audited) -> bool {
@@ -286,28 +276,6 @@ fn reference(audited: &mut Audited) -> Option<String> {
         "no stamped lock file fixes the reference, and the arena recomputes it on each refresh"
             .into(),
     )
-}
-
-/// Whether two forecasts have the same form, and their numbers are within `slack`.
-fn near(a: &Forecast, b: &Forecast, slack: f64) -> bool {
-    let close = |x: f64, y: f64| (x - y).abs() <= slack + 1e-9 * x.abs();
-    let same = |a: &Distribution, b: &Distribution| match (a, b) {
-        (Distribution::Normal { mean, sd }, Distribution::Normal { mean: m, sd: s }) => {
-            close(mean.get(), m.get()) && close(sd.get(), s.get())
-        }
-        (Distribution::Quantiles(a), Distribution::Quantiles(b)) => {
-            a.pairs().len() == b.pairs().len()
-                && a.pairs().zip(b.pairs()).all(|(a, b)| a.0 == b.0 && close(a.1, b.1))
-        }
-        _ => false,
-    };
-    match (a, b) {
-        (Forecast::Number(a), Forecast::Number(b)) => same(a, b),
-        (Forecast::Profile(a), Forecast::Profile(b)) => {
-            a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b))
-        }
-        _ => a == b,
-    }
 }
 
 /// Notes levels on which a calibrated normal forecaster expects under 95% of its true CRPS.

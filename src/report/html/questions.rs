@@ -80,7 +80,7 @@ pub(super) fn anchor(id: &str) -> String {
 
 fn by_question(report: &Report) -> BTreeMap<&str, Vec<&Finding>> {
     let mut found = BTreeMap::<_, Vec<_>>::new();
-    for finding in &report.findings.list {
+    for finding in report.findings.list() {
         if let Some(id) = &finding.question {
             found.entry(id.as_str()).or_default().push(finding);
         }

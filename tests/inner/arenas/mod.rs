@@ -61,7 +61,7 @@ fn board(report: &Report, view: &View) -> Board {
 }
 
 fn found(report: &Report, code: Code) -> Vec<&Finding> {
-    report.findings.list.iter().filter(|finding| finding.code == code).collect()
+    report.findings.list().iter().filter(|finding| finding.code == code).collect()
 }
 
 fn grades(report: &Report, code: Code) -> Vec<Grade> {

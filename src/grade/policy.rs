@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::Path,
     str::FromStr,
 };
 
@@ -11,12 +10,11 @@ use serde::Deserialize;
 use crate::{
     anchor::{ChainSettings, Network},
     evidence::Claim,
-    input::toml::{self, TomlError, When},
+    input::toml::When,
     log::{PublicKey, SignedCheckpoint, Verifier, note::Role},
     model::{Grade, ParseError, Time},
     record::Sealed,
     seal::timelock::Chain,
-    store::disk,
 };
 
 /// Whom and what an auditor trusts, and which grades they require. The default is Bitcoin mainnet
@@ -59,12 +57,6 @@ struct WrittenWitnesses {
 pub(crate) struct Requirement(Option<Claim>, Grade);
 
 impl Policy {
-    pub(crate) fn read(path: &Path) -> Result<Self, TomlError> {
-        let mut policy: Self = toml::read(path)?;
-        policy.bitcoin.relative_to(disk::parent(path));
-        Ok(policy)
-    }
-
     pub(crate) fn raise(&mut self, Requirement(claim, grade): Requirement) {
         match claim {
             Some(claim) => {
@@ -88,8 +80,9 @@ impl Policy {
             .map_or(default, |grade| grade.max(default))
     }
 
-    pub(crate) fn release(&self, question: &str, declared: Time) -> Time {
-        self.releases.get(question).map_or(declared, |when| when.0)
+    /// The release that the auditor gives for a question.
+    pub(crate) fn release(&self, question: &str) -> Option<Time> {
+        self.releases.get(question).map(|when| when.0)
     }
 
     /// The release that the auditor gives for a personal ledger's item, however its author spelled the question.

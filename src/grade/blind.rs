@@ -1,0 +1,42 @@
+//! `blind`: each forecast was fixed before anybody could read a rival's.
+
+use super::{Exemption, Outcome, QuestionFacts};
+use crate::{
+    evidence::{Claim::Blind, Code, Finding},
+    model::time::span,
+};
+
+pub(super) fn question(facts: &QuestionFacts) -> Outcome {
+    let Some(opens) = facts.opens() else { return unsealed() };
+    if facts.is_annulled() {
+        return Outcome::excused(Blind, Exemption::Annulled);
+    }
+    let Some(manifest) = facts.state.manifest else {
+        return Outcome::excused(Blind, Exemption::NotYetDue);
+    };
+    let short = |finding: Finding| Outcome::short(Blind, finding.at(manifest.index));
+    if facts.rules.beacon.as_ref() != Some(&facts.ledger.policy.drand) {
+        let message = "its drand chain is not the policy's, so whoever runs it could read them";
+        return short(Code::BeaconUntrusted.unproven(message));
+    }
+    match facts.ledger.anchors.bound(manifest.index, opens) {
+        Some(bound) if bound.time < opens => {
+            let word = bound.word().map(|word| Finding { code: Code::AnchorAttested, ..word });
+            Outcome::proven(Blind).and(word).at(manifest.index)
+        }
+        Some(bound) => short(Code::AnchorAfterOpening.unproven(format!(
+            "it is shown to exist only by {}, {} after the opening ({opens})",
+            bound.time,
+            span(bound.time.since(opens))
+        ))),
+        None => short(
+            Code::AnchorAfterOpening
+                .unproven(format!("no usable timestamp precedes the opening ({opens})")),
+        ),
+    }
+}
+
+/// Forecasts that the arena could read as they came in.
+pub(crate) fn unsealed() -> Outcome {
+    Outcome::excused(Blind, Exemption::OpenSeason)
+}

@@ -1,0 +1,151 @@
+//! The things that claims are made of. Each has a field for every claim that bears on it, so code
+//! that grades one does not compile until it has an outcome for them all.
+
+use super::{
+    Deadline, Findings, Outcome, Policy, Timeline, blind, complete, extracted, scored, timely,
+    unique,
+};
+use crate::{
+    model::Time,
+    record::{self, Feed, Question, Rules},
+    season::{Archive, QuestionState, State, archive::Sighting},
+};
+
+/// A replayed ledger, with what is known of its timing.
+pub(crate) struct LedgerFacts<'a> {
+    pub(crate) state: &'a State,
+    pub(crate) policy: &'a Policy,
+    /// The auditor's clock.
+    pub(crate) now: Time,
+    /// When each record existed, by timestamps, witnesses and the auditor's own checkpoints.
+    pub(crate) anchors: Timeline,
+    /// When somebody independent saw each record. A timestamp is no part of this, since rival
+    /// histories can each have one.
+    pub(crate) seen: Timeline,
+    /// Set when a record could not be read, so that a broken rule is unproven instead of failed.
+    pub(crate) doubt: Option<&'static str>,
+}
+
+/// One question of a ledger.
+#[derive(Clone, Copy)]
+pub(crate) struct QuestionFacts<'a> {
+    pub(crate) ledger: &'a LedgerFacts<'a>,
+    pub(crate) state: &'a QuestionState,
+    pub(crate) rules: &'a Rules,
+    /// When anybody first voted on the answer, or fetched bytes that hold it.
+    pub(crate) first_seen: Option<Time>,
+}
+
+/// A ledger's question, or another arena's round. `intact` is graded for each record and file, and
+/// `authored` for each entrant.
+pub(crate) struct QuestionGrades {
+    pub(crate) timely: Outcome,
+    pub(crate) blind: Outcome,
+    pub(crate) unique: Outcome,
+    pub(crate) complete: Outcome,
+    pub(crate) extracted: Outcome,
+    /// Each published loss and skill has an outcome of its own beside this.
+    pub(crate) scored: Outcome,
+}
+
+/// The first releases that one snapshot gave.
+pub(crate) struct ReleaseGrades {
+    pub(crate) timely: Outcome,
+    pub(crate) extracted: Outcome,
+}
+
+/// A sealed item of a personal ledger.
+pub(crate) struct ItemGrades {
+    pub(crate) authored: Outcome,
+    pub(crate) timely: Outcome,
+    pub(crate) complete: Outcome,
+}
+
+/// The one forecast or item of a proof file.
+pub(crate) struct ProofGrades {
+    pub(crate) authored: Outcome,
+    pub(crate) timely: Outcome,
+}
+
+impl<'a> QuestionFacts<'a> {
+    pub(crate) fn grades(&self) -> QuestionGrades {
+        QuestionGrades {
+            timely: timely::question(self),
+            blind: blind::question(self),
+            unique: unique::question(self),
+            complete: complete::question(self),
+            extracted: extracted::question(self),
+            scored: scored::question(self),
+        }
+    }
+
+    /// The earliest time at which the answer may have been known.
+    pub(crate) fn deadline(&self) -> Deadline {
+        let decided = self.state.resolution.as_ref().and_then(|(_, resolution)| resolution.decided);
+        Deadline::of_question(self.question(), self.ledger.policy)
+            .or_earlier(self.first_seen, "the first sighting of the answer")
+            .or_earlier(decided, "the event")
+    }
+
+    pub(super) fn question(&self) -> &'a Question {
+        &self.state.question
+    }
+
+    /// When anybody can read the forecasts, in a sealed season.
+    pub(super) fn opens(&self) -> Option<Time> {
+        self.state.opens_at(self.rules)
+    }
+
+    pub(super) fn is_annulled(&self) -> bool {
+        matches!(self.state.outcome(), Some(record::Outcome::Annulled(_)))
+    }
+
+    /// The outcome that the evidence forces, if it forces one.
+    pub(super) fn forced(&self) -> Option<record::Outcome> {
+        self.ledger.state.due_resolution(self.state, self.rules).map(|due| due.outcome)
+    }
+
+    pub(super) fn archive(&self, feed: Option<&Feed>) -> Option<&'a Archive> {
+        self.ledger.state.sources.get(&feed?.source)
+    }
+
+    pub(super) fn first_release(&self) -> Option<&'a Sighting> {
+        self.ledger.state.sightings(self.question()).first()
+    }
+}
+
+impl QuestionGrades {
+    /// With `id`, each finding names that question.
+    pub(crate) fn enter(self, id: Option<&str>, findings: &mut Findings) {
+        let Self { timely, blind, unique, complete, extracted, scored } = self;
+        enter([timely, blind, unique, complete, extracted, scored], id, findings);
+    }
+}
+
+impl ReleaseGrades {
+    pub(crate) fn enter(self, snapshot: u64, findings: &mut Findings) {
+        let Self { timely, extracted } = self;
+        findings.extend([timely, extracted].map(|outcome| outcome.at(snapshot)));
+    }
+}
+
+impl ItemGrades {
+    pub(crate) fn enter(self, record: u64, question: Option<&str>, findings: &mut Findings) {
+        let Self { authored, timely, complete } = self;
+        enter([authored, timely, complete].map(|outcome| outcome.at(record)), question, findings);
+    }
+}
+
+impl ProofGrades {
+    pub(crate) fn enter(self, findings: &mut Findings) {
+        let Self { authored, timely } = self;
+        findings.extend([authored, timely]);
+    }
+}
+
+fn enter<const N: usize>(outcomes: [Outcome; N], question: Option<&str>, findings: &mut Findings) {
+    findings.extend(outcomes.map(|outcome| match question {
+        Some(question) => outcome.on(question),
+        None => outcome,
+    }));
+}
