@@ -96,6 +96,9 @@ const weak = {
   key: IDENTITY.toString("base64"),
   sign: () => bytes(IDENTITY, Buffer.alloc(32)).toString("base64"),
 };
+/** No point of the curve has y = 2. */
+const NO_POINT = bytes([2], Buffer.alloc(31)).toString("base64");
+const DERIVED = "persistence trend ewma climatology crowd ensemble hybrid frequency momentum".split(" ");
 /** The same signature with the group's order added to S. */
 const stretched = (message) => {
   const signature = base64(ada.sign(message));
@@ -356,10 +359,7 @@ export function signedAfresh() {
       "a message that is no root": { tree: bytes([0xf3], block(5)) },
       "a key revoked afterwards": { after: revoke },
       "a key rotated afterwards": { after: ({ rotate }) => rotate(ada, nextAda) },
-      "a key that is no point": {
-        own: true,
-        signer: { ...ada, key: bytes([2], Buffer.alloc(31)).toString("base64") },
-      },
+      "a key that is no point": { own: true, signer: { ...ada, key: NO_POINT } },
       "bytes after the timestamp": { tree: bytes(block(5), [0]) },
       "an unknown operation": { tree: bytes([0x55], block(5)) },
     },
@@ -394,6 +394,55 @@ export function signedAfresh() {
     }
   }
   return cases.concat(conflicts());
+}
+
+/** A sound forecast beside records that a ledger may or may not hold. @returns {Case[]} */
+export function admissions() {
+  const register = ({ add }, change) =>
+    add("entrant", { id: "bob", name: "Bob", key: nextAda.key, house: false, ...change });
+  const bob = (change) => ({ after: (steps) => register(steps, change) });
+  const bobsKeys = (...changes) => ({
+    after: (steps) => {
+      register(steps);
+      for (const change of changes) steps.add("key", { entrant: "bob", ...change });
+    },
+  });
+  const signature = ada.sign("anything");
+  const table = {
+    verified: {
+      "an id that only starts like a derived one": bob({ id: "crowd-2" }),
+      "a name of 20,000 bytes": bob({ name: "é".repeat(10_000) }),
+      "a name of a byte order mark": bob({ name: "\ufeff" }),
+      "a house entrant with the log's key": bob({ key: log.key, house: true }),
+      "another entrant's key revoked and reissued": bobsKeys({}, { key: nextLog.key }),
+    },
+    incomplete: {
+      "a new version in another spelling": { after: ({ add }) => add("key", { share: 0.5 }, { v: 2 }) },
+    },
+    failed: {
+      ...Object.fromEntries(DERIVED.map((id) => [`an entrant called ${id}`, bob({ id })])),
+      "an empty name": bob({ name: "" }),
+      "a name of white space": bob({ name: " \t\n\u0085\u00a0\u3000" }),
+      "a name of 20,001 bytes": bob({ name: `${"é".repeat(10_000)}e` }),
+      "an entrant's key that is no point": bob({ key: NO_POINT }),
+      "an entrant's key of small order": bob({ key: weak.key }),
+      "a reissued key that is no point": bobsKeys({}, { key: NO_POINT }),
+      "a key revoked twice": bobsKeys({}, {}),
+      "a signed revocation": bobsKeys({ signature }),
+      "a signed reissue": bobsKeys({}, { key: nextLog.key, signature }),
+      "a key of nobody": { after: ({ add }) => add("key", { entrant: "bob" }) },
+      "a refused record before an unknown one": {
+        after: (steps) => [register(steps, { id: "ada" }), steps.add("novelty", {})],
+      },
+      "an envelope whose question is no id": {
+        after: ({ add }) =>
+          add("manifest", { question: "q2", submissions: [], root: "00".repeat(32) }, { question: "Q 2" }),
+      },
+    },
+  };
+  return Object.entries(table).flatMap(([verdict, rows]) =>
+    Object.entries(rows).map(([name, options]) => ({ name, verdict, ...forge(options) })),
+  );
 }
 
 /** Evidence against an operator, true and false. @returns {Case[]} */

@@ -4,7 +4,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 
-import { edited, forge, signedAfresh } from "./checker.forged.mjs";
+import { admissions, edited, forge, signedAfresh } from "./checker.forged.mjs";
 import { MARKUP, honestProofs } from "./checker.made.mjs";
 import { foreseal, launch, scratch, visit } from "./support.mjs";
 
@@ -210,5 +210,7 @@ test("they agree on files as people save them, and on files that are no proof", 
 
 test("they agree when each field of a proof is changed in turn", (context) =>
   agree(context, ["scheduled 0", "item", "own", "ssa", "conflict"].map(named).flatMap(edited)));
+
+test("they agree on which entrants and keys a ledger admits", (context) => agree(context, admissions()));
 
 test("they agree when the operator signs a forgery afresh", (context) => agree(context, signedAfresh()));

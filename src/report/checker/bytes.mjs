@@ -78,6 +78,23 @@ export const smallOrder = (point) =>
     BigInt.asUintN(255, littleEndian(point)) % FIELD,
   );
 
+/** The curve is −x² + y² = 1 + d·x²·y². */
+const CURVE_D = 0x52036cee2b6ffe738cc740797779e89800700a4d4141d8ab75eb4dca135978a3n;
+
+/** Whether any signature could verify under a key: it is on the curve, and not of small order. @param {Bytes} key */
+export function usableKey(key) {
+  const y = BigInt.asUintN(255, littleEndian(key));
+  // x² is (y² − 1)/(d·y² + 1), which has a root exactly when the product of the two has one.
+  return !smallOrder(key) && isSquare(((y * y - 1n) * (CURVE_D * y * y + 1n)) % FIELD);
+}
+
+/** Euler's criterion, for a value other than zero. @param {bigint} value */
+function isSquare(value) {
+  let power = 1n;
+  for (const bit of (FIELD / 2n).toString(2)) power = (power * power * (bit === "1" ? value : 1n)) % FIELD;
+  return power === 1n;
+}
+
 /**
  * Strict Ed25519. Browsers differ on small orders and on the range of S, so those are checked here.
  * @param {Bytes} key @param {Bytes} signature @param {Bytes} message

@@ -2,15 +2,15 @@
 import { frame, fromBase64, fromHex, sha256, toBase64, toHex } from "./bytes.mjs";
 import { checkForecast, describe } from "./forecast.mjs";
 import { extendsTree, includes, leafHash, parseCheckpoint, signedBy, verifierKey } from "./log.mjs";
-import { admitKeys, readRecord } from "./records.mjs";
+import { Keys, readRecord } from "./records.mjs";
 import { Stop, demand, embedded } from "./result.mjs";
 import { checkTime } from "./time.mjs";
 
 /** @import { Proof } from "./formats.mjs" */
+/** @import { Tree } from "./log.mjs" */
 /** @import { Entry, Type } from "./records.mjs" */
 /** @import { Result } from "./result.mjs" */
 /** @import { Deadline, Trust } from "./time.mjs" */
-/** @typedef {Awaited<ReturnType<typeof admitKeys>>} Keys */
 
 const MAX_RECORDS = 1000;
 
@@ -19,17 +19,7 @@ export async function checkLedger(result, proof, trust) {
   if (proof.records.length > MAX_RECORDS)
     throw new Stop("intact", "unproven", `This page reads at most ${MAX_RECORDS} records.`);
   const checkpoint = await embedded("The checkpoint", () => parseCheckpoint(proof.checkpoint));
-  /** @type {Entry<Type>[]} */
-  const records = [];
-  for (const { index, record, path } of proof.records) {
-    demand(index > (records.at(-1)?.index ?? -1), "The records are out of order.");
-    demand(
-      await includes(checkpoint, index, await leafHash(record.entry), path),
-      `Record ${index} is not the one that the ledger's checkpoint covers.`,
-    );
-    records.push(await readRecord(record, index, `Record ${index}`));
-  }
-  const keys = await admitKeys(records);
+  const { records, keys } = await readRecords(proof, checkpoint);
   const signed = checkpoint.origin === keys.origin && (await signedBy(checkpoint, keys.origin, keys.logKey));
   demand(signed, "The checkpoint is not signed by the ledger's key.");
 
@@ -53,6 +43,32 @@ export async function checkLedger(result, proof, trust) {
   );
   const digest = await sha256(`${keys.origin}\n${older.size}\n${toBase64(older.root)}\n`);
   await checkTime(result, stamped?.timestamp, digest, deadline, trust);
+}
+
+/**
+ * Each record is admitted before the next is read, so that an unknown one cannot hide an earlier fault.
+ * @param {Proof<"ledger">} proof @param {Tree} tree
+ */
+async function readRecords(proof, tree) {
+  /** @param {Proof<"ledger">["records"][number]} carried */
+  const read = async ({ index, record, path }) => {
+    demand(
+      await includes(tree, index, await leafHash(record.entry), path),
+      `Record ${index} is not the one that the ledger's checkpoint covers.`,
+    );
+    return readRecord(record, index, `Record ${index}`);
+  };
+  const [first, ...rest] = proof.records;
+  demand(first?.index === 0, "The proof does not start with its ledger's first record.");
+  const records = [await read(first)];
+  const keys = new Keys(records[0]);
+  for (const carried of rest) {
+    demand(carried.index > records[records.length - 1].index, "The records are out of order.");
+    const record = await read(carried);
+    await keys.admit(record);
+    records.push(record);
+  }
+  return { records, keys };
 }
 
 /**
