@@ -90,6 +90,7 @@ const note = (text, signer) =>
   `${text}\n— ${ORIGIN} ${bytes(keyId(signer), base64(signer.sign(text))).toString("base64")}\n`;
 
 const [START, HOUR] = [1767603600, 3600];
+export const FEED = { source: "s", version: "04".repeat(32), period: "2026-01" };
 const IDENTITY = bytes([1], Buffer.alloc(31));
 /** A key of small order. Without the strict rule, its one signature fits every message. */
 const weak = {
@@ -157,7 +158,7 @@ export function forge({ bend = {}, before, after, signer = ada, logSigner = log,
     text: "Will it?",
     shape: "binary",
     timing: "scheduled",
-    oracle: "panel",
+    oracle: { source: FEED },
     tags: {},
   };
   const question = add("question", { id: "q1", ...times, ...rest });
@@ -279,6 +280,8 @@ export function signedAfresh() {
       "a further line in the checkpoint": { line: "more\n" },
       "a stranger's signature line": { cosigned: `— stranger ${Buffer.alloc(68).toString("base64")}\n` },
       "an open-ended question": set("question", { timing: "open-ended" }),
+      "a scheduled question with a price": set("question", { price: FEED }),
+      "a scheduled question for the panel": set("question", { oracle: "panel" }),
       "a release just after the bound": set("question", { release: bound + 1 }),
       "an empty run": { runs: () => [{ height: 5, headers: [] }] },
       "a wrong twelfth header": {

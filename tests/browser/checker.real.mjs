@@ -24,7 +24,9 @@ const raw = read("bitcoin/mainnet-822528-830592.bin")
   .match(/.{160}/g);
 const run = (height, count) => raw.slice(height - 822528, height - 822528 + count);
 
-async function judge(name, headers, { own, now = 2e9, deadline } = {}) {
+const DISTANT = { time: 2e9, name: "the release" };
+
+async function judge(name, headers, { own, now = 2e9, deadline = DISTANT } = {}) {
   const [result, file] = [new Result(), read(`ots/${name}`)];
   const { digest } = await readOts(new Uint8Array(file));
   await checkTime(result, { ots: file.toString("base64"), headers }, digest, deadline, {
@@ -44,6 +46,10 @@ test("carried headers with real work attest, and nothing less does", async () =>
   assert.deepEqual([full.grade, full.bound], ["attested", times.toSorted()[5] + 3600]);
   assert.deepEqual([lone.grade, lone.bound], ["attested", times[0] + 4 * 3600]);
   assert.equal(full.hash, Buffer.from(headers[1], "hex").subarray(4, 36).reverse().toString("hex"));
+
+  const undated = await coinbase(headers, { deadline: null });
+  assert.deepEqual([undated.grade, undated.bound], [undefined, full.bound]);
+  assert.match(undated.message, /headers in the proof itself/);
 
   const backdated = headers.with(10, `${headers[10].slice(0, 136)}00000060${headers[10].slice(144)}`);
   for (const forged of [

@@ -4,10 +4,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
 
-import { admissions, edited, forge, signedAfresh } from "./checker.forged.mjs";
+import { FEED, admissions, edited, forge, signedAfresh } from "./checker.forged.mjs";
 import { MARKUP, honestProofs } from "./checker.made.mjs";
 import { foreseal, launch, scratch, visit } from "./support.mjs";
 
+const CLAIMS = ["intact", "authored", "timely"];
 const folder = scratch();
 const checker = join(folder, "checker.html");
 let browser, honest;
@@ -71,7 +72,7 @@ async function agree(context, cases) {
         same =
           !each.forged &&
           shown.grades.every(
-            (grade, at) => grade === report.claims[["intact", "authored", "timely"][at]].grade,
+            (grade, at) => grade === (report.claims[CLAIMS[at]].grade ?? "unclaimed"),
           );
         same &&=
           !report.existed_by ||
@@ -168,6 +169,67 @@ test("what the page cannot check is named, and never verified", () =>
       crypto.subtle.importKey = () => Promise.reject(new DOMException("no Ed25519", "NotSupportedError"));
     });
     assert.match((await drop(page, named("item"))).text, /^Not checked\s+This browser/);
+  }));
+
+test("timely is proven only against a scheduled release that the prover did not set", () =>
+  visit(browser, checker, async (page) => {
+    const asked = (change) => forge({ bend: { question: (body) => ({ ...body, ...change }) } });
+    for (const [each, timely, reason] of [
+      [forge(), "proven", /before the declared release/],
+      [named("scheduled 0"), "proven", /your own block headers/],
+      [forge({ own: true }), "attested", /the deadline is their word/],
+      [named("item"), "attested", /the deadline is their word/],
+      [named("late item"), "unproven", /not before the release that its author set/],
+      [asked({ price: FEED }), "attested", /a market's, so when it was decided/],
+      [asked({ oracle: "panel" }), "attested", /A panel answers the question, so when it was decided/],
+      [asked({ oracle: "panel", timing: "retrospective" }), "unproven", /about the past/],
+    ]) {
+      const { verdict, grades, text } = await drop(page, each);
+      assert.deepEqual(grades, ["proven", "proven", timely], text);
+      assert.equal(verdict, timely === "unproven" ? "incomplete" : "verified");
+      assert.match(text, reason);
+      assert.equal(text.includes("only attested"), timely === "attested");
+    }
+  }));
+
+test("an item with no release does not claim to be timely, and still needs its timestamp", () =>
+  visit(browser, checker, async (page) => {
+    const undated = named("undated item");
+    const { verdict, grades, text } = await drop(page, undated);
+    assert.deepEqual([verdict, ...grades], ["verified", "proven", "proven", "unclaimed"]);
+    assert.match(text, /not claimed\s+It names no release time/);
+    assert.match(text, /It existed by 2026-/);
+    assert.doesNotMatch(await page.locator("body").innerText(), /before|deadline/i);
+
+    const stamped = (change) => {
+      const copy = structuredClone(undated);
+      change(copy.file.proof.ledger);
+      return copy;
+    };
+    const { ots } = forge().file.proof.ledger.stamped.timestamp;
+    for (const [each, expected] of [
+      [named("undated item, pending"), ["incomplete", "unproven"]],
+      [{ file: undated.file }, ["incomplete", "unproven"]],
+      [stamped((proof) => delete proof.stamped), ["incomplete", "unproven"]],
+      [stamped((proof) => Object.assign(proof.stamped.timestamp, { ots })), ["failed", "failed"]],
+    ]) {
+      const shown = await drop(page, each);
+      assert.deepEqual([shown.verdict, shown.grades[2]], expected, shown.text);
+    }
+  }));
+
+test("a manifest shows that it lists the submission, and no more", () =>
+  visit(browser, checker, async (page) => {
+    for (const [each, covered] of [
+      [forge(), true],
+      [forge({ stampedSize: 4 }), false],
+    ]) {
+      const [shown, notShown] = (await drop(page, each)).text.split(/What it does not show/i);
+      assert.match(shown, /Manifest\s+It lists this submission/i);
+      assert.doesNotMatch(shown, /count|only/i);
+      assert.match(notShown, /only forecast for the question, or the one that counted/);
+      assert.equal(notShown.includes("When the manifest was made"), !covered);
+    }
   }));
 
 test("the page and check agree on honest proofs, with and without the test chain", (context) => {

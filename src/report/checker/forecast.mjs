@@ -40,7 +40,6 @@ export async function checkForecast(result, ledger, question, submission, secret
     "authored",
   );
 
-  result.meaning = `The key of ${entrant} signed this forecast, and it existed before the deadline.`;
   result.facts.push(
     ["Question", question.body.text],
     ["Forecast", describe(secret.forecast)],
@@ -50,19 +49,27 @@ export async function checkForecast(result, ledger, question, submission, secret
   result.limits.push("Who holds the entrant's key. Compare it with one that you know.");
   const opens = payload.ciphertext === undefined ? "" : ", or that its timelocked copy opens";
   result.limits.push(`That the forecast is a valid answer to the question${opens}.`);
-  if (question.body.timing === "open-ended") {
-    result.find(
-      "timely",
-      "attested",
-      "The question is open-ended, so when it was decided is the operator's word.",
-    );
-  } else if (question.body.timing === "retrospective") {
+  checkTiming(result, question.body);
+}
+
+/**
+ * Lowers `timely` where the answer may have been known before the declared release.
+ * @param {Result} result @param {Body<"question">} question
+ */
+function checkTiming(result, { timing, price, oracle }) {
+  /** @param {string} cause */
+  const attested = (cause) =>
+    result.find("timely", "attested", `${cause}, so when it was decided is the operator's word.`);
+  if (timing === "retrospective") {
     result.find(
       "timely",
       "unproven",
       "The question is about the past, so no timestamp can show that the forecast came first.",
     );
-  }
+  } else if (timing === "open-ended") attested("The question is open-ended");
+  // Calling these two scheduled does not stop the event from coming early.
+  else if (price) attested("The question is a market's");
+  else if (oracle === "panel") attested("A panel answers the question");
 }
 
 /** A forecast or an answer, in words. @param {unknown} value @returns {string} */

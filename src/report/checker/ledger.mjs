@@ -90,6 +90,7 @@ async function checkSubmission(result, proof, subject, keys, records) {
     `The forecast was not signed with the key that ${name} had in force.`,
     "authored",
   );
+  result.meaning = `The key of ${name} signed this forecast, and it existed before the deadline.`;
   if (entrant.house) result.find("authored", "attested", `The operator holds the key of ${name}.`);
   else if (entrant.reissued)
     result.find("authored", "attested", `The operator gave ${name} this key after revoking another.`);
@@ -103,19 +104,16 @@ async function checkSubmission(result, proof, subject, keys, records) {
     const place = manifest.body.submissions.indexOf(subject.index) + 1;
     demand(
       place > 0 && (await includes(tree, place, subject.hash, proof.manifest_path)),
-      "The question's manifest does not count this forecast.",
+      "The question's manifest does not list this submission.",
     );
-    result.facts.push(["Counted", "The question's manifest lists it"]);
-    if (manifest.index >= (proof.stamped?.size ?? 0)) {
-      result.limits.push(
-        "When the manifest chose this forecast as the one that counts. The timestamp does not cover the manifest.",
-      );
-    }
+    result.facts.push(["Manifest", "It lists this submission"]);
+    if (manifest.index >= (proof.stamped?.size ?? 0))
+      result.limits.push("When the manifest was made. No timestamp in this proof covers it.");
   } else {
     demand(proof.manifest_path.length === 0, "The proof has a path into a manifest that it does not hold.");
-    result.limits.push("That this is the forecast that counts. The entrant may have sent others.");
   }
   result.limits.push(
+    "That this is the entrant's only forecast for the question, or the one that counted. The ledger may hold others.",
     "What the proof leaves out, such as a revoked key or an earlier sighting of the answer. An audit of the whole ledger shows that.",
   );
 
@@ -130,7 +128,7 @@ async function checkSubmission(result, proof, subject, keys, records) {
     if (resolution.decided !== undefined)
       deadlines.push({ time: resolution.decided, name: "the deciding event" });
     if (snapshot?.type === "snapshot")
-      deadlines.push({ time: snapshot.body.poll.fetched, name: "the first sighting of the answer" });
+      deadlines.push({ time: snapshot.body.poll.fetched, name: "the sighting that the operator's answer names" });
   }
   return deadlines.sort((a, b) => a.time - b.time)[0];
 }
@@ -150,11 +148,6 @@ async function checkItem(result, { item, secret, manifest_path }, { body }, keys
   demand(toHex(commitment) === body.commitment, "The item in the proof is not the one that was sealed.");
 
   result.find("authored", "proven", "The key of this personal ledger signed it.");
-  const when =
-    body.release === undefined
-      ? "by the time below. It names no deadline"
-      : "before the deadline that its author set";
-  result.meaning = `This item was sealed in a personal ledger, and existed ${when}.`;
   if (body.question !== undefined) result.facts.push(["Question", body.question]);
   const text = new TextDecoder().decode(content);
   result.facts.push(
@@ -165,5 +158,14 @@ async function checkItem(result, { item, secret, manifest_path }, { body }, keys
   result.limits.push(
     "That its author sealed no other answer to the same question. Their whole track record shows that.",
   );
-  return body.release === undefined ? undefined : { time: body.release, name: "the declared release" };
+  if (body.release === undefined) {
+    result.meaning =
+      "This item was sealed in a personal ledger, and existed by the time below. The answer may have been known by then.";
+    result.limits.push("That the item is right, or that it was sealed while the answer was unknown.");
+    return undefined;
+  }
+  result.meaning =
+    "This item was sealed in a personal ledger, and existed before the deadline that its author set.";
+  result.find("timely", "attested", "Its author chose the release time, so the deadline is their word.");
+  return { time: body.release, name: "the release that its author set" };
 }

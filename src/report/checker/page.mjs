@@ -7,7 +7,7 @@ import { checkProof } from "./proof.mjs";
 
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 const MAX_SHOWN = 2000;
-const SIGNS = { proven: "✓", attested: "~", unproven: "?", failed: "✕" };
+const SIGNS = { proven: "✓", attested: "~", unproven: "?", failed: "✕", unclaimed: "–" };
 const MEANINGS = {
   failed: "This file does not prove what it claims. It was damaged or forged.",
   incomplete: "Nothing here is shown to be false, but the evidence is not enough.",
@@ -94,13 +94,15 @@ function report(result, file, mainnet) {
 
   const claims = result.claims.map((claim) => {
     const { grade, message } = result.standing(claim);
+    const tone = grade ?? "unclaimed";
     const messages = result.findings
       .filter((finding) => finding.claim === claim)
       .map((finding) => finding.message);
-    const sign = element("span", "sign", SIGNS[grade]);
+    const sign = element("span", "sign", SIGNS[tone]);
     sign.ariaHidden = "true";
     const says = element("span", "says", messages.reverse().join(" ") || message);
-    return element("li", grade, sign, element("b", "", claim), element("span", "standing", grade), says);
+    const standing = element("span", "standing", grade ?? "not claimed");
+    return element("li", tone, sign, element("b", "", claim), standing, says);
   });
   parts.push(element("ul", "claims", ...claims));
   if (verdict === "failed") return parts;

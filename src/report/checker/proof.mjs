@@ -34,8 +34,6 @@ export async function checkProof(file, trust) {
     // What was gathered so far came from a file that cannot be relied on.
     return Object.assign(new Result(), { claims: result.claims, findings: [error.finding] });
   }
-  if (!conflict)
-    result.limits.push("That the answer is right, or that it was not known before the deadline.");
   return result;
 }
 
@@ -46,12 +44,14 @@ async function checkOwn(result, { ledger, question, submission, secret, timestam
   await checkForecast(result, fromHex(ledger), record, submission, secret);
   result.find("intact", "proven", "The forecast and the question are the ones that were sealed.");
   result.find("authored", "proven", `The key below signed it as ${submission.entrant}.`);
+  result.find("timely", "attested", "The prover chose the question, so the deadline is their word.");
+  result.meaning = `A key signed this forecast as ${submission.entrant}, and it existed before the deadline that the file states.`;
   result.facts.push(["Ledger's id", ledger]);
   result.limits.push(
     "That any arena asked this question or took this forecast. The entrant made the proof alone, deadline included.",
     "That the entrant timestamped no other forecast for the same question.",
   );
-  const deadline = { time: record.body.release, name: "the declared release" };
+  const deadline = { time: record.body.release, name: "the release that the file states" };
   await checkTime(result, timestamp, await sha256(canonical(submission)), deadline, trust);
 }
 

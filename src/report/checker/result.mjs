@@ -41,6 +41,8 @@ export class Result {
   claims = ["intact", "authored", "timely"];
   /** @type {Finding[]} */
   findings = [];
+  /** Why the file does not make a claim. Any finding on that claim outweighs this. @type {Map<Claim, string>} */
+  exemptions = new Map();
   /** What the file shows, as labels and values. @type {[string, string][]} */
   facts = [];
   /** What it leaves open. @type {string[]} */
@@ -55,11 +57,16 @@ export class Result {
     this.findings.push({ claim, grade, message });
   }
 
-  /** The worst finding for a claim. A claim that nothing reached is unproven. @param {Claim} claim @returns {Finding} */
+  /**
+   * The worst finding for a claim. With none it is unproven, unless it is exempt: then it has no grade.
+   * @param {Claim} claim @returns {{ grade?: Grade, message: string }}
+   */
   standing(claim) {
     const own = this.findings.filter((finding) => finding.claim === claim);
     own.sort((a, b) => GRADES.indexOf(a.grade) - GRADES.indexOf(b.grade));
-    return own[0] ?? { claim, grade: "unproven", message: "Not checked." };
+    if (own.length > 0) return own[0];
+    const exemption = this.exemptions.get(claim);
+    return exemption ? { message: exemption } : { grade: "unproven", message: "Not checked." };
   }
 
   get verdict() {

@@ -21,14 +21,17 @@ const MIN_WORK_BITS = 76;
 const MAX_RUNS = 128;
 
 /**
- * Grades `timely`.
+ * Grades `timely`. With a bound and no deadline, the claim is not made.
  * @param {Result} result @param {Timestamp | undefined} timestamp @param {Bytes} digest Of the stamped bytes.
  * @param {Deadline | undefined} deadline @param {Trust} trust
  */
 export async function checkTime(result, timestamp, digest, deadline, trust) {
   /** @param {string} message */
   const unproven = (message) => result.find("timely", "unproven", message);
-  if (deadline) result.facts.push(["Deadline", `${moment(deadline.time)}, ${deadline.name}`]);
+  if (deadline) {
+    result.facts.push(["Deadline", `${moment(deadline.time)}, ${deadline.name}`]);
+    result.limits.push("That the answer is right, or that it was not known before the deadline.");
+  }
   if (!timestamp)
     return unproven("The proof has no timestamp. Ask for a new one, made once a timestamp covers it.");
   const ots = await embedded("The timestamp", () => readOts(fromBase64(timestamp.ots)), "timely");
@@ -75,15 +78,18 @@ export async function checkTime(result, timestamp, digest, deadline, trust) {
       ? "the median time of eleven blocks, plus an hour"
       : "the block's own time, plus four hours";
   result.facts.push(["Existed by", `${moment(bound)}, ${rule}`]);
-  if (deadline && bound >= deadline.time) {
+  if (!deadline) {
+    const exemption = "It names no release time, so it does not claim to be on time.";
+    result.exemptions.set("timely", `${exemption} It existed by ${moment(bound)}. ${message}`);
+    return;
+  }
+  if (bound >= deadline.time) {
     return unproven(
       `It is only shown to have existed by ${moment(bound)}, which is not before ${deadline.name}. It may still have been on time.`,
     );
   }
-  const lead = deadline
-    ? `, ${((deadline.time - bound) / HOUR).toFixed(1)} hours before ${deadline.name}`
-    : "";
-  return result.find("timely", grade, `It existed by ${moment(bound)}${lead}. ${message}`);
+  const lead = `${((deadline.time - bound) / HOUR).toFixed(1)} hours before ${deadline.name}`;
+  return result.find("timely", grade, `It existed by ${moment(bound)}, ${lead}. ${message}`);
 }
 
 /** @param {number} height @param {Attestation[]} blocks @param {Header[][]} runs @param {Trust} trust @returns {Judgement} */
