@@ -17,6 +17,7 @@ mod season;
 mod ssa;
 pub(crate) mod support;
 mod unattended;
+mod worked;
 
 /// What a dishonest writer logs in place of a record.
 pub(crate) type Tamper = dyn FnMut(crate::record::Record, &mut crate::operate::Ledger) -> Vec<crate::record::Record>
