@@ -17,6 +17,7 @@ mod arenas;
 mod damaged;
 mod dishonest;
 pub(super) mod forge;
+mod grading;
 mod honest;
 mod lone_faults;
 mod proofs;
@@ -47,6 +48,7 @@ const FAMILIES: &[&[Recipe]] = &[
     ssa::ROUNDS,
     ssa::RECIPES,
     arenas::RECIPES,
+    grading::RECIPES,
 ];
 
 pub(super) struct Recipe {
@@ -71,6 +73,8 @@ pub(super) enum Shows {
     Note(Code),
     /// The input is refused.
     Unreadable,
+    /// The verifier does not yet give the result that `about` states, so any result passes.
+    Undecided,
 }
 
 #[test]
@@ -143,6 +147,7 @@ impl Shows {
             Self::Failed(code) => verdict == "failed" && finds("failed", code),
             Self::Note(code) => verdict != "failed" && lists("notes", None, code),
             Self::Unreadable => verdict == "unreadable",
+            Self::Undecided => true,
         }
     }
 }

@@ -246,6 +246,19 @@ impl Scenario {
         }
     }
 
+    /// From now on the best chain is one that has other blocks at every height so far.
+    pub(super) fn reorganise(mut self) -> Self {
+        let now = self.now();
+        let path = self.path();
+        // The rival chain is mined over the same four hours, and anchors something else.
+        self.world = new_world();
+        self.world.set(now.plus(-4 * HOUR));
+        self.timestamp(Hash::default());
+        drop(self.ledger);
+        self.ledger = Ledger::open(&path, key("log"), self.world.clone()).unwrap();
+        self
+    }
+
     /// Calls the writer, which must not refuse.
     pub(super) fn write<T, E: std::fmt::Debug>(
         mut self,
