@@ -20,6 +20,7 @@ pub(super) mod forge;
 mod grading;
 mod honest;
 mod lone_faults;
+mod mainnet;
 mod proofs;
 mod scenario;
 pub(super) mod ssa;
@@ -44,6 +45,7 @@ const FAMILIES: &[&[Recipe]] = &[
     dishonest::RECIPES,
     damaged::RECIPES,
     trust::RECIPES,
+    mainnet::RECIPES,
     proofs::RECIPES,
     ssa::ROUNDS,
     ssa::RECIPES,
