@@ -106,6 +106,7 @@ pub(crate) fn audit(
             if for_ledgers || !options.held.is_empty() || !options.receipts.is_empty() {
                 return Err(AuditError::NotALedger);
             }
+            report.note_unused_files(options.withheld.values());
             foreign(tree.layout.name(), tree, &[], &context, &mut report)?;
         }
     }

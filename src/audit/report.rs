@@ -1,12 +1,15 @@
 //! The result of an audit, which every form of output draws from.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use super::Context;
 use crate::{
     board::{Name, Style},
     evidence::{Case, Claim, Code, Finding},
-    grade::{Bound, Findings, Policy, complete},
+    grade::{
+        Bound, Findings, Policy, complete,
+        unused::{Extent, Used},
+    },
     log::{Checkpoint, Verifier, conflict::Conflict},
     model::{Grade, Time, Verdict},
     season::archive::Sighting,
@@ -20,6 +23,7 @@ pub struct Report {
     pub(crate) as_of: Time,
     pub(crate) policy: Policy,
     pub(crate) findings: Findings,
+    pub(crate) used: Used,
     /// How many of each thing were checked, under a singular and a plural name.
     pub(crate) checked: Vec<([&'static str; 2], u64)>,
     pub(crate) trusted: Vec<String>,
@@ -95,6 +99,7 @@ impl Report {
             as_of,
             policy: policy.clone(),
             findings: Findings::default(),
+            used: Used::default(),
             checked: Vec::new(),
             trusted: Vec::new(),
             seasons: Vec::new(),
@@ -147,10 +152,20 @@ impl Report {
         }
     }
 
+    pub(crate) fn note_unused(&mut self, extent: Extent) {
+        self.findings.add_all(self.used.remainder(&self.policy, extent));
+    }
+
+    pub(super) fn note_unused_files<'a>(&mut self, files: impl Iterator<Item = &'a PathBuf>) {
+        let name = |path: &PathBuf| path.file_name().unwrap_or_default().display().to_string();
+        let notes =
+            files.map(|path| Code::PolicyUnused.note(format!("the withheld file {}", name(path))));
+        self.findings.add_all(notes);
+    }
+
     pub(super) fn finish(&mut self, context: &Context) {
-        if let Some(empty) = complete::empty(&self.findings) {
-            self.findings.add(empty);
-        }
+        self.findings.add_all(complete::empty(&self.findings));
+        self.note_unused(if self.seasons.is_empty() { Extent::Other } else { Extent::Seasons });
         let standing = "that each source sent the bytes which its observers logged, and that no \
              answer was out before its declared release";
         self.trusted.insert(0, standing.into());

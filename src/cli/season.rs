@@ -241,11 +241,7 @@ impl Season {
             Step::Ask { writer, file } => writer.write(None, |ledger, _| ledger.ask(&file, false)),
             Step::Screen { target, files } => screen(&target, &files),
             Step::Accept { writer, files } => accept(&writer, &files),
-            Step::Lock(writer) => after_inbox(&writer, |ledger, services| {
-                let mut progress = ledger.lock()?;
-                progress.absorb(ledger.keep_cosignatures(services)?);
-                Ok(progress)
-            }),
+            Step::Lock(writer) => after_inbox(&writer, cosigned(Ledger::lock)),
             Step::Open { writer, by_hand: None, .. } => {
                 writer.write(None, |ledger, services| ledger.open_due(services))
             }
@@ -263,19 +259,31 @@ impl Season {
                     ledger.open_by_hand(&question, &secrets, services, penalise_missing)
                 })
             }
-            Step::Resolve(writer) => writer.write(None, |ledger, _| ledger.resolve()),
-            Step::Annul { writer, question, reason, detail, decided } => {
-                after_inbox(&writer, |ledger, _| ledger.annul(&question, &reason, detail, decided))
-            }
+            Step::Resolve(writer) => writer.write(None, cosigned(Ledger::resolve)),
+            Step::Annul { writer, question, reason, detail, decided } => after_inbox(
+                &writer,
+                cosigned(|ledger| ledger.annul(&question, &reason, detail, decided)),
+            ),
             Step::Amend { writer, question, reason, release, resolve_by, period } => writer
                 .write(None, |ledger, _| {
                     ledger.amend(&question, reason, (release, resolve_by), period)
                 }),
-            Step::Score(writer) => writer.write(None, |ledger, _| ledger.score()),
+            Step::Score(writer) => writer.write(None, cosigned(Ledger::score)),
             Step::Close { writer, season } => {
-                writer.write(None, |ledger, _| ledger.close_season(season))
+                writer.write(None, cosigned(|ledger| ledger.close_season(season)))
             }
         }
+    }
+}
+
+/// A step whose records show that there is one history only once the witnesses have seen them.
+fn cosigned(
+    step: impl FnOnce(&mut Ledger) -> Result<Progress, WriteError>,
+) -> impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError> {
+    |ledger, services| {
+        let mut progress = step(ledger)?;
+        progress.absorb(ledger.keep_cosignatures(services)?);
+        Ok(progress)
     }
 }
 

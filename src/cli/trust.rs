@@ -64,6 +64,11 @@ pub(super) struct AuditArgs {
 impl TrustArgs {
     pub(super) fn policy(&self) -> Result<Policy> {
         let mut policy = self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default();
+        if let Some((flag, file)) = self.log_key.as_ref().zip(policy.log_key.as_ref())
+            && flag != file
+        {
+            print::note(format!("note: --log-key takes the place of the policy's key, {file}"));
+        }
         policy.log_key = self.log_key.clone().or(policy.log_key);
         if !self.witness.is_empty() {
             policy.witnesses = policy.witnesses.with(&self.witness).map_err(|why| anyhow!(why))?;

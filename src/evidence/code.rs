@@ -176,6 +176,9 @@ codes! {
     EntrantKeyMismatch "entrant-key-mismatch" Some(Authored),
         "an entrant's key is not the one that you pinned",
         "Ask the entrant which key is theirs.";
+    PinUnused "pin-unused" Some(Authored),
+        "a key that you pinned is for no entrant here",
+        "Mend its name in the policy, or take it out; a team or a look-alike name is not that entrant.";
     KeyUnknown "key-unknown" Some(Authored),
         "the key of a signature is not to be had",
         "Get the entrant's registration, or pin the key in the policy.";
@@ -222,8 +225,11 @@ codes! {
         "only witnesses vouch for the time",
         "Wait for the Bitcoin timestamp.";
     EventTimeAttested "event-time-attested" Some(Timely),
-        "the time of the event is the operator's word",
-        "Check it against the news.";
+        "when the answer came out is the audited party's word",
+        "Check it against the news, and give a release that you know under [releases] in the policy.";
+    ReleaseUnused "release-unused" Some(Timely),
+        "a release that you gave is for no question here",
+        "Mend its name in the policy, or take it out.";
     WrongRound "wrong-round" Some(Blind),
         "a ciphertext is not sealed to the question's round",
         "Ask the operator why it was accepted.";
@@ -238,7 +244,7 @@ codes! {
         "Name the chain in the policy only if you know who runs it.";
     NotWitnessed "not-witnessed" Some(Unique),
         "only the operator vouches that there is one history",
-        "Name witnesses in the policy, or give a checkpoint that you held with --since and --held-at.";
+        "Name witnesses in the policy. If you have, ask the operator to have the newest checkpoint cosigned.";
     QuestionSealedTwice "question-sealed-twice" Some(Unique),
         "a question was sealed more than once",
         "Ask the author to reveal all of them.";
@@ -319,7 +325,7 @@ codes! {
         "See what it changes with `board --restore-annulled`.";
     QuestionAmended "question-amended" Some(Extracted),
         "a frozen question or its source was amended",
-        "Read the record with `foreseal show`, and list its index under accept_amendments if you agree.";
+        "Read the record with `foreseal show`, and list its hash under accept_amendments if you agree.";
     AnswerAttested "answer-attested" Some(Extracted),
         "the answer is somebody's word",
         "Check it against the source.";
@@ -336,7 +342,7 @@ codes! {
         "a question's history is not what the archive shows",
         "Its baselines and skills are wrong; ask the operator why.";
     HistoryTyped "history-typed" Some(Scored),
-        "a question's history was typed in",
+        "a question's history was not fetched live",
         "Check it against the source; baselines and skill rest on it.";
     RuleUnknown "rule-unknown" Some(Scored),
         "a rule is not known to this build",
@@ -396,8 +402,17 @@ codes! {
         "independent observers saw the same values",
         "Check who holds their keys.";
     StampSetAside "stamp-set-aside" None,
-        "a false timestamp stands beside a sound one of the same checkpoint",
+        "a logged timestamp does not lead to its block, and is not used",
         "Ask the operator which calendar gave it; nothing rests on it.";
+    PollGap "poll-gap" None,
+        "a source went unpolled while an answer may have been out",
+        "An earlier value could have been missed; ask an independent observer.";
+    RulesAmended "rules-amended" None,
+        "a season's rules were changed while it ran",
+        "Read the record with `foreseal show`; it binds only the questions frozen after it.";
+    PolicyUnused "policy-unused" None,
+        "something that you supplied was not used",
+        "Check it for a typo; no grade rests on it.";
     PriceAge "price-age" None,
         "a market price was taken before the lock",
         "A stale price flatters whoever reads the news.";

@@ -1,6 +1,9 @@
 //! Sums over days that arrive in different snapshots.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::RangeInclusive,
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +14,25 @@ use crate::model::{Answer, Date};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Window {
     days: BTreeMap<Date, Values>,
+}
+
+impl Reading {
+    /// The days that it gives, if they are the parts of a sum.
+    pub(crate) fn days(&self) -> Vec<Date> {
+        match &self.0 {
+            Found::Days(days) => days.keys().copied().collect(),
+            Found::Answers(_) => Vec::new(),
+        }
+    }
+}
+
+impl Extractor {
+    /// The days whose sum is the value of `period`, if it is a sum.
+    pub(crate) fn days_in(&self, period: &str) -> Option<RangeInclusive<Date>> {
+        let earlier = i64::from(self.0.sum_days?.saturating_sub(1));
+        let end: Date = period.parse().ok()?;
+        Some(end.plus(-earlier)..=end)
+    }
 }
 
 impl Window {

@@ -40,6 +40,15 @@ pub(crate) fn registered(signed: &Signed, policy: &Policy) -> Outcome {
         .by(&entrant.id)
 }
 
+/// The finding of a pinned name that is registered under another key and has signed nothing. It can
+/// be on a board all the same, with imputed answers.
+pub(crate) fn idle(entrant: &EntrantState, policy: &Policy) -> Option<Finding> {
+    let id = &entrant.entrant.id;
+    let doubt = Some("it has no forecast here");
+    let signed = Signed { entrant, forecasts: 0, by_operator: 0, doubt };
+    Some(against_pin(&signed, policy.entrants.get(&**id)?)?.by(id))
+}
+
 /// A forecast that its entrant stamped alone. Only the key is claimed, and no ledger names it.
 pub(crate) fn self_signed(entrant: &str, key: &PublicKey, policy: &Policy) -> Outcome {
     let other = policy.entrants.get(entrant).filter(|pinned| *pinned != key).map(|pinned| {

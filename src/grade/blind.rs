@@ -12,7 +12,14 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
         return Outcome::excused(Blind, Exemption::Annulled);
     }
     let Some(manifest) = facts.state.manifest else {
-        return Outcome::excused(Blind, Exemption::NotYetDue);
+        if !facts.ledger.has_passed(opens) {
+            return Outcome::excused(Blind, Exemption::NotYetDue);
+        }
+        let message = format!("it has no manifest, and the opening ({opens}) has passed");
+        return Outcome::short(
+            Blind,
+            Code::AnchorAfterOpening.unproven(message).at(facts.state.index),
+        );
     };
     let short = |finding: Finding| Outcome::short(Blind, finding.at(manifest.index));
     if facts.rules.beacon.as_ref() != Some(&facts.ledger.policy.drand) {

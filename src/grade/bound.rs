@@ -69,6 +69,12 @@ impl Bound {
         })
     }
 
+    /// The same for a timestamp that an operator or an arena keeps. A calendar can answer falsely,
+    /// and a block can lose a race, so a false path gives no bound and accuses nobody.
+    pub(crate) fn kept(existence: Existence) -> Existence {
+        existence.map_err(|why| Finding { grade: Grade::Unproven, ..why })
+    }
+
     /// A witness's clock is its word, however much the auditor trusts it to keep one history.
     pub(crate) fn cosigned(time: Time) -> Self {
         let shown_by = "a quorum of witnesses".into();
@@ -130,9 +136,8 @@ impl Timeline {
     /// The same bound, or why there is none.
     pub(crate) fn existence(&self, record: u64, deadline: Time) -> Existence {
         self.bound(record, deadline).cloned().ok_or_else(|| match covering(&self.lacking, record) {
-            // A stamp that fails is reported once, and leaves what it covers unproven.
-            Some(why) if why.grade != Grade::Failed => why.code.unproven(&why.message),
-            _ => Code::StampAbsent.unproven(format!("no valid stamp covers record {record}")),
+            Some(why) => why.code.unproven(&why.message),
+            None => Code::StampAbsent.unproven(format!("no valid stamp covers record {record}")),
         })
     }
 }

@@ -10,7 +10,7 @@ use crate::{
         Time,
         time::{DAY, span},
     },
-    record,
+    record::{self, Oracle},
     season::SeasonState,
 };
 
@@ -32,11 +32,16 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
     }
 }
 
-/// The finding of a season whose board lags behind its scores.
-pub(crate) fn stale_board(id: &str, season: &SeasonState, now: Time) -> Option<Finding> {
-    let since = season.stale.filter(|since| now > since.plus(SCORING_GRACE))?;
-    let message = format!("the board of {id} lacks the scores published since {since}");
-    Some(Code::QuestionOverdue.unproven(message))
+/// A season's board must not lag behind its scores.
+pub(super) fn season(id: &str, season: &SeasonState, now: Time) -> Outcome {
+    match season.stale {
+        Some(since) if now > since.plus(SCORING_GRACE) => {
+            let message = format!("the board of {id} lacks the scores published since {since}");
+            Outcome::short(Complete, Code::QuestionOverdue.unproven(message))
+        }
+        _ if season.has_questions() => Outcome::proven(Complete),
+        _ => Outcome::excused(Complete, Exemption::NotYetDue),
+    }
 }
 
 /// Another arena's round, which may still await its answer.
@@ -96,7 +101,15 @@ fn next_step(facts: &QuestionFacts) -> Option<(Time, &'static str)> {
 fn answer_known(facts: &QuestionFacts) -> Option<Time> {
     let forced = facts.forced().is_some();
     let seen = facts.first_seen.filter(|_| forced || facts.question().feed().is_some());
-    seen.or(forced.then_some(facts.question().release))
+    // A retrospective question's release is only a date that the operator chose.
+    let disclosed = match &facts.question().oracle {
+        Oracle::Key { id, .. } => {
+            facts.ledger.state.head.answer_keys.get(id).and_then(|key| key.disclosed)
+        }
+        Oracle::Source(_) | Oracle::Panel => None,
+    };
+    let known = seen.or(disclosed).or(forced.then_some(facts.question().release));
+    known.into_iter().chain(facts.ledger.policy.release(&facts.question().id)).min()
 }
 
 /// Forecasts that were annulled without a manifest are never opened, so nobody can see what the

@@ -1,10 +1,11 @@
-//! The time before which a forecast must have existed, and whose word that time is.
+//! The time before which a forecast must have existed, and whose word that time is. A deadline that
+//! the audited party can set afterwards is that party's word, unless the auditor gives it.
 
 use super::Policy;
 use crate::{
     evidence::{Code, Finding},
     model::Time,
-    record::{Question, Sealed, Timing},
+    record::{Oracle, Question, Sealed, Timing},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -19,31 +20,43 @@ pub(crate) struct Deadline {
 enum Basis {
     /// The auditor gave it, or it was frozen in a log before any forecast was made.
     Checked,
-    /// The audited party could have chosen it, for this reason.
-    Word(&'static str),
+    /// Whatever existed only from `from` on is in time on somebody's word, for this reason.
+    Word { from: Time, why: &'static str },
 }
 
 impl Deadline {
     /// The release of a question that is frozen in a log.
     pub(crate) fn of_question(question: &Question, policy: &Policy) -> Self {
-        let basis = match question.timing {
-            Timing::OpenEnded => {
-                Basis::Word("the event may have been known before it was recorded")
-            }
-            Timing::Scheduled | Timing::Retrospective => Basis::Checked,
-        };
-        Self { basis, ..Self::declared(policy.release(&question.id).unwrap_or(question.release)) }
+        let auditors = policy.release(&question.id);
+        let declared = Self::declared(auditors.unwrap_or(question.release));
+        // Markets and panels are about events, whatever the operator calls their timing.
+        let about_an_event = question.price.is_some() || question.oracle == Oracle::Panel;
+        if question.timing == Timing::OpenEnded || (about_an_event && auditors.is_none()) {
+            return declared.on_word("the event may have been known before it was recorded");
+        }
+        declared
+    }
+
+    /// The release of a question that comes with an entrant's own proof, and with no log.
+    pub(crate) fn of_copied_question(question: &Question, policy: &Policy) -> Self {
+        let deadline = Self::of_question(question, policy);
+        match policy.release(&question.id) {
+            Some(_) => deadline,
+            None => deadline.on_word("the question and its release come from the prover alone"),
+        }
     }
 
     /// The release of a round of an arena that stamps no release times.
     pub(crate) fn of_round(round: &str, stated: Time, policy: &Policy) -> Self {
         let why = "the arena does not stamp release times, so this one is only its word";
-        Self::stated(policy.release(round), stated, why)
+        policy.release(round).map_or(Self::declared(stated).on_word(why), Self::declared)
     }
 
     /// The release of a personal ledger's item, if it has one.
     pub(crate) fn of_item(item: &Sealed, policy: &Policy) -> Option<Self> {
-        policy.item_release(item).or(item.release).map(Self::declared)
+        let why = "its author chose the release time";
+        let authors = item.release.map(|release| Self::declared(release).on_word(why));
+        policy.item_release(item).map(Self::declared).or(authors)
     }
 
     /// A release that is taken as it stands.
@@ -59,19 +72,26 @@ impl Deadline {
         }
     }
 
-    /// The finding of a deadline that is only somebody's word.
-    pub(super) fn word(&self) -> Option<Finding> {
+    /// This deadline, where an amendment that the auditor has not accepted moved it from `frozen`.
+    pub(super) fn amended_from(self, frozen: Time) -> Self {
+        let why = "it is in time only for a release that the operator postponed";
         match self.basis {
-            Basis::Checked => None,
-            Basis::Word(why) => Some(Code::EventTimeAttested.attested(why)),
+            Basis::Checked => Self { basis: Basis::Word { from: frozen, why }, ..self },
+            Basis::Word { .. } => self,
         }
     }
 
-    /// The auditor's time if they gave one, and otherwise the audited party's.
-    fn stated(auditors: Option<Time>, stated: Time, why: &'static str) -> Self {
-        match auditors {
-            Some(time) => Self::declared(time),
-            None => Self { basis: Basis::Word(why), ..Self::declared(stated) },
+    /// The finding, if something that existed by this time meets the deadline only on somebody's word.
+    pub(super) fn word(&self, existed_by: Time) -> Option<Finding> {
+        match self.basis {
+            Basis::Checked => None,
+            Basis::Word { from, why } => {
+                (existed_by >= from).then(|| Code::EventTimeAttested.attested(why))
+            }
         }
+    }
+
+    fn on_word(self, why: &'static str) -> Self {
+        Self { basis: Basis::Word { from: Time::default(), why }, ..self }
     }
 }

@@ -3,12 +3,13 @@
 
 use std::collections::BTreeMap;
 
-use super::{Exemption, Outcome, QuestionFacts};
+use super::{Accepted, Exemption, FirstReleases, Outcome, QuestionFacts};
 use crate::{
     evidence::{Claim::Extracted, Code, Finding},
     model::Time,
-    record::{self, Feed, Method, Oracle, Resolution},
+    record::{self, Feed, Oracle, Resolution},
     season::{
+        Change, Provenance,
         archive::Sighting,
         question::Mark,
         resolve::{DECIDED_EARLY, NO_RELEASE},
@@ -21,20 +22,29 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
         Some((mark, resolution)) => resolved(facts, *mark, resolution)
             .map(|finding| finding.unless_explained_by(facts.ledger.doubt))
             .at(mark.index)
-            .and(second_opinions(facts, facts.state.lapse.unwrap_or(mark.time))),
+            .and(second_opinions(facts, facts.state.lapse.map_or(mark.time, |lapse| lapse.time))),
     };
-    outcome.and(amendments(facts)).and(price(facts))
+    outcome.and(amendments(facts)).and(gate(facts)).and(price(facts))
 }
 
 /// The first releases that one snapshot gave.
-pub(crate) fn releases(first: &Sighting, what: &str, periods: u64) -> Outcome {
-    match first.method {
-        Method::Live => Outcome::proven(Extracted).covering(periods),
-        method => {
-            let message = format!("{what} came from a {}", method.name());
-            Outcome::short(Extracted, Code::SnapshotNotLive.attested(message))
-        }
-    }
+pub(super) fn releases(release: &FirstReleases) -> Outcome {
+    let FirstReleases { name, first, periods, .. } = release;
+    let supplied = first.provenance.weakness();
+    let supplied = supplied
+        .map(|weakness| Code::SnapshotNotLive.attested(format!("{name} came from {weakness}")));
+    let unkept = first.after_unkept.map(|index| {
+        let message = format!("{name} could have been in record {index}, whose body was not kept");
+        Code::SnapshotNotKept.attested(message)
+    });
+    Outcome::proven(Extracted).covering(*periods).and(supplied).and(unkept)
+}
+
+/// The finding of a period of which an independent observer saw a value that the operator did not.
+pub(crate) fn disputed(whose: &str, ours: &[Sighting], theirs: &[Sighting]) -> Option<Finding> {
+    let Sighting { value, seen, index, .. } = dissent(ours, theirs)?;
+    let message = format!("{whose} was {value} at {seen}, which the archive does not show");
+    Some(Code::ObserverDisagrees.unproven(message).at(*index))
 }
 
 /// An answer that comes with no snapshot of a source.
@@ -47,7 +57,7 @@ pub(crate) fn not_yet_due() -> Outcome {
 }
 
 /// The first of another observer's sightings of a period that ours do not account for.
-pub(crate) fn dissent<'a>(ours: &[Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting> {
+fn dissent<'a>(ours: &[Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting> {
     let our_first = ours.first()?;
     let their_first = theirs.first()?;
     // If they still saw nothing after we had a value, theirs is no revision of it.
@@ -93,23 +103,37 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
             stated("it is the one that the operator committed to before the lock")
         }
         Oracle::Source(feed) => {
-            let supplied = first.filter(|first| first.method != Method::Live).map(|first| {
-                let message = format!("its answer came from a {}", first.method.name());
-                Code::SnapshotNotLive.attested(message)
-            });
             let unseen = unseen(facts, feed, resolution.snapshot.unwrap_or(mark.index));
-            Outcome::proven(Extracted).and(unseen.or(supplied))
+            Outcome::proven(Extracted).and(unseen.or(first.and_then(supplied)))
         }
     }
+}
+
+/// An answer that no live poll gave is the operator's word, and less if its own poll says otherwise.
+fn supplied(first: &Sighting) -> Option<Finding> {
+    let message = format!("its answer rests on {}", first.provenance.weakness()?);
+    Some(match first.denied_by {
+        Some(poll) => Code::SnapshotNotLive.unproven(format!(
+            "{message}, and the live poll in record {poll} does not show that value"
+        )),
+        None => Code::SnapshotNotLive.attested(message),
+    })
 }
 
 /// An annulment because nothing was released in time.
 fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
     let question = facts.question();
     // A mended extractor may since have found an earlier release, so the lapse must still stand.
-    let lapse = facts.state.lapse.and(facts.ledger.state.lapsed(question));
-    if let (Some(_), Some(feed)) = (lapse, question.feed()) {
-        return Outcome::proven(Extracted).and(unseen(facts, feed, mark.index));
+    let lapse = facts.state.lapse.filter(|_| facts.ledger.state.lapsed(question).is_some());
+    if let Some((lapse, feed)) = lapse.zip(question.feed()) {
+        let outcome = if lapse.partial {
+            discretionary(
+                "the poll that lacked the answer was of one page, and another may have had it",
+            )
+        } else {
+            Outcome::proven(Extracted)
+        };
+        return outcome.and(unseen(facts, feed, mark.index));
     }
     // A release that was logged before the annulment has been reported on admission. Within one
     // second, and after a lapse, the order of the records is the only order known.
@@ -125,7 +149,8 @@ fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
     }
 }
 
-fn discretionary(why: impl Into<String>) -> Outcome {
+/// An annulment that no frozen rule forced.
+pub(crate) fn discretionary(why: impl Into<String>) -> Outcome {
     Outcome::short(Extracted, Code::AnnulmentDiscretionary.attested(why))
 }
 
@@ -173,29 +198,49 @@ fn amendments(facts: &QuestionFacts) -> Vec<Finding> {
         (state.question.feed(), resolved),
         (state.question.price.as_ref(), state.manifest.or(resolved)),
     ];
-    let mut changes: BTreeMap<u64, String> = BTreeMap::new();
+    let mut changes: BTreeMap<u64, (&Change, String)> = BTreeMap::new();
     for (feed, until) in feeds {
         let Some(archive) = facts.archive(feed) else { continue };
         let waiting = state.index..until.map_or(u64::MAX, |mark| mark.index);
-        for index in archive.redefined.iter().filter(|index| waiting.contains(index)) {
-            changes.insert(*index, format!("its source {} was redefined", archive.source.id));
+        for change in archive.redefined.iter().filter(|change| waiting.contains(&change.index)) {
+            let what = format!("its source {} was redefined: {}", archive.source.id, change.what);
+            changes.insert(change.index, (change, what));
         }
     }
-    for (index, reason) in &state.amendments {
-        changes.insert(*index, format!("it was amended: {reason}"));
+    for change in &state.amendments {
+        changes.insert(change.index, (change, format!("it was amended: {}", change.what)));
     }
-    changes.retain(|index, _| !facts.ledger.policy.accept_amendments.contains(index));
-    let finding = |(index, change): (u64, String)| Code::QuestionAmended.unproven(change).at(index);
-    changes.into_iter().map(finding).collect()
+    let finding = |(change, what): (&Change, String)| {
+        let finding = match facts.ledger.policy.accepts(change) {
+            Some(Accepted::Hash(_)) => return None,
+            Some(Accepted::Index(_)) => Code::QuestionAmended.attested(format!(
+                "{what}. You accept it by its index, where another history can have another \
+                 amendment; its hash is {}",
+                change.hash
+            )),
+            None => Code::QuestionAmended.unproven(format!("{what}. Its hash is {}", change.hash)),
+        };
+        Some(finding.at(change.index))
+    };
+    changes.into_values().filter_map(finding).collect()
+}
+
+/// A gate keeps the operator from choosing its markets only if the price that passed it was real.
+fn gate(facts: &QuestionFacts) -> Option<Finding> {
+    let weakness = facts.state.inputs.gate.and_then(Provenance::weakness)?;
+    let message = format!("the price that passed the gate rests on {weakness}");
+    Some(Code::SnapshotNotLive.attested(message).at(facts.state.index))
 }
 
 /// The price sets the crowd's loss and every skill, so it needs the evidence that an answer does.
+/// So does its absence, which takes them away.
 fn price(facts: &QuestionFacts) -> Option<Finding> {
     let feed = facts.question().price.as_ref()?;
     let manifest = facts.state.manifest?;
     let record::Outcome::Answer(_) = facts.state.outcome()? else { return None };
-    let archive = facts.archive(Some(feed))?;
-    let supplied = facts.state.price.filter(|(_, taken, _)| archive.own.supplied.contains(taken));
-    let supplied = supplied.map(|_| Code::SnapshotNotLive.attested("its price came from a file"));
+    let what = if facts.state.price.is_some() { "its price" } else { "that it has no price" };
+    let weakness = facts.state.inputs.price.and_then(Provenance::weakness);
+    let supplied = weakness
+        .map(|weakness| Code::SnapshotNotLive.attested(format!("{what} rests on {weakness}")));
     Some(unseen(facts, feed, manifest.index).or(supplied)?.at(manifest.index))
 }

@@ -22,6 +22,8 @@ pub(crate) struct Findings {
 struct Tally {
     passed: u64,
     lowest: Option<Grade>,
+    /// Whether one of the subjects that the audit is about has a grade.
+    made: bool,
     /// How many subjects each exemption excused.
     excused: BTreeMap<Exemption, u64>,
 }
@@ -35,6 +37,10 @@ impl Findings {
         self.list.push(finding);
     }
 
+    pub(crate) fn add_all(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        findings.into_iter().for_each(|finding| self.add(finding));
+    }
+
     pub(crate) fn record(&mut self, outcome: Outcome) {
         let grade = outcome.grade();
         let tally = self.tally(outcome.claim);
@@ -42,10 +48,7 @@ impl Findings {
         match outcome.standing {
             Standing::Proven(checks) => tally.passed += checks.get(),
             Standing::NotClaimed(exemption) => *tally.excused.entry(exemption).or_default() += 1,
-            Standing::Short(first, more) => {
-                self.add(first);
-                more.into_iter().for_each(|finding| self.add(finding));
-            }
+            Standing::Short(first, more) => self.add_all([first].into_iter().chain(more)),
         }
     }
 
@@ -54,12 +57,20 @@ impl Findings {
         claims.iter().for_each(|claim| self.tally(*claim).lower(Grade::Unproven));
     }
 
+    /// Takes in the findings on what a ledger holds beside its seasons. They can lower a claim, but
+    /// cannot lend the seasons one that those do not make.
+    pub(crate) fn absorb_beside(&mut self, mut other: Self) {
+        other.claims.values_mut().for_each(|tally| tally.made = false);
+        self.absorb(other);
+    }
+
     pub(crate) fn absorb(&mut self, other: Self) {
         self.list.extend(other.list);
         for (claim, theirs) in other.claims {
             let ours = self.tally(claim);
             ours.passed += theirs.passed;
-            theirs.lowest.into_iter().for_each(|grade| ours.lower(grade));
+            ours.lowest = ours.lowest.into_iter().chain(theirs.lowest).min();
+            ours.made |= theirs.made;
             for (exemption, subjects) in theirs.excused {
                 *ours.excused.entry(exemption).or_default() += subjects;
             }
@@ -81,7 +92,11 @@ impl Findings {
     pub(crate) fn falls_short(&self, claim: Claim, policy: &Policy) -> bool {
         match self.grade(claim) {
             Some(grade) => grade < policy.required(claim),
-            None => claim == Claim::Intact || policy.require.contains_key(&claim),
+            None => {
+                claim == Claim::Intact
+                    || policy.require.contains_key(&claim)
+                    || self.lowest(claim).is_some_and(|grade| grade < policy.required(claim))
+            }
         }
     }
 
@@ -92,7 +107,9 @@ impl Findings {
 
     /// The grade that a claim's own checks give, before its inputs are considered.
     pub(crate) fn own_grade(&self, claim: Claim) -> Option<Grade> {
-        self.claims.get(&claim)?.lowest
+        let tally = self.claims.get(&claim)?;
+        let whole = tally.made && !tally.excused.keys().any(|why| why.leaves_a_hole());
+        tally.lowest.filter(|lowest| whole || *lowest < Grade::Attested)
     }
 
     /// Findings and notes.
@@ -120,8 +137,12 @@ impl Findings {
             Scored => &[Intact, Authored, Complete, Extracted],
             Authored | Timely | Blind | Unique | Complete | Extracted => &[Intact],
         };
-        let grades = inputs.iter().filter_map(|input| self.own_grade(*input));
+        let grades = inputs.iter().filter_map(|input| self.lowest(*input));
         grades.fold(Grade::Proven, Grade::min).max(Grade::Unproven)
+    }
+
+    fn lowest(&self, claim: Claim) -> Option<Grade> {
+        self.claims.get(&claim)?.lowest
     }
 
     fn tally(&mut self, claim: Claim) -> &mut Tally {
@@ -138,5 +159,6 @@ impl Extend<Outcome> for Findings {
 impl Tally {
     fn lower(&mut self, grade: Grade) {
         self.lowest = Some(self.lowest.map_or(grade, |lowest| lowest.min(grade)));
+        self.made = true;
     }
 }

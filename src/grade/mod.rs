@@ -17,6 +17,7 @@ pub(crate) mod scored;
 mod subject;
 pub(crate) mod timely;
 pub(crate) mod unique;
+pub(crate) mod unused;
 
 use std::num::NonZeroU64;
 
@@ -29,7 +30,7 @@ pub(crate) use self::{
     bound::{Bound, Existence, Timeline},
     deadline::Deadline,
     findings::Findings,
-    policy::Requirement,
+    policy::{Accepted, Requirement},
     subject::*,
 };
 use crate::{
@@ -68,6 +69,17 @@ pub(crate) enum Exemption {
     Unrecorded,
     NotYetDue,
     Annulled,
+}
+
+impl Exemption {
+    /// Whether the subject counts towards results without the claim. The claim is then not made of
+    /// the whole, however well it holds of the other subjects.
+    fn leaves_a_hole(self) -> bool {
+        match self {
+            Self::OpenSeason | Self::Retrospective | Self::NoDeadline | Self::Unrecorded => true,
+            Self::NotYetDue | Self::Annulled => false,
+        }
+    }
 }
 
 impl Outcome {

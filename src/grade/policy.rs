@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    fmt,
     str::FromStr,
 };
 
@@ -12,9 +13,10 @@ use crate::{
     evidence::Claim,
     input::toml::When,
     log::{PublicKey, SignedCheckpoint, Verifier, note::Role},
-    model::{Grade, ParseError, Time},
+    model::{Grade, Hash, ParseError, Time},
     record::Sealed,
     seal::timelock::Chain,
+    season::Change,
 };
 
 /// Whom and what an auditor trusts, and which grades they require. The default is Bitcoin mainnet
@@ -25,7 +27,7 @@ pub struct Policy {
     pub(crate) log_key: Option<Verifier>,
     /// The records of amendments and of sources' new versions. Naming a question would accept its
     /// later amendments too, unread.
-    pub(crate) accept_amendments: BTreeSet<u64>,
+    pub(crate) accept_amendments: BTreeSet<Accepted>,
     pub(crate) require: BTreeMap<Claim, Grade>,
     pub(crate) entrants: BTreeMap<String, PublicKey>,
     /// Release times that the auditor knows better than the ledger does.
@@ -36,6 +38,15 @@ pub struct Policy {
     /// The grade required of every claim that the season makes.
     #[serde(skip)]
     pub(crate) require_all: Option<Grade>,
+}
+
+/// An amendment that the auditor has read and agrees with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(untagged, expecting = "an amendment is named by its hash in quotes, or by its index")]
+pub(crate) enum Accepted {
+    /// Another history can have another amendment in this place.
+    Index(u64),
+    Hash(Hash),
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -87,7 +98,19 @@ impl Policy {
 
     /// The release that the auditor gives for a personal ledger's item, however its author spelled the question.
     pub(crate) fn item_release(&self, item: &Sealed) -> Option<Time> {
-        self.releases.iter().find(|(question, _)| item.answers(question)).map(|(_, when)| when.0)
+        self.item_releases(item).map(|(_, time)| time).min()
+    }
+
+    /// The entries of `[releases]` that name an item's question.
+    pub(crate) fn item_releases(&self, item: &Sealed) -> impl Iterator<Item = (&String, Time)> {
+        let matching = self.releases.iter().filter(|(question, _)| item.answers(question));
+        matching.map(|(question, when)| (question, when.0))
+    }
+
+    /// How the auditor accepts an amendment, if they do.
+    pub(crate) fn accepts(&self, change: &Change) -> Option<Accepted> {
+        let names = [Accepted::Hash(change.hash), Accepted::Index(change.index)];
+        names.into_iter().find(|name| self.accept_amendments.contains(name))
     }
 
     /// The words for a report's first line, if any trust root is not the real one.
@@ -126,12 +149,25 @@ impl Witnesses {
         Ok(Self { quorum: all.quorum.max(self.quorum), ..all })
     }
 
+    pub(crate) fn keys(&self) -> &[Verifier] {
+        &self.keys
+    }
+
     /// The time by which a quorum had cosigned.
     pub(crate) fn cosigned(&self, checkpoint: &SignedCheckpoint) -> Option<Time> {
         let mut times: Vec<Time> =
             self.keys.iter().filter_map(|key| checkpoint.cosigned_at(key)).collect();
         times.sort();
         times.get(self.quorum.checked_sub(1)?).copied()
+    }
+}
+
+impl fmt::Display for Accepted {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Index(index) => index.fmt(f),
+            Self::Hash(hash) => hash.fmt(f),
+        }
     }
 }
 

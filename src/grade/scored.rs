@@ -6,6 +6,7 @@ use crate::{
     import::Figure,
     model::{Distribution, Forecast, Number, number::decimal},
     record::Standings,
+    season::Provenance,
 };
 
 /// How a published loss or skill is held against a derived one.
@@ -42,7 +43,11 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
     if facts.is_annulled() {
         return Outcome::excused(Scored, Exemption::Annulled);
     }
-    by_each_loss()
+    let weakness = facts.state.inputs.history.and_then(Provenance::weakness);
+    by_each_loss().and(weakness.map(|weakness| {
+        let message = format!("its baselines and skills rest on {weakness}");
+        Code::HistoryTyped.attested(message).at(facts.state.index)
+    }))
 }
 
 /// A question is no more scored than its published losses are, and there may be none yet.

@@ -2,13 +2,13 @@
 //! that grades one does not compile until it has an outcome for them all.
 
 use super::{
-    Deadline, Findings, Outcome, Policy, Timeline, blind, complete, extracted, scored, timely,
-    unique,
+    Accepted, Deadline, Findings, Outcome, Policy, Timeline, blind, complete, extracted, scored,
+    timely, unique,
 };
 use crate::{
     model::Time,
     record::{self, Feed, Question, Rules},
-    season::{Archive, QuestionState, State, archive::Sighting},
+    season::{Archive, QuestionState, SeasonState, State, archive::Sighting},
 };
 
 /// A replayed ledger, with what is known of its timing.
@@ -22,6 +22,8 @@ pub(crate) struct LedgerFacts<'a> {
     /// When somebody independent saw each record. A timestamp is no part of this, since rival
     /// histories can each have one.
     pub(crate) seen: Timeline,
+    /// How many records a quorum of witnesses has cosigned.
+    pub(crate) cosigned: u64,
     /// Set when a record could not be read, so that a broken rule is unproven instead of failed.
     pub(crate) doubt: Option<&'static str>,
 }
@@ -36,6 +38,16 @@ pub(crate) struct QuestionFacts<'a> {
     pub(crate) first_seen: Option<Time>,
 }
 
+/// The first releases that one snapshot gave.
+pub(crate) struct FirstReleases<'a> {
+    /// What a message calls them.
+    pub(crate) name: String,
+    /// The one among them whose provenance is weakest.
+    pub(crate) first: &'a Sighting,
+    pub(crate) periods: u64,
+    pub(crate) serves_a_question: bool,
+}
+
 /// A ledger's question, or another arena's round. `intact` is graded for each record and file, and
 /// `authored` for each entrant.
 pub(crate) struct QuestionGrades {
@@ -48,23 +60,49 @@ pub(crate) struct QuestionGrades {
     pub(crate) scored: Outcome,
 }
 
-/// The first releases that one snapshot gave.
+/// What is claimed of a season beyond its questions: its board and its end.
+pub(crate) struct SeasonGrades {
+    unique: Outcome,
+    complete: Outcome,
+}
+
 pub(crate) struct ReleaseGrades {
-    pub(crate) timely: Outcome,
-    pub(crate) extracted: Outcome,
+    timely: Outcome,
+    extracted: Outcome,
 }
 
 /// A sealed item of a personal ledger.
 pub(crate) struct ItemGrades {
     pub(crate) authored: Outcome,
-    pub(crate) timely: Outcome,
+    pub(crate) timely: timely::Timeliness,
     pub(crate) complete: Outcome,
 }
 
 /// The one forecast or item of a proof file.
 pub(crate) struct ProofGrades {
     pub(crate) authored: Outcome,
-    pub(crate) timely: Outcome,
+    pub(crate) timely: timely::Timeliness,
+}
+
+impl LedgerFacts<'_> {
+    pub(crate) fn season(&self, id: &str, season: &SeasonState) -> SeasonGrades {
+        SeasonGrades {
+            unique: unique::season(id, season, self),
+            complete: complete::season(id, season, self.now),
+        }
+    }
+
+    pub(crate) fn release(&self, release: &FirstReleases) -> ReleaseGrades {
+        ReleaseGrades {
+            timely: timely::releases(release, self),
+            extracted: extracted::releases(release),
+        }
+    }
+
+    /// Whether a time has come, by the auditor's clock or by the ledger's own.
+    pub(super) fn has_passed(&self, time: Time) -> bool {
+        self.now.max(self.state.head.time) >= time
+    }
 }
 
 impl<'a> QuestionFacts<'a> {
@@ -82,7 +120,15 @@ impl<'a> QuestionFacts<'a> {
     /// The earliest time at which the answer may have been known.
     pub(crate) fn deadline(&self) -> Deadline {
         let decided = self.state.resolution.as_ref().and_then(|(_, resolution)| resolution.decided);
-        Deadline::of_question(self.question(), self.ledger.policy)
+        let policy = self.ledger.policy;
+        let mut deadline = Deadline::of_question(self.question(), policy);
+        let accepted = |change| matches!(policy.accepts(change), Some(Accepted::Hash(_)));
+        if !self.state.amendments.iter().all(accepted)
+            && policy.release(&self.question().id).is_none()
+        {
+            deadline = deadline.amended_from(self.state.frozen_release);
+        }
+        deadline
             .or_earlier(self.first_seen, "the first sighting of the answer")
             .or_earlier(decided, "the event")
     }
@@ -122,6 +168,13 @@ impl QuestionGrades {
     }
 }
 
+impl SeasonGrades {
+    pub(crate) fn enter(self, findings: &mut Findings) {
+        let Self { unique, complete } = self;
+        findings.extend([unique, complete]);
+    }
+}
+
 impl ReleaseGrades {
     pub(crate) fn enter(self, snapshot: u64, findings: &mut Findings) {
         let Self { timely, extracted } = self;
@@ -132,19 +185,24 @@ impl ReleaseGrades {
 impl ItemGrades {
     pub(crate) fn enter(self, record: u64, question: Option<&str>, findings: &mut Findings) {
         let Self { authored, timely, complete } = self;
-        enter([authored, timely, complete].map(|outcome| outcome.at(record)), question, findings);
+        let outcomes = [authored, complete].into_iter().chain(timely.outcomes());
+        enter(outcomes.map(|outcome| outcome.at(record)), question, findings);
     }
 }
 
 impl ProofGrades {
     pub(crate) fn enter(self, findings: &mut Findings) {
         let Self { authored, timely } = self;
-        findings.extend([authored, timely]);
+        findings.extend([authored].into_iter().chain(timely.outcomes()));
     }
 }
 
-fn enter<const N: usize>(outcomes: [Outcome; N], question: Option<&str>, findings: &mut Findings) {
-    findings.extend(outcomes.map(|outcome| match question {
+fn enter(
+    outcomes: impl IntoIterator<Item = Outcome>,
+    question: Option<&str>,
+    findings: &mut Findings,
+) {
+    findings.extend(outcomes.into_iter().map(|outcome| match question {
         Some(question) => outcome.on(question),
         None => outcome,
     }));

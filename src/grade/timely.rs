@@ -1,16 +1,26 @@
 //! `timely`: each forecast existed before its answer.
 
-use super::{Bound, Deadline, Exemption, Existence, Outcome, QuestionFacts};
+use super::{
+    Bound, Deadline, Exemption, Existence, FirstReleases, LedgerFacts, Outcome, QuestionFacts,
+    complete::STEP_GRACE,
+};
 use crate::{
     anchor::Judgement,
     evidence::{Claim::Timely, Code},
     model::{Grade, Time, Verdict, time::span},
-    record::Timing,
+    record::Timing::Retrospective,
 };
+
+/// What an item's or a proof's timestamp shows, and why that may be no claim of `timely`.
+pub(crate) struct Timeliness {
+    bound: Outcome,
+    excuse: Option<Outcome>,
+}
 
 /// The rule itself: a bound strictly before the deadline, and no stronger than either of them.
 pub(crate) fn before(existed: Existence, deadline: &Deadline) -> Outcome {
     let Deadline { time, name, .. } = *deadline;
+    let word = deadline.word(existed.as_ref().map_or(Time::default(), |bound| bound.time));
     let outcome = match existed {
         Ok(bound) if bound.time >= time => {
             let message = format!(
@@ -22,7 +32,7 @@ pub(crate) fn before(existed: Existence, deadline: &Deadline) -> Outcome {
         }
         existed => stamped(existed),
     };
-    outcome.and(deadline.word())
+    outcome.and(word)
 }
 
 /// For a first release or a lone file, of which no more is claimed than that it has a bound.
@@ -45,7 +55,7 @@ pub(crate) fn manifest(made: Time, existed: Existence, deadline: &Deadline) -> O
 
 /// Nothing is scored on an annulled question, so nothing is claimed of its forecasts.
 pub(super) fn question(facts: &QuestionFacts) -> Outcome {
-    if facts.is_annulled() && facts.question().timing != Timing::Retrospective {
+    if facts.is_annulled() && facts.question().timing != Retrospective {
         return Outcome::excused(Timely, Exemption::Annulled);
     }
     forecasts(facts)
@@ -53,29 +63,47 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
 
 /// A question's forecasts, whether or not they came to be scored.
 pub(crate) fn forecasts(facts: &QuestionFacts) -> Outcome {
-    if facts.question().timing == Timing::Retrospective {
+    if facts.question().timing == Retrospective {
         return Outcome::excused(Timely, Exemption::Retrospective);
     }
     let deadline = facts.deadline();
     let Some(mark) = facts.state.manifest else {
-        return not_yet_due();
+        // Until there is a manifest, a forecast of the known answer would still be admitted.
+        if !facts.ledger.has_passed(deadline.time) {
+            return not_yet_due();
+        }
+        let message =
+            format!("it has no manifest, and {} ({}) has passed", deadline.name, deadline.time);
+        return Outcome::short(
+            Timely,
+            Code::StampAfterRelease.unproven(message).at(facts.state.index),
+        );
     };
     let existed = facts.ledger.anchors.existence(mark.index, deadline.time);
     manifest(mark.time, existed, &deadline).at(mark.index)
 }
 
-/// A sealed item, which may name no release.
-pub(crate) fn item(existed: Existence, deadline: Option<&Deadline>) -> Outcome {
+/// A sealed item. One that names no release needs a bound all the same, but has come before nothing.
+pub(crate) fn item(existed: Existence, deadline: Option<&Deadline>) -> Timeliness {
     match deadline {
-        Some(deadline) => before(existed, deadline),
-        None => stamped(existed),
+        Some(deadline) => Timeliness { bound: before(existed, deadline), excuse: None },
+        None => Timeliness {
+            bound: stamped(existed),
+            excuse: Some(Outcome::excused(Timely, Exemption::NoDeadline)),
+        },
     }
 }
 
-/// The first releases that one snapshot gave.
-pub(crate) fn releases(existed: Existence, what: &str, periods: u64) -> Outcome {
-    stamped(existed).covering(periods).map(|mut finding| {
-        finding.message = format!("{what}: {}", finding.message);
+/// The first releases that one snapshot gave. A season does not wait for Bitcoin before it scores or
+/// ends, so where their source serves a question, those of the ledger's last week need no bound yet.
+pub(super) fn releases(releases: &FirstReleases, ledger: &LedgerFacts) -> Outcome {
+    let FirstReleases { name, first, periods, serves_a_question } = releases;
+    if *serves_a_question && ledger.state.head.time <= first.seen.plus(STEP_GRACE) {
+        return not_yet_due();
+    }
+    let outcome = stamped(ledger.anchors.existence(first.index, Time::MAX)).covering(*periods);
+    outcome.map(|mut finding| {
+        finding.message = format!("{name}: {}", finding.message);
         finding
     })
 }
@@ -90,5 +118,21 @@ pub(crate) fn lone_file(judgement: &Judgement) -> Verdict {
         Some(Grade::Proven | Grade::Attested) => Verdict::Verified,
         Some(Grade::Unproven) | None => Verdict::Incomplete,
         Some(Grade::Failed) => Verdict::Failed,
+    }
+}
+
+impl Timeliness {
+    pub(crate) fn grade(&self) -> Option<Grade> {
+        self.bound.grade().filter(|grade| self.excuse.is_none() || *grade < Grade::Attested)
+    }
+
+    pub(super) fn outcomes(self) -> impl Iterator<Item = Outcome> {
+        [self.bound].into_iter().chain(self.excuse)
+    }
+}
+
+impl From<Outcome> for Timeliness {
+    fn from(bound: Outcome) -> Self {
+        Self { bound, excuse: None }
     }
 }

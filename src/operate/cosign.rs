@@ -18,7 +18,7 @@ enum Refusal {
 }
 
 impl Ledger {
-    /// Logs the witnesses' cosignatures, if there is a submission or manifest that none covers.
+    /// Logs the witnesses' cosignatures, if there is a submission, manifest or result that none covers.
     pub(crate) fn keep_cosignatures(&mut self, services: Services) -> Result<Progress, WriteError> {
         if self.state().head.unwitnessed.is_none() {
             return Ok(Progress::default());

@@ -216,6 +216,10 @@ impl Ledger {
             authentic,
             spill: spilled.as_deref().map(Object::of),
         };
+        let unfounded = super::missing_body::objection(self.state(), &logged.record);
+        if let Some(objection) = unfounded.filter(|_| honest) {
+            return Err(WriteError::Refused(Box::new(objection)));
+        }
         let stands = match self.state().check(&logged) {
             Err(objection) if honest => return Err(WriteError::Refused(Box::new(objection))),
             Err(objection) => State::stands_despite(&objection, &logged.record),

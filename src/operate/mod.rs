@@ -3,6 +3,7 @@
 mod answer_key;
 pub(crate) mod answers;
 pub(crate) mod ask;
+mod best_stamp;
 pub(crate) mod book;
 pub(crate) mod bucket;
 pub(crate) mod capture;
@@ -14,6 +15,7 @@ mod index;
 mod intake;
 pub(crate) mod ledger;
 pub(crate) mod mirror;
+mod missing_body;
 pub(crate) mod parcel;
 pub(crate) mod play;
 pub(crate) mod prove;

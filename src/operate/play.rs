@@ -9,8 +9,8 @@ use crate::{
     evidence::{Entry, Role},
     model::{Bytes, Hash, Id, Number, Time, text::count},
     record::{
-        Amendment, Opened, Opening, Oracle, Outcome, Payload, Resolution, Rules, ScoreRow, Scores,
-        Secret,
+        Amendment, Opened, Opening, Oracle, Outcome, Payload, Record, Resolution, Rules, ScoreRow,
+        Scores, Secret,
     },
     seal::timelock::Opener,
     season::{QuestionState, State, scoring},
@@ -166,8 +166,8 @@ impl Ledger {
                 .then(|| all.due_resolution(state, rules))?
         };
         for resolution in self.due(due)? {
-            progress.done.push(format!("resolved {}: {}", resolution.question, resolution.outcome));
-            self.append(resolution)?;
+            let done = format!("resolved {}: {}", resolution.question, resolution.outcome);
+            progress.absorb(self.append_or_report(resolution, done)?);
         }
         Ok(progress)
     }
@@ -233,8 +233,8 @@ impl Ledger {
     pub(crate) fn score(&mut self) -> Result<Progress, WriteError> {
         let mut progress = Progress::default();
         for scores in self.due(|_, state, rules| scores(state, rules))? {
-            progress.done.push(format!("scored {}", scores.question));
-            self.append(scores)?;
+            let done = format!("scored {}", scores.question);
+            progress.absorb(self.append_or_report(scores, done)?);
         }
         let stale = self.state().head.seasons.iter().filter(|(_, season)| season.stale.is_some());
         for standings in stale.map(|(id, season)| season.standings(id)).collect::<Vec<_>>() {
@@ -242,6 +242,20 @@ impl Ledger {
             self.append(standings)?;
         }
         Ok(progress)
+    }
+
+    /// One question's refusal must not hold up the others.
+    fn append_or_report(
+        &mut self,
+        record: impl Into<Record>,
+        done: String,
+    ) -> Result<Progress, WriteError> {
+        match self.append(record) {
+            Err(refusal @ WriteError::Refused(_)) => {
+                Ok(Progress { problems: vec![refusal.to_string()], ..Progress::default() })
+            }
+            appended => appended.map(|()| Progress::did(done)),
+        }
     }
 
     fn log_opening(&mut self, opening: Opening) -> Result<Progress, WriteError> {

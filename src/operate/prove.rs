@@ -1,7 +1,6 @@
 //! Making a proof file from a ledger, an arena's checkout, or an entrant's own kept forecast.
 
 use std::{
-    cmp::Reverse,
     collections::BTreeMap,
     path::Path,
     sync::{Arc, Mutex, PoisonError},
@@ -9,6 +8,7 @@ use std::{
 
 use super::{
     Services, WriteError,
+    best_stamp::earliest_stamp,
     book::{BookError, Opened},
     entrant::{Kept, SealError},
     solo::kept_item,
@@ -16,14 +16,13 @@ use super::{
 };
 use crate::{
     anchor::{ChainSettings, Proof, Run},
-    evidence::Code,
     import::{
         FileError, Layout, Tree,
         ssa::{self, Manifest, receipt::Posted, round::Round},
     },
     input::json::Value,
     log::LogError,
-    model::{Bytes, Grade, Id, Time},
+    model::{Bytes, Id, Time},
     proof::{
         Carried, Evidence, InArena, InLedger, Included, OwnStamp, Stamped, Timestamp, Unvouched,
     },
@@ -288,22 +287,17 @@ impl Wanted<'_> {
         };
         let settings = &self.services.config.bitcoin;
         let source = self.source(settings)?;
-        let (margin, mut stamped) = (i64::from(settings.lone_margin_minutes) * 60, None);
-        let in_time = |release: Time, stamp: &Stamp| {
-            let mut lasts = stamp.headers.iter().flat_map(|run| run.headers.last());
-            lasts.any(|header| header.time().plus(margin) < release)
-        };
         let with_manifest = match manifest {
-            Some((index, release)) => {
-                earliest_stamp(ledger, index, &source)?.filter(|stamp| in_time(release, stamp))
-            }
+            Some((index, release)) => earliest_stamp(ledger, index, &source)?
+                .filter(|(worth, _)| worth.time().is_some_and(|time| time < release)),
             None => None,
         };
         let stamp = match with_manifest {
             None => earliest_stamp(ledger, subject, &source)?,
             found => found,
         };
-        if let Some(Stamp { size, proof, headers }) = stamp {
+        let mut stamped = None;
+        if let Some((_, Stamp { size, proof, headers })) = stamp {
             let timestamp = timestamp(proof.load(&*reader.files)?, headers, &source)?;
             stamped = Some(Stamped {
                 size,
@@ -332,40 +326,6 @@ impl Wanted<'_> {
             ProveError::Missing("name the forecast with --question and --entrant".into())
         })
     }
-}
-
-/// The earliest stamp over record `index` that gives a bound, or else the earliest that still may.
-/// A false one that the operator logged beside a sound one must not make an entrant's proof fail.
-fn earliest_stamp(
-    ledger: &Opened,
-    index: u64,
-    source: &Headers,
-) -> Result<Option<Stamp>, ProveError> {
-    let mut covering = Vec::new();
-    for (size, stamp) in ledger.book.state.head.stamps.range(index + 1..) {
-        let rank = |&(index, height): &(u64, Option<u32>)| {
-            (height.unwrap_or(u32::MAX), *size, Reverse(index))
-        };
-        covering.extend(stamp.records.iter().map(rank));
-    }
-    covering.sort_unstable();
-    let mut undecided = None;
-    for (height, _, Reverse(index)) in covering {
-        // The rest have no headers, and each could cost a request.
-        if height == u32::MAX && undecided.is_some() {
-            break;
-        }
-        let Record::Stamp(stamp) = stream::one(&ledger.reader, index)?.record else { continue };
-        let Ok(proof) = Proof::parse(&stamp.proof.load(&*ledger.reader.files)?) else { continue };
-        let judgement = source.judge(&proof, &stamp.headers);
-        if judgement.anchor.is_some() {
-            return Ok(Some(*stamp));
-        }
-        if judgement.grade != Grade::Failed && judgement.code != Code::HeaderMismatch.name() {
-            undecided.get_or_insert(*stamp);
-        }
-    }
-    Ok(undecided)
 }
 
 /// A proof cut down to one block, with its headers.

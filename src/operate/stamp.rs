@@ -2,7 +2,7 @@
 
 use super::{Ledger, Progress, Services, WriteError};
 use crate::{
-    anchor::{Chain, ChainSettings, HeaderError, HeaderSource, Judgement, Proof, Run, judge},
+    anchor::{Chain, ChainSettings, HeaderSource, Judgement, Proof, Run, judge},
     model::{Grade, Hash, Time, time::DAY},
     net::{Http, Impatient},
     record::Stamp,
@@ -131,7 +131,7 @@ impl Ledger {
 /// The writer's source of the headers that go with a proof.
 pub(crate) struct Headers<'a> {
     source: Option<Box<dyn HeaderSource + 'a>>,
-    settings: &'a ChainSettings,
+    pub(super) settings: &'a ChainSettings,
     now: Time,
 }
 
@@ -145,9 +145,20 @@ impl<'a> Headers<'a> {
         Ok(Self { source, settings, now })
     }
 
-    /// Why the source cannot be asked for the proof's first block, if it cannot.
-    fn outage(&self, proof: &Proof) -> Option<HeaderError> {
-        self.source.as_deref()?.run(*proof.heights().first()?).err()
+    /// Why the source cannot show any block that the proof names, if it cannot.
+    fn outage(&self, proof: &Proof) -> Option<String> {
+        let source = self.source.as_deref()?;
+        let mut why = None;
+        for height in proof.heights() {
+            why = match source.run(height) {
+                Ok(run) if run.headers.is_empty() => {
+                    Some(format!("block {height} is not in {} yet", source.describe()))
+                }
+                Ok(_) => return None,
+                Err(error) => return Some(error.to_string()),
+            };
+        }
+        why
     }
 
     /// What this source, or else the headers that were logged with it, make of a proof.

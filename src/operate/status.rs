@@ -119,7 +119,7 @@ impl Book {
             .iter()
             .filter(|(_, archive)| archive.waiting > 0 && archive.own.withheld.is_empty())
         {
-            let read = archive.own.polls.last().copied().unwrap_or_default();
+            let read = archive.own.polls.last().map(|poll| poll.time).unwrap_or_default();
             if archive.own.last_poll.is_some_and(|last| last > read) {
                 add(
                     id.to_string(),

@@ -7,7 +7,7 @@ use crate::{fetch::SourceFile, model::Id};
 type Step = fn(&mut Ledger, Services) -> Result<Progress, WriteError>;
 
 /// The lock comes first and is anchored at once, since that is where minutes count.
-const STEPS: [Step; 13] = [
+const STEPS: [Step; 14] = [
     Ledger::check_not_behind,
     Ledger::drain_inbox,
     |ledger, _| ledger.lock(),
@@ -18,6 +18,7 @@ const STEPS: [Step; 13] = [
     Ledger::capture_due,
     |ledger, _| ledger.resolve(),
     |ledger, _| ledger.score(),
+    Ledger::keep_cosignatures,
     |ledger, services| {
         services
             .config

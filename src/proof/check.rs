@@ -7,11 +7,13 @@ use crate::{
     anchor::{Chain, Coverage, Proof, ProofError},
     audit::{self, AuditError, Context, Options, Report, Target},
     evidence::{Claim, Code, Finding},
-    grade::{Bound, Deadline, Existence, Policy, ProofGrades, authored, intact, timely},
+    grade::{
+        Bound, Deadline, Existence, Policy, ProofGrades, authored, intact, timely, unused::Extent,
+    },
     log::{conflict::Conflict, merkle},
     model::{Bytes, Grade, Hash, Time, text::count, time::span},
     net::Http,
-    record::{Question, Record, Secret, Submission, Timing, canonical},
+    record::{Oracle, Payload, Question, Record, Secret, Submission, Timing, canonical},
     store::{Files, ReadError},
 };
 
@@ -66,7 +68,10 @@ pub(crate) fn check(
     let findings = &mut checked.report.findings;
     findings.record(intact::checked(graded.as_ref().map_err(Finding::clone)));
     match graded {
-        Ok(grades) => grades.into_iter().for_each(|grades| grades.enter(findings)),
+        Ok(grades) => {
+            grades.into_iter().for_each(|grades| grades.enter(findings));
+            checked.report.note_unused(Extent::Other);
+        }
         Err(_) => {
             if !matches!(file.proof, Evidence::Conflict(_)) {
                 findings.leave_unproven(&[Claim::Authored, Claim::Timely]);
@@ -87,9 +92,9 @@ pub(crate) fn track_record(report: Report) -> Checked {
     let twice =
         report.findings().filter(|finding| finding.code == Code::QuestionSealedTwice).count();
     let mut does_not_show = vec![
-        "that its author kept no second ledger with the other outcomes. Only this \
-         ledger's key or checkpoint, announced in public before the answers, rules \
-         that out"
+        "that its author kept no second ledger, or no copy of this one, with the other outcomes. \
+         Only a checkpoint that holds an item, announced in public before that item's answer, \
+         rules that out for it"
             .to_owned(),
         "that nothing was sealed after this checkpoint, or that two questions with \
          other words, or with letters that only look alike, are not the same one"
@@ -153,14 +158,20 @@ impl Checker<'_> {
             ));
         }
         self.checked.report.subject = format!("the forecast of {entrant} for {}", question.id);
+        self.checked.report.used.question(&question.id, self.context.policy);
         self.shows(format!("the question: {}", question.text));
         self.shows(format!("the forecast: {}", secret.forecast));
         self.shows(format!("the key {key} signed it as {entrant}"));
         if let Err(misfit) = question.shape.check(&secret.forecast) {
             self.lacks(format!("a valid forecast, since {misfit}"));
         }
+        if let Payload::Ciphertext(_) = submission.payload {
+            self.lacks("that its timelocked copy opens to this forecast");
+        }
         self.lacks("that the answer was not out before its declared release");
-        if question.timing == Timing::Retrospective {
+        // Only a whole ledger has the question admitted, so an answer key tells as much as a label.
+        if question.timing == Timing::Retrospective || matches!(question.oracle, Oracle::Key { .. })
+        {
             self.add(
                 Code::StampAfterRelease.unproven(
                     "the question is about the past, so no forecast can predate its answer",
@@ -172,6 +183,7 @@ impl Checker<'_> {
 
     /// Says so, unless the auditor has pinned the entrant's key.
     pub(super) fn key_holder(&mut self, entrant: &str) {
+        self.checked.report.used.entrant(entrant, self.context.policy);
         if !self.context.policy.entrants.contains_key(entrant) {
             self.lacks(format!(
                 "who holds the key of {entrant}; compare it with one that you know"
@@ -252,7 +264,7 @@ impl Checker<'_> {
         let policy = self.context.policy;
         self.key_holder(entrant);
         self.no_log_key();
-        let deadline = Deadline::of_question(&question, policy);
+        let deadline = Deadline::of_copied_question(&question, policy);
         let stamped = canonical::encode(&proof.submission);
         let existed = self.existence(proof.timestamp.as_ref(), &stamped, Some(&deadline))?;
         self.lacks(
@@ -261,7 +273,7 @@ impl Checker<'_> {
         );
         Ok(ProofGrades {
             authored: authored::self_signed(entrant, key, policy),
-            timely: timely::before(existed, &deadline),
+            timely: timely::before(existed, &deadline).into(),
         })
     }
 
@@ -281,7 +293,16 @@ impl Checker<'_> {
             )));
         }
         let (first, second) = (&conflict.first.checkpoint, &conflict.second.checkpoint);
-        self.checked.report.subject = format!("evidence of MISCONDUCT by {}", first.origin);
+        // Anybody can make a key and name it after an honest ledger.
+        let pinned = self.context.policy.log_key.as_ref() == Some(&conflict.key);
+        let culprit = if pinned { "" } else { "a key that calls itself " };
+        self.checked.report.subject =
+            format!("evidence of MISCONDUCT by {culprit}{}", first.origin);
+        if !pinned {
+            self.lacks(
+                "whose key this is; compare it with the one that the ledger's keeper publishes",
+            );
+        }
         self.shows(format!(
             "the key {} signed two histories that cannot both be true: one of {} \
              records, and one of {} that does not start with them",

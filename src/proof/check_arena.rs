@@ -57,6 +57,8 @@ impl Checker<'_> {
                 authored::unsigned(entrant, vouched, policy)
             }
         };
+        self.checked.report.used.entrant(entrant, policy);
+        self.checked.report.used.question(round, policy);
         self.no_log_key();
         let unvouched = &proof.unvouched;
         let deadline = Deadline::of_round(round, unvouched.release, policy);
@@ -69,6 +71,6 @@ impl Checker<'_> {
         self.lacks(
             "that this manifest is the one that the arena published; compare it with the arena's",
         );
-        Ok(ProofGrades { authored, timely: timely::before(existed, &deadline) })
+        Ok(ProofGrades { authored, timely: timely::before(existed, &deadline).into() })
     }
 }

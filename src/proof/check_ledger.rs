@@ -138,10 +138,8 @@ impl Checker<'_> {
                     return Err(altered("the submission is not in the manifest"));
                 }
                 if proof.stamped.as_ref().is_some_and(|stamped| stamped.size > index) {
-                    self.shows(
-                        "the stamped manifest counts it as that entrant's one \
-                         forecast for the question",
-                    );
+                    self.shows("the stamped manifest lists it");
+                    self.lacks("that the manifest lists no other forecast of this entrant, or is the question's only one");
                 } else {
                     self.lacks(
                         "that it was chosen as the forecast that counts in time, \
@@ -173,6 +171,10 @@ impl Checker<'_> {
                 .or_earlier(resolution.decided, "the event");
         }
         self.lacks(
+            "what a prover can leave out: that the key was revoked, that the release was moved, or \
+             that the answer was seen earlier",
+        );
+        self.lacks(
             "that the answer is right, or that the same person did not enter under \
              other names; `foreseal verify` audits the season",
         );
@@ -198,7 +200,14 @@ impl Checker<'_> {
         self.lacks(
             "that its author sealed no rival answer; a track record shows that for this ledger",
         );
-        self.lacks("when the answer came out; any release time here is the author's own");
+        let given = self.context.policy.item_releases(sealed).map(|(name, _)| name.clone());
+        self.checked.report.used.releases.extend(given);
+        if self.checked.report.used.releases.is_empty() {
+            self.lacks(match sealed.release {
+                Some(_) => "when the answer came out; the release time here is the author's own",
+                None => "that it came before any answer, since it names no release",
+            });
+        }
         Ok(())
     }
 }

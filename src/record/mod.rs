@@ -213,7 +213,29 @@ impl Record {
             Self::Submission(submission) => submission.is_authentic(ledger),
             Self::Snapshot(snapshot) => snapshot.is_authentic(),
             Self::Vote(vote) => vote.is_authentic(ledger),
-            _ => true,
+            // These are signed by a key that only the state knows, so admission checks them.
+            Self::LogKey(_) | Self::KeyChange(_) => true,
+            // These are the operator's own, and the checkpoint signs them.
+            Self::Genesis(_)
+            | Self::Stamp(_)
+            | Self::Cosigned(_)
+            | Self::Import(_)
+            | Self::Sealed(_)
+            | Self::Reveal(_)
+            | Self::Source(_)
+            | Self::Takedown(_)
+            | Self::Season(_)
+            | Self::Close(_)
+            | Self::Entrant(_)
+            | Self::AnswerKey(_)
+            | Self::Disclosure(_)
+            | Self::Question(_)
+            | Self::Amendment(_)
+            | Self::Manifest(_)
+            | Self::Opening(_)
+            | Self::Resolution(_)
+            | Self::Scores(_)
+            | Self::Standings(_) => true,
         }
     }
 

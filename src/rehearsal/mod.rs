@@ -213,6 +213,7 @@ impl Rehearsal<'_> {
         self.tick(Moment::Anchor, weeks, 4 * HOUR)?;
         if self.ledger.state().head.live.is_empty() {
             self.ledger.close_season(None)?;
+            self.ledger.keep_cosignatures(Services { config: &self.config, http: &*self.world })?;
         }
         self.ledger.save()?;
         self.ledger.tidy()?;

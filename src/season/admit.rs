@@ -38,13 +38,17 @@ impl State {
     /// Whether a record takes effect although it is objected to. A step that was taken wrongly
     /// still counts as taken, so that one fault gives one finding.
     pub(crate) fn stands_despite(objection: &Finding, record: &Record) -> bool {
+        use Record::*;
         match record {
-            Record::Question(_) => objection.code != Code::QuestionChanged,
-            Record::Submission(_)
-            | Record::KeyChange(_)
-            | Record::Reveal(_)
-            | Record::Season(_) => false,
-            _ => !matches!(objection.code, Code::RecordRefused | Code::SignatureInvalid),
+            Question(_) => objection.code != Code::QuestionChanged,
+            Manifest(_) | Opening(_) | Resolution(_) | Standings(_) | Disclosure(_) => {
+                !matches!(objection.code, Code::RecordRefused | Code::SignatureInvalid)
+            }
+            Genesis(_) | LogKey(_) | Stamp(_) | Cosigned(_) | Import(_) | Sealed(_) | Reveal(_)
+            | Source(_) | Snapshot(_) | Takedown(_) | Season(_) | Close(_) | Entrant(_)
+            | KeyChange(_) | AnswerKey(_) | Amendment(_) | Submission(_) | Vote(_) | Scores(_) => {
+                false
+            }
         }
     }
 
@@ -137,7 +141,13 @@ impl State {
                 Err(Code::BoardWrong.failed(message).unless_explained_by(unknown.as_deref()))
             }
             Record::Question(question) => self.check_question(question, logged.time),
-            _ => self.check_play(logged),
+            Record::Amendment(amendment) => self.check_amendment(amendment),
+            Record::Submission(submission) => self.check_submission(submission, logged.spill),
+            Record::Manifest(manifest) => self.check_manifest(manifest, logged.time),
+            Record::Opening(opening) => self.check_opening(opening, logged.time),
+            Record::Vote(vote) => self.check_vote(vote),
+            Record::Resolution(resolution) => self.check_resolution(resolution, logged.time),
+            Record::Scores(scores) => self.check_scores(scores),
         }
     }
 

@@ -12,10 +12,11 @@ use crate::{
     evidence::{Code, Finding},
     model::{Id, Time},
     record::{
-        Logged, MAX_PAYLOAD, Manifest, Opening, Oracle, Outcome, Payload, Record, Rules,
+        Amendment, MAX_PAYLOAD, Manifest, Opening, Oracle, Outcome, Payload, Rules, Scores,
         Submission, Vote,
     },
     seal::timelock,
+    store::Object,
 };
 
 /// How often an entrant may replace its forecast for one question.
@@ -31,55 +32,49 @@ impl State {
         Some((state, self.head.rules.get(&state.question.rules)?))
     }
 
-    pub(super) fn check_play(&self, logged: &Logged) -> Admission {
-        let (id, now) = (logged.record.question().map_or("", |id| id), logged.time);
-        let unknown = || Code::RecordRefused.failed(format!("there is no question {id}"));
-        let (state, rules) = self.frozen(id).ok_or_else(unknown)?;
-        let unresolved = || require(state.resolution.is_none(), || "it is already resolved".into());
-        match &logged.record {
-            Record::Amendment(amendment) => {
-                unresolved()?;
-                check_text("reason", &amendment.reason)?;
-                check_order(state.question.lock, amendment.release, amendment.resolve_by)?;
-                let same = amendment.feed.as_ref().map(|f| &f.source)
-                    == state.question.feed().map(|f| &f.source);
-                require(same, || "an amendment keeps the question's source".into())?;
-                amendment
-                    .feed
-                    .iter()
-                    .try_for_each(|feed| self.check_feed(feed, &state.question.shape))
-            }
-            // A receipt carries only the entry, so that must hold the whole submission.
-            Record::Submission(_) if logged.spill.is_some() => {
-                Err(Code::SubmissionRefused.failed("it does not fit in one log entry"))
-            }
-            Record::Submission(submission) => self.check_submission(submission, state, rules),
-            Record::Manifest(manifest) => check_manifest(manifest, state, now),
-            Record::Opening(opening) => check_opening(opening, state, rules, now),
-            Record::Vote(vote) => unresolved().and_then(|()| check_vote(vote, state, rules)),
-            Record::Resolution(resolution) => {
-                unresolved().and_then(|()| self.check_resolution(resolution, state, rules, now))
-            }
-            Record::Scores(scores) => {
-                require(state.scores.is_none(), || format!("{id} is already scored"))?;
-                let ready = state.is_open() && matches!(state.outcome(), Some(Outcome::Answer(_)));
-                require(ready, || format!("{id} is not opened and answered"))?;
-                require(scores.rows.is_sorted_by(|a, b| a.entrant < b.entrant), || {
-                    "its rows are not in order of entrant, one for each".into()
-                })
-            }
-            _ => Ok(()),
-        }
+    pub(super) fn unresolved(&self, id: &Id) -> Result<(&QuestionState, &Rules), Finding> {
+        let (state, rules) = self.asked(id)?;
+        require(state.resolution.is_none(), || "it is already resolved".into())?;
+        Ok((state, rules))
     }
 
-    fn check_submission(
+    fn asked(&self, id: &Id) -> Result<(&QuestionState, &Rules), Finding> {
+        self.frozen(id)
+            .ok_or_else(|| Code::RecordRefused.failed(format!("there is no question {id}")))
+    }
+
+    pub(super) fn check_amendment(&self, amendment: &Amendment) -> Admission {
+        let question = &self.unresolved(&amendment.question)?.0.question;
+        check_text("reason", &amendment.reason)?;
+        check_order(question.lock, amendment.release, amendment.resolve_by)?;
+        let same = amendment.feed.as_ref().map(|f| &f.source) == question.feed().map(|f| &f.source);
+        require(same, || "an amendment keeps the question's source".into())?;
+        amendment.feed.iter().try_for_each(|feed| self.check_feed(feed, &question.shape))
+    }
+
+    pub(super) fn check_scores(&self, scores: &Scores) -> Admission {
+        let id = &scores.question;
+        let (state, _) = self.asked(id)?;
+        require(state.scores.is_none(), || format!("{id} is already scored"))?;
+        let ready = state.is_open() && matches!(state.outcome(), Some(Outcome::Answer(_)));
+        require(ready, || format!("{id} is not opened and answered"))?;
+        require(scores.rows.is_sorted_by(|a, b| a.entrant < b.entrant), || {
+            "its rows are not in order of entrant, one for each".into()
+        })
+    }
+
+    pub(super) fn check_submission(
         &self,
         submission: &Submission,
-        state: &QuestionState,
-        rules: &Rules,
+        spill: Option<Object>,
     ) -> Admission {
         let Submission { question, entrant, sequence, .. } = submission;
         let refuse = |why: String| Err(Code::SubmissionRefused.failed(why));
+        let (state, rules) = self.asked(question)?;
+        // A receipt carries only the entry, so that must hold the whole submission.
+        if spill.is_some() {
+            return refuse("it does not fit in one log entry".into());
+        }
         if state.manifest.is_some() || state.resolution.is_some() {
             return Err(Code::SubmissionLate.failed(format!("{question} is locked")));
         }
@@ -139,65 +134,73 @@ impl State {
             (Payload::Ciphertext(_), None) => refuse("an open season takes no ciphertext".into()),
         }
     }
+
+    pub(super) fn check_manifest(&self, manifest: &Manifest, now: Time) -> Admission {
+        let (state, _) = self.asked(&manifest.question)?;
+        let (id, lock) = (&manifest.question, state.question.lock);
+        require(state.manifest.is_none() && state.resolution.is_none(), || {
+            format!("{id} is already locked")
+        })?;
+        if now < lock {
+            return Err(Code::ManifestEarly
+                .failed(format!("it was locked at {now}, before its lock at {lock}")));
+        }
+        let due = state.due_manifest();
+        if due.submissions == manifest.submissions && due.root == manifest.root {
+            return Ok(());
+        }
+        let indexes: BTreeSet<u64> = manifest.submissions.iter().copied().collect();
+        let listed = |filed: &Filed| indexes.contains(&filed.mark.index);
+        let Some((entrant, counted)) = state.counted().find(|(_, filed)| !listed(filed)) else {
+            return Err(Code::ManifestWrong
+                .failed("its list or root is not that of the eligible submissions"));
+        };
+        let (index, sequence) = (counted.mark.index, counted.sequence);
+        let finding =
+            match state.filed.get(entrant).and_then(|all| all.iter().find(|filed| listed(filed))) {
+                Some(older) => Code::ManifestSuperseded.failed(format!(
+                    "it counts sequence number {}, not {sequence}",
+                    older.sequence
+                )),
+                None => Code::ManifestOmits
+                    .failed(format!("it leaves out the submission in record {index}")),
+            };
+        Err(finding.by(entrant))
+    }
+
+    pub(super) fn check_opening(&self, opening: &Opening, now: Time) -> Admission {
+        let (state, rules) = self.asked(&opening.question)?;
+        let id = &opening.question;
+        require(state.manifest.is_some() && !state.is_open(), || {
+            format!("{id} has nothing to open")
+        })?;
+        require(state.opens_at(rules).is_some_and(|time| time <= now), || {
+            format!("the round of {id} is not due")
+        })?;
+        let given = opening.forecasts.iter().map(|opened| opened.submission);
+        if given.eq(state.counted().map(|(_, filed)| filed.mark.index)) {
+            return Ok(());
+        }
+        Err(Code::OpeningWrong.failed("it does not open exactly the eligible submissions"))
+    }
+
+    pub(super) fn check_vote(&self, vote: &Vote) -> Admission {
+        let (state, rules) = self.unresolved(&vote.question)?;
+        let (id, resolver) = (&vote.question, &vote.resolver);
+        let judged = state.question.oracle == Oracle::Panel && vote.question_hash == state.hash;
+        require(judged, || format!("{id} is not this judged question"))?;
+        require(state.manifest.is_some(), || format!("{id} is not locked yet"))?;
+        let key = rules.panel.as_ref().and_then(|panel| panel.resolvers.get(resolver));
+        if key != Some(&vote.key) {
+            return Err(Code::SignatureInvalid
+                .failed(format!("the frozen panel has no {resolver} with this key")));
+        }
+        require(!state.votes.contains_key(resolver), || {
+            format!("{resolver} has already voted on {id}")
+        })
+    }
 }
 
 fn wrong_round(why: String, round: u64) -> Finding {
     Code::WrongRound.failed(format!("{why}; the question opens with round {round}"))
-}
-
-fn check_manifest(manifest: &Manifest, state: &QuestionState, now: Time) -> Admission {
-    let (id, lock) = (&manifest.question, state.question.lock);
-    require(state.manifest.is_none() && state.resolution.is_none(), || {
-        format!("{id} is already locked")
-    })?;
-    if now < lock {
-        return Err(Code::ManifestEarly
-            .failed(format!("it was locked at {now}, before its lock at {lock}")));
-    }
-    let due = state.due_manifest();
-    if due.submissions == manifest.submissions && due.root == manifest.root {
-        return Ok(());
-    }
-    let indexes: BTreeSet<u64> = manifest.submissions.iter().copied().collect();
-    let listed = |filed: &Filed| indexes.contains(&filed.mark.index);
-    let Some((entrant, counted)) = state.counted().find(|(_, filed)| !listed(filed)) else {
-        return Err(
-            Code::ManifestWrong.failed("its list or root is not that of the eligible submissions")
-        );
-    };
-    let (index, sequence) = (counted.mark.index, counted.sequence);
-    let finding =
-        match state.filed.get(entrant).and_then(|all| all.iter().find(|filed| listed(filed))) {
-            Some(older) => Code::ManifestSuperseded
-                .failed(format!("it counts sequence number {}, not {sequence}", older.sequence)),
-            None => Code::ManifestOmits
-                .failed(format!("it leaves out the submission in record {index}")),
-        };
-    Err(finding.by(entrant))
-}
-
-fn check_opening(opening: &Opening, state: &QuestionState, rules: &Rules, now: Time) -> Admission {
-    let id = &opening.question;
-    require(state.manifest.is_some() && !state.is_open(), || format!("{id} has nothing to open"))?;
-    require(state.opens_at(rules).is_some_and(|time| time <= now), || {
-        format!("the round of {id} is not due")
-    })?;
-    let given = opening.forecasts.iter().map(|opened| opened.submission);
-    if given.eq(state.counted().map(|(_, filed)| filed.mark.index)) {
-        return Ok(());
-    }
-    Err(Code::OpeningWrong.failed("it does not open exactly the eligible submissions"))
-}
-
-fn check_vote(vote: &Vote, state: &QuestionState, rules: &Rules) -> Admission {
-    let (id, resolver) = (&vote.question, &vote.resolver);
-    let judged = state.question.oracle == Oracle::Panel && vote.question_hash == state.hash;
-    require(judged, || format!("{id} is not this judged question"))?;
-    require(state.manifest.is_some(), || format!("{id} is not locked yet"))?;
-    let key = rules.panel.as_ref().and_then(|panel| panel.resolvers.get(resolver));
-    if key != Some(&vote.key) {
-        return Err(Code::SignatureInvalid
-            .failed(format!("the frozen panel has no {resolver} with this key")));
-    }
-    require(!state.votes.contains_key(resolver), || format!("{resolver} has already voted on {id}"))
 }

@@ -134,11 +134,11 @@ impl State {
             _ => {}
         }
         let archive = self.archive(&feed.source)?;
-        let why = match archive.price(&feed.period, now) {
-            Some((price, ..)) if gate.min_price <= price && price <= gate.max_price => {
+        let why = match archive.price(&feed.period, now).map(|price| price.value) {
+            Some(price) if gate.min_price <= price && price <= gate.max_price => {
                 return Ok(());
             }
-            Some((price, ..)) => format!(
+            Some(price) => format!(
                 "its price is {price}; the gate is {} to {}",
                 gate.min_price, gate.max_price
             ),

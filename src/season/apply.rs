@@ -4,17 +4,19 @@
 use std::collections::BTreeMap;
 
 use super::{
-    Archive, EntrantState, ItemState, KeyState, QuestionState, SeasonState, StampState, State,
+    Archive, Change, EntrantState, ItemState, KeyState, Provenance, QuestionState, SeasonState,
+    StampState, State,
     archive::Reading,
-    question::{Filed, Mark, Setting},
+    change,
+    question::{Filed, Inputs, Mark, Setting},
     scoring,
 };
 use crate::{
     board::{Heat, Pool, Score, Style, Tally},
-    model::{Hash, Shape, Time},
+    model::{Hash, Id, Shape, Time},
     record::{
-        Feed, Logged, Oracle, Outcome, Question, Record, Rules, ScoreRow, Scores, Submission,
-        Timing,
+        Amendment, Feed, Logged, Oracle, Outcome, Question, Record, Rules, ScoreRow, Scores,
+        Submission, Timing,
     },
     store::Object,
 };
@@ -31,7 +33,7 @@ impl State {
         head.time = head.time.max(time);
         let mut worth_stamping =
             !matches!(record, Record::Stamp(_) | Record::Cosigned(_) | Record::Genesis(_));
-        if matches!(record, Record::Submission(_) | Record::Manifest(_)) {
+        if is_worth_cosigning(&record) {
             head.unwitnessed = Some(index + 1);
         }
         match record {
@@ -45,7 +47,7 @@ impl State {
                 let (since, mut records) =
                     known.map_or((time, Vec::new()), |known| (known.since, known.records));
                 let run = stamp.headers.first().map(|run| (run.height, run.headers.len()));
-                records.push((index, run.map(|(height, _)| height)));
+                records.push(index);
                 let state = StampState { index, since, proof: stamp.proof, run, records };
                 head.stamps.insert(stamp.size, state);
             }
@@ -90,13 +92,27 @@ impl State {
                     live: 0,
                     retrospective: None,
                     closed: false,
+                    amendments: Vec::new(),
+                    last_result: None,
                 };
                 let state = head.seasons.entry(season.id).or_insert(new);
+                if let Some(old) = head.rules.get(&state.rules) {
+                    let what = change::describe(old, &season.rules, season.reason.as_deref());
+                    state.amendments.push(Change { index, hash, what });
+                }
                 (state.title, state.rules) = (season.title, hash);
                 head.rules.insert(hash, season.rules);
             }
-            Record::Close(close) => head.seasons.get_mut(&close.season)?.closed = true,
-            Record::Standings(standings) => head.seasons.get_mut(&standings.season)?.stale = None,
+            Record::Close(close) => {
+                let season = head.seasons.get_mut(&close.season)?;
+                season.closed = true;
+                season.last_result = Some(index);
+            }
+            Record::Standings(standings) => {
+                let season = head.seasons.get_mut(&standings.season)?;
+                season.stale = None;
+                season.last_result = Some(index);
+            }
             Record::Entrant(entrant) => {
                 let (id, key) = (entrant.id.clone(), entrant.key);
                 let state = EntrantState {
@@ -122,6 +138,7 @@ impl State {
                     questions: Default::default(),
                     unlocked: 0,
                     disclosure: None,
+                    disclosed: None,
                 };
                 head.answer_keys.entry(id).or_insert(state);
             }
@@ -129,6 +146,7 @@ impl State {
                 let state = head.answer_keys.get_mut(&disclosure.id)?;
                 if disclosure.commitment(&head.ledger) == state.key.commitment {
                     state.disclosure = Some(*disclosure);
+                    state.disclosed = Some(time);
                 }
             }
             Record::Question(question) => self.freeze(*question, index, hash, time)?,
@@ -173,10 +191,28 @@ impl State {
         }
         let state = QuestionState {
             setting,
+            inputs: self.inputs_at_freeze(&question, frozen),
             ..QuestionState::new(question, Mark { index, time: frozen }, hash)
         };
         self.questions.insert(id, Box::new(state));
         Some(())
+    }
+
+    fn inputs_at_freeze(&self, question: &Question, now: Time) -> Inputs {
+        let history = question.history.as_ref().map(|history| {
+            let derived = question.feed().filter(|_| !history.typed).and_then(|feed| {
+                Some(
+                    self.sources
+                        .get(&feed.source)?
+                        .history_provenance(&feed.period, &question.shape),
+                )
+            });
+            derived.unwrap_or(Provenance::Typed)
+        });
+        let gated = self.head.rules.get(&question.rules).is_some_and(|rules| rules.gate.is_some());
+        let gate = question.price.as_ref().filter(|_| gated);
+        let gate = gate.map(|feed| price_provenance(&self.sources, feed, now));
+        Inputs { history, gate, price: None }
     }
 
     fn play(&mut self, record: Record, mark: Mark, hash: Hash) -> Option<()> {
@@ -195,21 +231,17 @@ impl State {
             _ => None,
         };
         match record {
-            Record::Amendment(amendment) => {
-                (state.question.release, state.question.resolve_by) =
-                    (amendment.release, amendment.resolve_by);
-                if let Some(feed) = amendment.feed {
-                    state.question.oracle = Oracle::Source(feed);
-                }
-                state.amendments.push((mark.index, amendment.reason));
-            }
+            Record::Amendment(amendment) => amend(state, *amendment, mark.index, hash),
             Record::Submission(submission) if was_taking => file(state, submission, mark, hash),
             Record::Manifest(_) if was_taking => {
                 state.manifest = Some(mark);
                 let price = |feed: &Feed| {
                     self.sources.get(&feed.source)?.price(&feed.period, state.question.lock)
                 };
-                state.price = state.question.price.as_ref().and_then(price);
+                let feed = state.question.price.as_ref();
+                state.price = feed.and_then(price);
+                state.inputs.price =
+                    feed.map(|feed| price_provenance(&self.sources, feed, state.question.lock));
             }
             Record::Opening(opening) if state.manifest.is_some() && state.opening.is_none() => {
                 let mut opened: BTreeMap<_, _> = opening
@@ -263,6 +295,40 @@ impl State {
         }
         Some(())
     }
+}
+
+/// Forecasts and manifests must be seen in time. Results must be seen too, or the operator could
+/// give one witnessed start two endings.
+fn is_worth_cosigning(record: &Record) -> bool {
+    use Record::*;
+    matches!(
+        record,
+        Submission(_) | Manifest(_) | Resolution(_) | Scores(_) | Standings(_) | Close(_)
+    )
+}
+
+fn price_provenance(sources: &BTreeMap<Id, Archive>, feed: &Feed, time: Time) -> Provenance {
+    let archive = sources.get(&feed.source);
+    archive.map_or(Provenance::Unpolled, |archive| archive.price_provenance(&feed.period, time))
+}
+
+fn amend(state: &mut QuestionState, amendment: Amendment, index: u64, hash: Hash) {
+    let terms = |question: &Question| {
+        serde_json::json!({
+            "release": question.release.to_string(),
+            "resolve_by": question.resolve_by.to_string(),
+            "feed": question.feed(),
+        })
+    };
+    let question = &mut state.question;
+    let before = terms(question);
+    question.release = amendment.release;
+    question.resolve_by = amendment.resolve_by;
+    if let Some(feed) = amendment.feed {
+        question.oracle = Oracle::Source(feed);
+    }
+    let what = change::describe(&before, &terms(question), Some(&amendment.reason));
+    state.amendments.push(Change { index, hash, what });
 }
 
 fn file(state: &mut QuestionState, submission: Box<Submission>, mark: Mark, hash: Hash) {

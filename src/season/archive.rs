@@ -1,28 +1,32 @@
 //! What one source has said over time, as the frozen extractor reads it from the snapshots.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub(crate) use super::track::{Reading, Sighting};
+use super::{
+    Change, Provenance, change,
+    provenance::Polled,
+    track::{Edition, Track},
+};
 use crate::{
-    extract::Window,
-    fetch::{Source, Validators},
+    fetch::Source,
     log::PublicKey,
     model::{Answer, Date, Hash, Number, Shape, Time},
-    record::{Method, Poll, Storage},
+    record::{Method, Poll},
     store::Object,
 };
-
-/// Bounds the work that each new version of a source causes.
-const MAX_UNREAD: usize = 32;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Archive {
     pub(crate) source: Source,
     /// The hash of the `source` record in force.
     pub(crate) version: Hash,
-    /// The indexes of the `source` records after the first.
-    pub(crate) redefined: Vec<u64>,
+    /// How many of its versions changed what is fetched, or how that is read.
+    edition: u64,
+    /// The `source` records after the first.
+    pub(crate) redefined: Vec<Change>,
     /// The operator's own polls. Questions resolve from these alone.
     pub(crate) own: Track,
     pub(crate) backfill: Track,
@@ -31,60 +35,12 @@ pub(crate) struct Archive {
     pub(crate) waiting: u64,
 }
 
-/// One observer's polls, in order of time.
-#[derive(Default, Serialize, Deserialize)]
-pub(crate) struct Track {
-    /// For each period, its first value and each revision.
-    pub(crate) periods: BTreeMap<String, Vec<Sighting>>,
-    /// The times of the polls whose content is known.
-    pub(crate) polls: Vec<Time>,
-    pub(crate) last_poll: Option<Time>,
-    /// The labels of a backfill, so that no version is logged twice.
-    pub(crate) last_label: Option<String>,
-    /// The indexes of snapshots whose bodies should exist and could not be read.
-    pub(crate) withheld: Vec<u64>,
-    /// The indexes of snapshots whose changed bodies were not kept.
-    pub(crate) unkept: Vec<u64>,
-    /// The last body that was run through the extractor, and the digest of what it read.
-    pub(crate) last_read: Option<(Object, Option<Hash>)>,
-    pub(crate) validators: Option<Validators>,
-    /// The times of the polls whose content rests on bytes that were supplied, not fetched.
-    pub(crate) supplied: BTreeSet<Time>,
-    /// The first few bodies that the extractor has failed on since it last read one.
-    unread: Vec<(u64, Poll)>,
-    /// The last body that was not to be had.
-    last_withheld: Option<Object>,
-    /// The last of `polls` that was not unkept.
-    last_shown: Option<Time>,
-    stated: Vec<String>,
-    window: Window,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Sighting {
-    pub(crate) value: Answer,
-    /// The snapshot's record.
-    pub(crate) index: u64,
-    pub(crate) seen: Time,
-    /// The last poll that still stated this value.
-    pub(crate) until: Time,
-    /// The last poll before it whose content is known.
-    pub(crate) absent_at: Option<Time>,
-    /// The last such poll whose bytes are known, and not only said to have read as before.
-    pub(crate) shown_absent_at: Option<Time>,
-    pub(crate) method: Method,
-    pub(crate) body: Hash,
-    pub(crate) version: Hash,
-}
-
-/// What a snapshot turned out to hold.
-#[derive(Debug, PartialEq)]
-pub(crate) enum Reading {
-    Failed,
-    Unchanged,
-    Withheld,
-    Unreadable(String),
-    Read { new: usize, revised: usize },
+/// A market's probability at some time.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Price {
+    pub(crate) value: Number,
+    /// The last poll up to that time that stated it.
+    pub(crate) taken: Time,
 }
 
 impl Archive {
@@ -92,6 +48,7 @@ impl Archive {
         Self {
             source,
             version,
+            edition: 0,
             redefined: Vec::new(),
             own: Track::default(),
             backfill: Track::default(),
@@ -100,8 +57,8 @@ impl Archive {
         }
     }
 
-    /// Another extractor may read an unchanged body differently, so nothing counts as read. It also
-    /// gets the bodies that the old one choked on, since one of them may hold a first release.
+    /// The new extractor also gets the bodies that the old one failed on, since one of them may
+    /// hold a first release.
     pub(super) fn redefine(
         &mut self,
         index: u64,
@@ -109,16 +66,27 @@ impl Archive {
         version: Hash,
         mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) {
-        let (last_poll, unread) = (self.own.last_poll, std::mem::take(&mut self.own.unread));
-        for track in
-            [&mut self.own, &mut self.backfill].into_iter().chain(self.observers.values_mut())
-        {
-            (track.last_read, track.validators, track.window) = Default::default();
+        let old = &self.source;
+        let reads_alike =
+            old.url == source.url && old.headers == source.headers && old.extract == source.extract;
+        self.edition += u64::from(!reads_alike);
+        self.redefined.push(Change {
+            index,
+            hash: version,
+            what: change::describe(old, &source, None),
+        });
+        self.source = source;
+        self.version = version;
+        let tracks =
+            [&mut self.own, &mut self.backfill].into_iter().chain(self.observers.values_mut());
+        tracks.for_each(Track::forget_last_body);
+        let last_poll = self.own.last_poll;
+        for (index, poll) in std::mem::take(&mut self.own.unread) {
+            self.observe(index, None, &poll, &mut load);
         }
-        (self.source, self.version) = (source, version);
-        self.redefined.push(index);
-        unread.iter().for_each(|(index, poll)| _ = self.observe(*index, None, poll, &mut load));
-        (self.own.last_poll, self.own.last_read, self.own.validators) = (last_poll, None, None);
+        self.own.last_poll = last_poll;
+        self.own.last_read = None;
+        self.own.validators = None;
     }
 
     /// The track of a poll. `observer` is `None` for the operator.
@@ -143,93 +111,38 @@ impl Archive {
             None if poll.method == Method::Backfill => &mut self.backfill,
             None => &mut self.own,
         };
-        (track.last_poll, track.last_label) = (Some(poll.fetched), poll.label.clone());
-        let Some(object) = poll.body else { return Reading::Failed };
-        track.supplied.extend((poll.method != Method::Live).then_some(poll.fetched));
-        if poll.storage == Storage::None && track.last_withheld == Some(object) {
-            return Reading::Withheld;
-        }
-        let repeated = track.last_read.filter(|(last, _)| *last == object);
-        if repeated.is_none() && poll.storage != Storage::None {
-            let Some(body) = load(&object) else {
-                track.withheld.push(index);
-                (track.last_read, track.last_withheld) = (None, Some(object));
-                return Reading::Withheld;
-            };
-            track.last_withheld = None;
-            let extractor = &self.source.extract;
-            let values = extractor
-                .read(&body)
-                .and_then(|reading| Ok((reading.digest(), track.window.add(extractor, reading)?)));
-            track.last_read = Some((object, values.as_ref().ok().map(|(digest, _)| *digest)));
-            track.keep_validators(poll);
-            return match values {
-                Ok((_, values)) => track.record(values, index, poll, self.version),
-                Err(error) => {
-                    track
-                        .unread
-                        .extend((track.unread.len() < MAX_UNREAD).then(|| (index, poll.clone())));
-                    Reading::Unreadable(error.to_string())
-                }
-            };
-        }
-        if repeated.is_none() {
-            // A "not modified" must never vouch for a body that was not kept.
-            track.unkept.push(index);
-            track.validators = None;
-            // Nor does it confirm what only a file has said.
-            if track.polls.last().is_some_and(|last| track.supplied.contains(last)) {
-                track.supplied.insert(poll.fetched);
-            }
-        } else if poll.status != Some(304) {
-            track.keep_validators(poll);
-        }
-        match track.last_read {
-            None => Reading::Withheld,
-            Some((_, None)) => Reading::Unreadable("the same body as before".into()),
-            Some(_) => {
-                track.confirm(poll.fetched);
-                track.last_shown = repeated.map(|_| poll.fetched).or(track.last_shown);
-                Reading::Unchanged
-            }
-        }
+        track.observe(index, poll, Edition { source: &self.source, number: self.edition }, load)
     }
 
     /// The newest values of the dated periods before `period`: what a question freezes.
     pub(crate) fn history(&self, period: &str, shape: &Shape) -> Vec<(Date, Answer)> {
-        let point = |(day, latest): (Date, &Sighting)| (day, latest.value.clone());
-        self.before(period, shape).into_iter().map(point).collect()
-    }
-
-    /// Whether some of that history was last stated by a file, and not by a live fetch.
-    pub(crate) fn history_was_supplied(&self, period: &str, shape: &Shape) -> bool {
-        self.before(period, shape)
-            .iter()
-            .any(|(_, latest)| self.own.supplied.contains(&latest.until))
-    }
-
-    fn before(&self, period: &str, shape: &Shape) -> Vec<(Date, &Sighting)> {
-        let depth = match shape {
-            Shape::Number => 24,
-            Shape::Profile(_) => 13,
-            _ => 1,
+        let point = |(period, latest): (&String, &Sighting)| {
+            Some((period.parse().ok()?, latest.value.clone()))
         };
-        let earlier = self.own.periods.range(..period.to_owned()).rev().take(depth);
-        let mut points: Vec<_> = earlier
-            .filter_map(|(period, values)| Some((period.parse().ok()?, values.last()?)))
-            .collect();
+        let mut points: Vec<_> = self.before(period, shape).filter_map(point).collect();
         points.reverse();
         points
     }
 
-    /// The probability in force at `time`, and the last poll up to then that stated it.
-    pub(crate) fn price(&self, period: &str, time: Time) -> Option<(Number, Time, Hash)> {
-        let sighting =
-            self.own.periods.get(period)?.iter().rfind(|sighting| sighting.seen <= time)?;
-        let Answer::Number(price) = sighting.value else { return None };
-        let polls = self.own.polls.partition_point(|poll| *poll <= time.min(sighting.until));
-        let taken = *self.own.polls.get(polls.checked_sub(1)?)?;
-        (0.0..=1.0).contains(&price.get()).then_some((price, taken, sighting.version))
+    /// Periods that are no days count too, since they push days out of the history.
+    pub(super) fn history_provenance(&self, period: &str, shape: &Shape) -> Provenance {
+        let points =
+            self.before(period, shape).map(|(_, latest)| self.provenance(latest, Time::MAX));
+        points.max().unwrap_or(Provenance::Live)
+    }
+
+    /// The probability in force at `time`.
+    pub(crate) fn price(&self, period: &str, time: Time) -> Option<Price> {
+        let (sighting, taken) = self.in_force(period, time)?;
+        let Answer::Number(value) = sighting.value else { return None };
+        (0.0..=1.0).contains(&value.get()).then_some(Price { value, taken: taken.time })
+    }
+
+    /// A value that is no probability has a provenance too, since it takes the price away.
+    pub(super) fn price_provenance(&self, period: &str, time: Time) -> Provenance {
+        self.in_force(period, time).map_or(Provenance::Unpolled, |(sighting, taken)| {
+            self.provenance(sighting, time).max(taken.provenance)
+        })
     }
 
     /// Each period's values from the operator's polls and its backfill together, oldest first.
@@ -248,10 +161,12 @@ impl Archive {
                 .get(*period)
                 .and_then(|all| all.iter().rfind(|each| each.seen <= as_of));
             if let Some((live, last)) = live.zip(sightings.last()) {
-                let next =
-                    self.own.polls.get(self.own.polls.partition_point(|poll| *poll <= last.seen));
-                let next = next.filter(|poll| **poll <= live.until.min(as_of));
-                sightings.extend(next.map(|seen| Sighting { seen: *seen, ..live.clone() }));
+                let next = self
+                    .own
+                    .polls
+                    .get(self.own.polls.partition_point(|poll| poll.time <= last.seen));
+                let next = next.filter(|poll| poll.time <= live.until.min(as_of));
+                sightings.extend(next.map(|poll| Sighting { seen: poll.time, ..live.clone() }));
             }
             sightings.dedup_by(|later, earlier| later.value == earlier.value);
             !sightings.is_empty()
@@ -263,62 +178,31 @@ impl Archive {
     pub(crate) fn doubt(&self) -> Option<&'static str> {
         (!self.own.withheld.is_empty()).then_some("some of the source's bodies could not be read")
     }
-}
 
-impl Track {
-    pub(crate) fn first(&self, period: &str) -> Option<&Sighting> {
-        self.periods.get(period)?.first()
+    /// The latest values of the periods before `period`, newest first.
+    fn before(&self, period: &str, shape: &Shape) -> impl Iterator<Item = (&String, &Sighting)> {
+        let depth = match shape {
+            Shape::Number => 24,
+            Shape::Profile(_) => 13,
+            _ => 1,
+        };
+        let earlier = self.own.periods.range(..period.to_owned()).rev().take(depth);
+        earlier.filter_map(|(period, values)| Some((period, values.last()?)))
     }
 
-    fn record(
-        &mut self,
-        values: BTreeMap<String, Answer>,
-        index: u64,
-        poll: &Poll,
-        version: Hash,
-    ) -> Reading {
-        let (mut new, mut revised, seen) = (0, 0, poll.fetched);
-        let (absent_at, method) = (self.polls.last().copied(), poll.method);
-        let shown_absent_at = self.last_shown.replace(seen);
-        let body = poll.body.map(|body| body.sha256).unwrap_or_default();
-        self.unread.clear();
-        self.stated = values.keys().cloned().collect();
-        for (period, value) in values {
-            let sightings = self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1));
-            match sightings.last() {
-                Some(last) if last.value == value => continue,
-                Some(_) => revised += 1,
-                None => new += 1,
-            }
-            sightings.push(Sighting {
-                value,
-                index,
-                seen,
-                until: seen,
-                absent_at,
-                shown_absent_at,
-                method,
-                body,
-                version,
-            });
+    /// The value of a period at `time`, and the last poll up to then that stated it.
+    fn in_force(&self, period: &str, time: Time) -> Option<(&Sighting, Polled)> {
+        let sighting = self.own.periods.get(period)?.iter().rfind(|each| each.seen <= time)?;
+        let polls = self.own.polls.partition_point(|poll| poll.time <= time.min(sighting.until));
+        Some((sighting, *self.own.polls.get(polls.checked_sub(1)?)?))
+    }
+
+    /// A value is live once a live poll of the source, as it is now defined, has stated it.
+    fn provenance(&self, sighting: &Sighting, by: Time) -> Provenance {
+        match sighting.confirmed.filter(|confirmed| confirmed.time <= by) {
+            Some(confirmed) if confirmed.edition == self.edition => Provenance::Live,
+            _ if sighting.provenance == Provenance::Live => Provenance::OldVersion,
+            _ => sighting.provenance,
         }
-        self.confirm(seen);
-        Reading::Read { new, revised }
-    }
-
-    fn confirm(&mut self, time: Time) {
-        self.polls.push(time);
-        for period in &self.stated {
-            if let Some(last) = self.periods.get_mut(period).and_then(|values| values.last_mut()) {
-                last.until = time;
-            }
-        }
-    }
-
-    fn keep_validators(&mut self, poll: &Poll) {
-        let header = |name: &str| poll.headers.get(name).cloned();
-        let (etag, last_modified) = (header("etag"), header("last-modified"));
-        let useful = etag.is_some() || last_modified.is_some();
-        self.validators = useful.then(|| Validators { url: poll.url.clone(), etag, last_modified });
     }
 }

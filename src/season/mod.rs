@@ -6,10 +6,13 @@ mod admit_play;
 mod admit_question;
 mod apply;
 pub(crate) mod archive;
+mod change;
 pub(crate) mod disguise;
+mod provenance;
 pub(crate) mod question;
 pub(crate) mod resolve;
 pub(crate) mod scoring;
+mod track;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,7 +20,9 @@ use std::{
 };
 
 pub(crate) use archive::Archive;
+pub(crate) use change::Change;
 use indexmap::IndexMap;
+pub(crate) use provenance::Provenance;
 pub(crate) use question::QuestionState;
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +67,8 @@ pub(crate) struct Head {
     pub(crate) unstamped: u64,
     /// When the oldest such record that no stamp covers was logged.
     pub(crate) owed_since: Time,
-    /// The size of the log after its newest submission or manifest that no kept cosignature covers.
+    /// The size of the log after its newest submission, manifest or result that no kept
+    /// cosignature covers.
     pub(crate) unwitnessed: Option<u64>,
     pub(crate) imports: BTreeMap<Id, ImportState>,
     /// A personal ledger's items, by the index of their records.
@@ -82,6 +88,10 @@ pub(crate) struct SeasonState {
     /// Whether its questions are, once it has any.
     pub(crate) retrospective: Option<bool>,
     pub(crate) closed: bool,
+    /// The records that changed its rules.
+    pub(crate) amendments: Vec<Change>,
+    /// Its newest `standings` record, or its `close`.
+    pub(crate) last_result: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -104,6 +114,7 @@ pub(crate) struct KeyState {
     pub(crate) questions: BTreeMap<Id, String>,
     pub(crate) unlocked: u64,
     pub(crate) disclosure: Option<Disclosure>,
+    pub(crate) disclosed: Option<Time>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -114,8 +125,8 @@ pub(crate) struct StampState {
     pub(crate) proof: Object,
     /// The height and length of the run of headers logged with it.
     pub(crate) run: Option<(u32, usize)>,
-    /// Every record of this size, with the height of its headers.
-    pub(crate) records: Vec<(u64, Option<u32>)>,
+    /// The index of every record of this size.
+    pub(crate) records: Vec<u64>,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -144,6 +155,10 @@ impl Head {
 }
 
 impl SeasonState {
+    pub(crate) fn has_questions(&self) -> bool {
+        self.retrospective.is_some()
+    }
+
     /// The board that follows from the scores published so far.
     pub(crate) fn standings(&self, season: &Id) -> Standings {
         let rows = self.tally.board().rows.into_iter().map(|row| StandingRow {

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Change, Provenance, archive::Price};
 use crate::{
     board::Pool,
-    model::{Bytes, Date, Hash, Id, Number, Time},
+    model::{Bytes, Date, Hash, Id, Time},
     record::{Choice, Manifest, Opened, Outcome, Question, Resolution, Rules, Secret, Submission},
     seal::timelock::Opener,
 };
@@ -18,24 +19,47 @@ pub(crate) struct QuestionState {
     pub(crate) index: u64,
     pub(crate) hash: Hash,
     pub(crate) frozen: Time,
-    /// The index and reason of each amendment.
-    pub(crate) amendments: Vec<(u64, String)>,
+    /// The release as it was frozen, whatever amendments have made of it.
+    pub(crate) frozen_release: Time,
+    pub(crate) amendments: Vec<Change>,
+    pub(crate) inputs: Inputs,
     /// Every submission, by entrant and in order of sequence number.
     pub(crate) filed: BTreeMap<Id, Vec<Filed>>,
     /// The bytes of the ciphertexts that count. It outlasts `filed`, which an audit takes away.
     pub(crate) payload: usize,
     pub(crate) manifest: Option<Mark>,
-    /// The price at the lock, when it was taken, and by which version of its source.
-    pub(crate) price: Option<(Number, Time, Hash)>,
+    /// The price at the lock.
+    pub(crate) price: Option<Price>,
     pub(crate) opening: Option<(Mark, Option<Bytes>)>,
     pub(crate) votes: BTreeMap<Id, Choice>,
     /// When the first vote was logged.
     pub(crate) voted: Option<Time>,
     pub(crate) resolution: Option<(Mark, Resolution)>,
     /// The poll that had forced a `no-release` by the time of the resolution, if one had.
-    pub(crate) lapse: Option<Time>,
+    pub(crate) lapse: Option<Lapse>,
     pub(crate) scores: Option<Mark>,
     pub(crate) setting: Option<Box<Setting>>,
+}
+
+/// Where the figures came from that a question took from the archive. Only at the moment of taking
+/// does the archive show that. Each is `None` if the question took no such figure.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Inputs {
+    pub(crate) history: Option<Provenance>,
+    /// Of the price that passed the season's gate, at the freeze.
+    pub(crate) gate: Option<Provenance>,
+    /// Of the price at the lock, or of its absence.
+    pub(crate) price: Option<Provenance>,
+}
+
+/// A poll from `resolve_by` on that still lacked the answer.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Lapse {
+    pub(crate) time: Time,
+    /// It fetched one day's page of a source that has a page for each day, or not the source's URL.
+    pub(crate) partial: bool,
+    /// Another poll has the same second. The first release of Foreseal saw no lapse in that case.
+    pub(crate) tied: bool,
 }
 
 /// A record's place and time.
@@ -70,6 +94,8 @@ impl QuestionState {
     /// A question that has just been frozen, in the record at `mark` with this `hash`.
     pub(super) fn new(question: Question, mark: Mark, hash: Hash) -> Self {
         Self {
+            frozen_release: question.release,
+            inputs: Inputs::default(),
             question,
             index: mark.index,
             hash,

@@ -1,9 +1,10 @@
 //! The outcome that the evidence so far gives a question, and whether a resolution agrees.
 
 use super::{
-    QuestionState, State,
+    Provenance, QuestionState, State,
     admit::{Admission, require},
     archive::Sighting,
+    question::Lapse,
 };
 use crate::{
     evidence::Code,
@@ -68,26 +69,25 @@ impl State {
     }
 
     /// The first live, readable poll from `resolve_by` on, if there was still no release by then.
-    pub(crate) fn lapsed(&self, question: &Question) -> Option<Time> {
-        let track = &self.sources.get(&question.feed()?.source)?.own;
-        let late = &track.polls[track.polls.partition_point(|poll| *poll < question.resolve_by)..];
-        let released = self.sightings(question).first().map_or(Time::MAX, |first| first.seen);
-        late.iter()
-            .copied()
-            .take_while(|poll| *poll < released)
-            .find(|poll| !track.supplied.contains(poll))
+    pub(crate) fn lapsed(&self, question: &Question) -> Option<Lapse> {
+        let archive = self.sources.get(&question.feed()?.source)?;
+        let polls = &archive.own.polls;
+        let late = &polls[polls.partition_point(|poll| poll.time < question.resolve_by)..];
+        let released = self.sightings(question).first().map_or(u64::MAX, |first| first.index);
+        let mut unreleased = late.iter().take_while(|poll| poll.index < released);
+        let poll = unreleased.find(|poll| poll.provenance.is_fetched())?;
+        let dated = archive.source.url_at(poll.time) != archive.source.url;
+        let tied = late.iter().any(|other| other.time == poll.time && other.index != poll.index);
+        Some(Lapse { tied, time: poll.time, partial: dated || poll.provenance != Provenance::Live })
     }
 
-    pub(super) fn check_resolution(
-        &self,
-        given: &Resolution,
-        state: &QuestionState,
-        rules: &Rules,
-        now: Time,
-    ) -> Admission {
+    pub(super) fn check_resolution(&self, given: &Resolution, now: Time) -> Admission {
+        let (state, rules) = self.unresolved(&given.question)?;
         let (question, due) = (&state.question, self.due_resolution(state, rules));
         let archive = question.feed().and_then(|feed| self.sources.get(&feed.source));
+        let tied = self.lapsed(question).filter(|lapse| lapse.tied);
         let doubt = archive.and_then(|archive| archive.doubt());
+        let doubt = doubt.or(tied.map(|_| "another poll has the same second as the lapse"));
         let evidence = match &due {
             Some(Resolution { outcome, snapshot: Some(index), .. }) => {
                 format!("the snapshot in record {index} gives {outcome}")

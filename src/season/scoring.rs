@@ -79,7 +79,7 @@ pub(crate) fn case(
     let speakers =
         entries.iter().filter(|entry| field.speaks(&entry.entrant, answered).unwrap_or(false));
     let members: Vec<&Forecast> = speakers.filter_map(|entry| entry.forecast.as_ref()).collect();
-    let price = state.price.map(|(price, ..)| Forecast::Probability(price));
+    let price = state.price.map(|price| Forecast::Probability(price.value));
     let derive = |name: &String| {
         Some(Entry::new(name.as_str(), Role::Derived, Some(derived(name, state, &members)?)))
     };
@@ -151,12 +151,14 @@ fn derived(name: &str, state: &QuestionState, members: &[&Forecast]) -> Option<F
     let (question, binary) = (&state.question, state.question.shape == Shape::Binary);
     let probability = |p: f64| Number::new(p).map(Forecast::Probability);
     match name {
-        "crowd" if binary => probability(state.price?.0.get()),
+        "crowd" if binary => probability(state.price?.value.get()),
         "crowd" => crowd::pool(&question.shape, members, None),
         "ensemble" if binary => crowd::pool(&question.shape, members, None),
-        "hybrid" => {
-            probability(binary::hybrid(state.price?.0.get(), &crowd::probabilities(members), 0.8))
-        }
+        "hybrid" => probability(binary::hybrid(
+            state.price?.value.get(),
+            &crowd::probabilities(members),
+            0.8,
+        )),
         "frequency" | "momentum" if binary => {
             let Oracle::Key { cutoff, window_days, .. } = question.oracle else { return None };
             let rule = if name == "frequency" { temporal::frequency } else { temporal::momentum };

@@ -12,7 +12,7 @@ use crate::{
     Grade::{Attested, Failed, Proven, Unproven},
     Policy, Verdict,
     audit::{Keep, Options},
-    grade::Witnesses,
+    grade::{Accepted, Witnesses},
     log::{SignedCheckpoint, Verifier, note::Role},
     model::{Hash, Time},
     operate::{
@@ -100,7 +100,7 @@ fn the_policy_decides_what_is_trusted() {
         .audit()
         .findings()
         .filter(|f| f.code == Code::QuestionAmended)
-        .filter_map(|f| f.record)
+        .filter_map(|f| f.record.map(Accepted::Index))
         .collect();
     let policy = Policy { accept_amendments, ..amended.policy.clone() };
     assert_eq!(amended.audit_with(&policy, &options()).verdict(), Verdict::Verified);
@@ -133,13 +133,14 @@ fn a_truncated_log_and_a_rewritten_history_show_against_a_kept_checkpoint() {
         ..options()
     };
     let alone = Policy { witnesses: Witnesses::default(), ..season.policy.clone() };
-    let unique = |time: &str| {
-        season.audit_with(&alone, &holding(&early, time.parse().ok())).grade(Claim::Unique)
+    // Held in time, it vouches for the manifests. It can never vouch for the results after them.
+    let vouches_for_manifests = |time: &str| {
+        let report = season.audit_with(&alone, &holding(&early, time.parse().ok()));
+        assert_eq!(report.grade(Claim::Unique), Some(Attested));
+        report.findings().all(|finding| !finding.message.contains("seen its manifest"))
     };
-    assert_eq!(
-        [unique("2026-01-07T20:00Z"), unique("2026-01-08T20:00Z"), unique("")],
-        [Some(Proven), Some(Attested), Some(Attested)]
-    );
+    let times = ["2026-01-07T20:00Z", "2026-01-08T20:00Z", ""];
+    assert_eq!(times.map(vouches_for_manifests), [true, false, false]);
 
     // The same key and the same script, but other ciphertexts: a second history.
     let other = Season::honest(&plan(Scheduled));
@@ -289,12 +290,13 @@ fn accepting_one_amendment_does_not_accept_the_next() {
     let amended = |report: &crate::Report| -> Vec<u64> {
         report
             .findings()
-            .filter(|f| f.code == Code::QuestionAmended)
+            .filter(|f| (f.code, f.grade) == (Code::QuestionAmended, Unproven))
             .filter_map(|f| f.record)
             .collect()
     };
     let [first, second] = amended(&season.audit())[..] else { panic!() };
-    let policy = Policy { accept_amendments: [first].into(), ..season.policy.clone() };
+    let policy =
+        Policy { accept_amendments: [Accepted::Index(first)].into(), ..season.policy.clone() };
     assert_eq!(amended(&season.audit_with(&policy, &options())), [second]);
 }
 
@@ -359,31 +361,11 @@ fn unpolled_past_the_deadline() -> Season {
 }
 
 #[test]
-fn a_false_proof_fails_a_ledger_only_where_no_sound_one_stands_beside_it() {
-    use crate::anchor::{
-        Proof,
-        wire::{Algorithm, Attestation, Item},
-    };
-    let season = Season::honest(&plan(Scheduled));
-    let mut ledger = season.writer();
-    let sound = *ledger.state().head.stamps.keys().next().unwrap();
-    for (size, verdict) in [(sound, Verdict::Verified), (sound - 1, Verdict::Failed)] {
-        let digest = Hash::of(ledger.reader().at(size).unwrap().text().as_bytes());
-        let path = vec![Item::Attest(Attestation::bitcoin(1))];
-        let proof = Proof::from_paths(Algorithm::Sha256, &digest.0, vec![path]).unwrap();
-        let proof = ledger.put(&proof.to_bytes()).unwrap();
-        ledger.append(Stamp { size, proof, headers: Vec::new() }).unwrap();
-        ledger.save().unwrap();
-        assert_eq!(season.audit().verdict(), verdict);
-    }
-}
-
-#[test]
 fn a_release_logged_after_an_annulment_contradicts_it_only_if_seen_before() {
     for (lapse, early, grade, code) in [
         (false, 1, Failed, Code::AnnulmentContradicted),
         (false, 0, Attested, Code::AnnulmentDiscretionary),
-        (true, 1, Attested, Code::AnnulmentDiscretionary),
+        (true, 1, Attested, Code::NotWitnessed),
     ] {
         let season = unpolled_past_the_deadline();
         let mut ledger = season.writer();

@@ -7,7 +7,7 @@ use crate::{
     board::Style,
     evidence::{Annulment, Case, Entry, Event, Role},
     model::{
-        Answer, Date, Distribution, Forecast, Hash, Number, Shape, Time,
+        Answer, Date, Distribution, Forecast, Number, Shape, Time,
         time::{DAY, HOUR},
     },
     record::Method,
@@ -64,7 +64,10 @@ fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
         shown_absent_at: None,
         method: Method::Live,
         body: Default::default(),
-        version: Hash::of(b""),
+        after_unkept: None,
+        provenance: crate::season::Provenance::Live,
+        confirmed: None,
+        denied_by: None,
     };
     let releases = periods.iter().enumerate().map(|(at, values)| Release {
         period: format!("{name}{at}"),

@@ -266,6 +266,12 @@ fn an_audit_from_saved_state_equals_a_fresh_one_at_every_step() {
             && audit(&season.ledger(), Some(state.clone())) == fresh
             && audit(&season.ledger(), None) != fresh
     );
-    let other = Season::honest(&plan(Kind::Market));
-    assert_eq!(audit(&other.ledger(), Some(state)), audit(&other.ledger(), None));
+
+    // The same key signs another history. The state is evidence of that, now and on every later run.
+    let other = Season::honest(&Plan { questions: 9, ..plan(Kind::Scheduled) });
+    let saved = fs::read(&state).unwrap();
+    let rewritten = audit(&other.ledger(), Some(state.clone()));
+    assert_eq!(rewritten["verdict"], "failed");
+    assert_eq!(rewritten["findings"][0]["code"], "history-rewritten");
+    assert!(fs::read(&state).unwrap() == saved);
 }

@@ -1,12 +1,12 @@
 //! Grading the archive: withheld bodies, first releases, and whether observers agree.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Audited;
 use crate::{
     audit::{Keep, Release, Report, SourceReport},
     evidence::Code,
-    grade::{ReleaseGrades, extracted, timely},
+    grade::{self, Findings, extracted},
     model::{Id, Time, text::count},
     record::Storage,
     season::{Archive, archive::Sighting},
@@ -27,85 +27,74 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
         };
         report.findings.add(finding.at(*index));
     }
-    // In a season the questions carry these claims, and a source's other periods do not matter.
-    let alone = replay.state.questions.is_empty();
+    let questions = &replay.state.questions;
+    let serving: BTreeSet<&Id> =
+        questions.values().flat_map(|state| state.question.sources()).collect();
+    let listed = questions.is_empty() || audited.context.options.keep == Keep::Forecasts;
+    let mut findings = Findings::default();
     for (id, archive) in &replay.state.sources {
-        compare_observers(id, archive, alone, report);
-        if !alone && audited.context.options.keep != Keep::Forecasts {
-            continue;
+        let vintages = archive.vintages(Time::MAX);
+        if audited.is_whole() {
+            report.count(["first release", "first releases"], vintages.len() as u64);
+            let firsts = vintages.values().filter_map(|values| values.first());
+            grade_releases(id, firsts, serving.contains(id), audited, &mut findings);
         }
-        let release = |(period, values): (&str, Vec<Sighting>)| {
-            let existed_by = values
-                .first()
-                .and_then(|first| audited.facts.anchors.bound(first.index, Time::MAX))
-                .cloned();
-            Release { period: period.into(), values, existed_by }
-        };
-        let releases: Vec<Release> = archive.vintages(Time::MAX).into_iter().map(release).collect();
-        if alone {
-            grade_releases(id, archive, &releases, audited, report);
+        compare_observers(id, archive, audited.is_whole(), &mut findings);
+        if listed {
+            let release = |(period, values): (&str, Vec<Sighting>)| {
+                let anchors = &audited.facts.anchors;
+                let existed_by =
+                    values.first().and_then(|first| anchors.bound(first.index, Time::MAX));
+                Release { period: period.into(), existed_by: existed_by.cloned(), values }
+            };
+            report.sources.push(SourceReport {
+                id: id.to_string(),
+                url: archive.source.url.clone(),
+                releases: vintages.into_iter().map(release).collect(),
+            });
         }
-        report.sources.push(SourceReport {
-            id: id.to_string(),
-            url: archive.source.url.clone(),
-            releases,
-        });
     }
+    audited.enter_beside_seasons(findings, report);
 }
 
-fn grade_releases(
+/// The first releases of one snapshot share their evidence, so they are graded together.
+fn grade_releases<'a>(
     id: &Id,
-    archive: &Archive,
-    releases: &[Release],
+    firsts: impl Iterator<Item = &'a Sighting>,
+    serves_a_question: bool,
     audited: &Audited,
-    report: &mut Report,
+    findings: &mut Findings,
 ) {
-    report.count(["first release", "first releases"], releases.len() as u64);
-    let mut snapshots: BTreeMap<u64, (&Sighting, u64)> = BTreeMap::new();
-    for first in releases.iter().filter_map(|release| release.values.first()) {
-        snapshots.entry(first.index).or_insert((first, 0)).1 += 1;
-    }
-    for (index, (first, periods)) in snapshots {
-        let what = format!("{} of {id}", count(periods, "first release"));
-        let existed = audited.facts.anchors.existence(index, Time::MAX);
-        let grades = ReleaseGrades {
-            timely: timely::releases(existed, &what, periods),
-            extracted: extracted::releases(first, &what, periods),
-        };
-        grades.enter(index, &mut report.findings);
-    }
-    if let Some(first) = archive.own.unkept.first() {
-        let message = format!(
-            "{} of {id} changed without changing what is extracted",
-            count(archive.own.unkept.len(), "poll")
-        );
-        report.findings.add(Code::SnapshotNotKept.attested(message).at(*first));
+    let mut snapshots: BTreeMap<u64, Vec<&Sighting>> = BTreeMap::new();
+    firsts.for_each(|first| snapshots.entry(first.index).or_default().push(first));
+    for (index, firsts) in snapshots {
+        let Some(first) = firsts.iter().max_by_key(|first| first.provenance) else { continue };
+        let periods = firsts.len() as u64;
+        let name = format!("{} of {id}", count(periods, "first release"));
+        let release = grade::FirstReleases { name, first, periods, serves_a_question };
+        audited.facts.release(&release).enter(index, findings);
     }
 }
 
-fn compare_observers(id: &Id, archive: &Archive, alone: bool, report: &mut Report) {
+/// Without `every_period`, a disagreement counts only where a question reads that period.
+fn compare_observers(id: &Id, archive: &Archive, every_period: bool, findings: &mut Findings) {
     for (key, track) in &archive.observers {
-        let (mut agreed, mut differed) = (0_u64, 0_u64);
+        let mut shared = 0_u64;
+        let mut disputes = Vec::new();
         for (period, theirs) in &track.periods {
             let Some(ours) = archive.own.periods.get(period) else { continue };
-            let Some(odd) = extracted::dissent(ours, theirs) else {
-                agreed += 1;
-                continue;
-            };
-            differed += 1;
-            let message = format!(
-                "{key} saw {} for {period} of {id} at {}, which the archive does not show",
-                odd.value, odd.seen
-            );
-            if alone {
-                report.findings.add(Code::ObserverDisagrees.unproven(message).at(odd.index));
-            }
+            shared += 1;
+            let whose = format!("for the observer {key}, {period} of {id}");
+            disputes.extend(extracted::disputed(&whose, ours, theirs));
         }
+        let agreed = shared - disputes.len() as u64;
         if agreed > 0 {
-            report.findings.add(Code::ObserversAgree.note(format!(
-                "{key} agrees on {agreed} of {} of {id}",
-                count(agreed + differed, "period")
-            )));
+            let message =
+                format!("{key} agrees on {agreed} of {} of {id}", count(shared, "period"));
+            findings.add(Code::ObserversAgree.note(message));
+        }
+        if every_period {
+            findings.add_all(disputes);
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     grade::{Deadline, QuestionFacts},
     model::time::span,
     record::Outcome,
-    season::resolve,
+    season::{archive::Price, resolve},
 };
 
 pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
@@ -62,7 +62,7 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
     );
     step(
         "price",
-        state.price.map(|(price, taken, _)| {
+        state.price.map(|Price { value: price, taken }| {
             format!("{price}, taken {} before the lock", span(question.lock.since(taken)))
         }),
     );

@@ -7,81 +7,120 @@ use crate::{
     grade::{Bound, Existence, intact},
     log::{Reader, SignedCheckpoint, conflict::Conflict},
     model::{Grade, Time},
-    record::{Receipt, stream},
+    record::{Receipt, Submission, stream},
 };
 
-/// Returns, for each size that somebody independent saw, the time by which they saw it.
+/// What others have seen of the log.
+#[derive(Default)]
+pub(super) struct Seen {
+    /// For each size that somebody independent saw, the time by which they saw it.
+    pub(super) bounds: Vec<(u64, Existence)>,
+    /// The largest size that a quorum of witnesses cosigned.
+    pub(super) cosigned: u64,
+}
+
+/// `saved` is the checkpoint that the auditor's saved state was made from.
 pub(super) fn check(
     reader: &Reader,
     signed: &SignedCheckpoint,
+    saved: Option<&SignedCheckpoint>,
     replay: &Replay,
     context: &Context,
     report: &mut Report,
-) -> Vec<(u64, Existence)> {
-    let history = History { reader, signed, replay };
-    let (mut fixed, held) = (Vec::new(), &context.options.held);
-    // A checkpoint that the ledger keeps comes with its record, and with the date of its last one.
-    let mut saw = |checkpoint: &SignedCheckpoint,
-                   kept: Option<(u64, Time)>,
-                   bound: Bound,
-                   report: &mut Report| {
-        let size = checkpoint.checkpoint.size;
-        let dated = kept.map_or_else(
-            || stream::one(reader, size.saturating_sub(1)).map(|last| last.time),
-            |(_, dated)| Ok(dated),
-        );
-        match dated {
-            Ok(dated) => check_clock(size, dated, bound.time, kept.map(|(index, _)| index), report),
-            Err(gap) => report.findings.add(Code::FileUnreadable.unproven(gap.to_string())),
+) -> Seen {
+    let mut history = History { reader, signed, replay, context, seen: Seen::default() };
+    for (index, checkpoint, dated) in &replay.cosigned {
+        match history.extends(checkpoint, report) {
+            Ok(()) => {
+                history.witnessed(checkpoint, Some(Kept { index: *index, dated: *dated }), report)
+            }
+            Err(finding) => report.findings.add(finding.at(*index)),
         }
-        fixed.push((size, Ok(bound)));
-    };
-    let kept = replay
-        .cosigned
-        .iter()
-        .map(|(index, checkpoint, dated)| (Some((*index, *dated)), checkpoint));
-    for (kept, checkpoint) in
-        kept.chain([(None, signed)]).chain(held.iter().map(|(checkpoint, _)| (None, checkpoint)))
-    {
-        match (history.extends(checkpoint, report), context.policy.witnesses.cosigned(checkpoint)) {
-            (Ok(()), Some(time)) => saw(checkpoint, kept, Bound::cosigned(time), report),
-            (Ok(()), None) => {}
-            // The ledger's own checkpoint has a check of its own.
-            (Err(_), _) if std::ptr::eq(checkpoint, signed) => {}
-            (Err(finding), _) => {
-                report.findings.add(Finding { record: kept.map(|(index, _)| index), ..finding })
+    }
+    // If the ledger's own checkpoint is not its key's, that is reported elsewhere.
+    if history.is_ours(signed) {
+        history.witnessed(signed, None, report);
+    }
+    let held = &context.options.held;
+    for (place, (checkpoint, time)) in held.iter().enumerate() {
+        history.check_held(checkpoint, *time, report);
+        // Two checkpoints beyond the ledger's end can still contradict each other.
+        let beyond =
+            held[..place].iter().filter(|(other, _)| other.checkpoint.size > reader.size());
+        for (other, _) in beyond {
+            if history.record(checkpoint, other, report) {
+                let size = other.checkpoint.size;
+                let message = format!("two checkpoints of size {size} have different roots");
+                report.findings.add(Code::HistoryRewritten.failed(message));
             }
         }
     }
-    for (place, (checkpoint, time)) in held.iter().enumerate() {
-        if reader.at(checkpoint.checkpoint.size).is_ok_and(|ours| ours == checkpoint.checkpoint) {
-            if let Some(time) = *time {
-                saw(checkpoint, None, Bound::held(time), report);
-            }
-        }
-        // Two checkpoints beyond the ledger's end can still contradict each other.
-        for (other, _) in
-            held[..place].iter().filter(|(other, _)| other.checkpoint.size > reader.size())
-        {
-            if history.record(checkpoint, other, report) {
-                report.findings.add(Code::HistoryRewritten.failed(format!(
-                    "two checkpoints of size {} have different roots",
-                    other.checkpoint.size
-                )));
-            }
-        }
+    if let Some(Err(finding)) = saved.map(|saved| history.extends(saved, report)) {
+        let message = format!("against your saved state: {finding}");
+        report.findings.add(Finding { message, ..finding });
     }
     context.options.receipts.iter().for_each(|receipt| history.check_receipt(receipt, report));
-    fixed
+    history.seen
+}
+
+/// The record in which the ledger keeps a checkpoint, and the date of the last record under that.
+#[derive(Clone, Copy)]
+struct Kept {
+    index: u64,
+    dated: Time,
 }
 
 struct History<'a> {
     reader: &'a Reader,
     signed: &'a SignedCheckpoint,
     replay: &'a Replay,
+    context: &'a Context<'a>,
+    seen: Seen,
 }
 
 impl History<'_> {
+    fn check_held(&mut self, held: &SignedCheckpoint, time: Option<Time>, report: &mut Report) {
+        if let Err(finding) = self.extends(held, report) {
+            return report.findings.add(finding);
+        }
+        self.witnessed(held, None, report);
+        if let Some(time) = time {
+            self.saw(held.checkpoint.size, Bound::held(time), None, report);
+        }
+    }
+
+    /// Takes in the cosignatures on a checkpoint that the log extends.
+    fn witnessed(
+        &mut self,
+        checkpoint: &SignedCheckpoint,
+        kept: Option<Kept>,
+        report: &mut Report,
+    ) {
+        let witnesses = &self.context.policy.witnesses;
+        for key in witnesses.keys() {
+            if !report.used.witnesses.contains(key) && checkpoint.cosigned_at(key).is_some() {
+                report.used.witnesses.push(key.clone());
+            }
+        }
+        if let Some(time) = witnesses.cosigned(checkpoint) {
+            let size = checkpoint.checkpoint.size;
+            self.seen.cosigned = self.seen.cosigned.max(size);
+            self.saw(size, Bound::cosigned(time), kept, report);
+        }
+    }
+
+    fn saw(&mut self, size: u64, bound: Bound, kept: Option<Kept>, report: &mut Report) {
+        let dated = match kept {
+            Some(kept) => Ok(kept.dated),
+            None => stream::one(self.reader, size.saturating_sub(1)).map(|last| last.time),
+        };
+        match dated {
+            Ok(dated) => check_clock(size, dated, bound.time, kept.map(|kept| kept.index), report),
+            Err(gap) => report.findings.add(Code::FileUnreadable.unproven(gap.to_string())),
+        }
+        self.seen.bounds.push((size, Ok(bound)));
+    }
+
     fn is_ours(&self, checkpoint: &SignedCheckpoint) -> bool {
         let head = &self.replay.state.head;
         checkpoint.checkpoint.origin == head.origin
@@ -130,12 +169,26 @@ impl History<'_> {
             Ok(()) if report.findings().any(|finding| finding.record == Some(index)) => {
                 Code::ReceiptUnconfirmed.unproven("it is in the ledger, with a finding of its own")
             }
-            Ok(()) => Code::ReceiptHonoured.note(format!(
-                "sequence number {} is in the ledger as receipted",
-                submission.sequence
-            )),
+            Ok(()) => match self.replacement(&submission) {
+                Some(later) => Code::ReceiptUnconfirmed.unproven(format!(
+                    "it is in the ledger, but record {later} replaces it under a key that the \
+                     operator issued"
+                )),
+                None => Code::ReceiptHonoured.note(format!(
+                    "sequence number {} is in the ledger as receipted",
+                    submission.sequence
+                )),
+            },
         };
         report.findings.add(finding.on(&submission.question).by(&submission.entrant).at(index));
+    }
+
+    /// The record that takes the place of a submission, and that its key did not sign or hand over to.
+    fn replacement(&self, submission: &Submission) -> Option<u64> {
+        let Submission { question, entrant, sequence, key, .. } = submission;
+        let reissued = self.replay.reissued.get(&(question.clone(), entrant.clone()))?;
+        let later = reissued.iter().find(|other| other.sequence > *sequence && other.key != *key);
+        later.map(|later| later.index)
     }
 
     /// Keeps the two statements as evidence, if one key signed both and they do clash.

@@ -5,16 +5,17 @@ use std::collections::BTreeMap;
 use super::Audited;
 use crate::{
     audit::{Item, Report},
-    grade::{Deadline, ItemGrades, LedgerFacts, authored, complete, timely, unique},
+    grade::{Deadline, Findings, ItemGrades, LedgerFacts, authored, complete, timely, unique},
     model::Time,
 };
 
 pub(super) fn grade(audited: &Audited, report: &mut Report) {
     let LedgerFacts { state, policy, now, anchors, .. } = &audited.facts;
     let items = &state.head.items;
-    if items.is_empty() {
+    if items.is_empty() || !audited.is_whole() {
         return;
     }
+    let mut findings = Findings::default();
     // Each question under the spelling of its first item, with the records that answer it.
     let mut questions: BTreeMap<String, (&str, Vec<u64>)> = BTreeMap::new();
     for (&record, item) in items {
@@ -39,17 +40,16 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
             existed_by: existed.ok(),
             timely: grades.timely.grade(),
         });
-        grades.enter(record, question, &mut report.findings);
+        grades.enter(record, question, &mut findings);
         if let Some((subject, question)) = item.sealed.subject().zip(question) {
             questions.entry(subject).or_insert((question, Vec::new())).1.push(record);
         }
     }
     let answers = questions.values().map(|(question, records)| (*question, &records[..]));
-    report.findings.record(unique::items(answers));
+    findings.record(unique::items(answers));
+    audited.enter_beside_seasons(findings, report);
     let revealed = items.values().filter(|item| item.reveal.is_some()).count();
     report.count(["sealed item", "sealed items"], items.len() as u64);
     report.count(["revealed", "revealed"], revealed as u64);
-    report.trust(
-        "the author's release times, and that this ledger and no other was announced before them",
-    );
+    report.trust("that the author kept no other ledger, and no other ending of this one");
 }

@@ -14,12 +14,12 @@ mod summary;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use self::replay::Replay;
+use self::{history::Seen, replay::Replay, saved::Resumed};
 use super::{AuditError, Context, Report, SeasonInfo};
 use crate::{
     board::Style,
     evidence::{Code, Finding},
-    grade::{LedgerFacts, Timeline, intact},
+    grade::{Findings, LedgerFacts, Timeline, intact},
     import::{Layout, Tree},
     log::{LogError, Reader, SignedCheckpoint, reader::read_checkpoint},
     model::{Time, text::count},
@@ -57,7 +57,7 @@ pub(super) fn audit(
             return Ok(());
         }
     };
-    let mut replay = saved::resume(&reader, context)?;
+    let Resumed { mut replay, earlier } = saved::resume(&reader, &signed, context, report)?;
     report.cases = replay.finish(context);
     report.findings.absorb(std::mem::take(&mut replay.findings));
     report.count(["record", "records"], replay.read);
@@ -68,7 +68,8 @@ pub(super) fn audit(
         let message = format!("its newest record is dated {newest}, and your clock says {now}");
         report.findings.add(Code::ClockAhead.unproven(message));
     }
-    let seen = history::check(&reader, &signed, &replay, context, report);
+    let Seen { bounds: seen, cosigned } =
+        history::check(&reader, &signed, earlier.as_ref(), &replay, context, report);
     let stamped = stamps::judge(&replay, context, report);
     let facts = LedgerFacts {
         state: &replay.state,
@@ -76,6 +77,7 @@ pub(super) fn audit(
         now,
         anchors: Timeline::new([&stamped[..], &seen].concat()),
         seen: Timeline::new(seen),
+        cosigned,
         doubt: replay.doubt(),
     };
     let audited = Audited { replay: &replay, context, facts };
@@ -83,6 +85,7 @@ pub(super) fn audit(
     questions::grade(&audited, report);
     summary::grade(&audited, report);
     items::grade(&audited, report);
+    mark_used(&replay, context, report);
     imports(files, &replay, context, report);
     let head = &replay.state.head;
     for (id, season) in &head.seasons {
@@ -100,6 +103,41 @@ pub(super) fn audit(
         .seasons
         .sort_by_key(|season| head.seasons.get(season.id.as_str()).map(|season| season.index));
     Ok(())
+}
+
+impl Audited<'_> {
+    /// Whether the archive and the sealed items are part of the audit. They belong to no season.
+    fn is_whole(&self) -> bool {
+        self.context.options.season.is_none()
+    }
+
+    /// Adds the findings on the archive or the items, which lend no grade to a season beside them.
+    fn enter_beside_seasons(&self, findings: Findings, report: &mut Report) {
+        let state = &self.replay.state;
+        if state.questions.is_empty() && state.head.imports.is_empty() {
+            report.findings.absorb(findings);
+        } else {
+            report.findings.absorb_beside(findings);
+        }
+    }
+}
+
+/// Marks what the policy names in any of the ledger's seasons, whichever of them is being audited.
+fn mark_used(replay: &Replay, context: &Context, report: &mut Report) {
+    let Context { policy, options, .. } = context;
+    let state = &replay.state;
+    let used = &mut report.used;
+    state.head.entrants.keys().for_each(|id| used.entrant(id, policy));
+    state.questions.keys().for_each(|id| used.question(id, policy));
+    for item in state.head.items.values() {
+        used.releases.extend(policy.item_releases(&item.sealed).map(|(name, _)| name.clone()));
+    }
+    let amended = state.questions.values().flat_map(|question| &question.amendments);
+    let redefined = state.sources.values().flat_map(|archive| &archive.redefined);
+    used.amendments.extend(amended.chain(redefined).filter_map(|change| policy.accepts(change)));
+    used.drand = state.head.rules.values().any(|rules| rules.beacon.is_some());
+    let strays = options.withheld.iter().filter(|(hash, _)| !replay.fetched.contains_key(hash));
+    report.note_unused_files(strays.map(|(_, path)| path));
 }
 
 fn check_signer(

@@ -6,7 +6,7 @@ use super::{Audited, describe, replay::Replay};
 use crate::{
     audit::Report,
     evidence::{Case, Code, Finding},
-    grade::{QuestionFacts, complete, timely},
+    grade::{QuestionFacts, timely},
     model::Time,
     record::Outcome,
     season::{QuestionState, resolve},
@@ -21,7 +21,7 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
         let Some((state, rules)) = replay.state.frozen(id) else { continue };
         let facts = QuestionFacts { ledger, state, rules, first_seen: first_seen(state, replay) };
         facts.grades().enter(Some(id), &mut report.findings);
-        revision(&facts).into_iter().for_each(|note| report.findings.add(note.on(id)));
+        report.findings.add_all(revision(&facts).map(|note| note.on(id)));
         if let Some(case) = kept.get_mut(&**id) {
             case.timely = timely::forecasts(&facts).grade();
             describe::question(&facts, case);
@@ -31,8 +31,10 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     report.cases = cases;
     for (id, season) in replay.state.head.seasons.iter().filter(|(id, _)| context.options.wants(id))
     {
-        if let Some(stale) = complete::stale_board(id, season, ledger.now) {
-            report.findings.add(stale);
+        ledger.season(id, season).enter(&mut report.findings);
+        for change in &season.amendments {
+            let message = format!("the rules of {id} were amended: {}", change.what);
+            report.findings.add(Code::RulesAmended.note(message).at(change.index));
         }
     }
 }

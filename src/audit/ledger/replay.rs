@@ -11,10 +11,10 @@ use crate::{
     audit::{Context, compare::Matched},
     evidence::{Case, Code},
     grade::{Findings, intact, scored},
-    log::{Reader, SignedCheckpoint},
+    log::{PublicKey, Reader, SignedCheckpoint},
     model::{Bytes, Hash, Id, Time},
     record::{
-        Import, Logged, Question, Record, ScoreRow, Stamp, Storage,
+        Import, Logged, Record, ScoreRow, Stamp, Storage, Submission,
         stream::{self, Signatures},
     },
     season::{State, archive::Reading, question::Mark},
@@ -39,8 +39,8 @@ pub(super) struct Replay {
     pub(super) matched: Matched,
     /// Whether a record could not be read. After that, a broken rule is no longer an accusation.
     pub(super) gap: bool,
-    /// The proofs of each stamped size. One that names a block is never replaced, since it may
-    /// be evidence against the operator.
+    /// The proofs of each stamped size. One that names a block is never replaced, since the next
+    /// may be false.
     pub(super) stamps: BTreeMap<u64, Stamps>,
     /// Each kept checkpoint with its record, and the date of the last record under it.
     pub(super) cosigned: Vec<(u64, SignedCheckpoint, Time)>,
@@ -54,6 +54,8 @@ pub(super) struct Replay {
     spilled: i64,
     /// For each entrant, how many submissions rest on its own key and how many on the operator.
     pub(super) signed: BTreeMap<Id, [u64; 2]>,
+    /// By question and entrant, the submissions under a key that the operator issued.
+    pub(super) reissued: BTreeMap<(Id, Id), Vec<Reissued>>,
     /// For each examined question, its newest counted submission.
     pub(super) newest: BTreeMap<Id, Mark>,
     /// Objects already hashed, so that naming one many times costs nothing.
@@ -61,6 +63,13 @@ pub(super) struct Replay {
     checked: BTreeSet<Object>,
     #[serde(skip)]
     examiner: Examiner,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Reissued {
+    pub(super) index: u64,
+    pub(super) sequence: u32,
+    pub(super) key: PublicKey,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -144,7 +153,10 @@ impl Replay {
 
     fn take(&mut self, logged: Logged, reader: &Reader, context: &Context) {
         let (index, question) = (logged.index, logged.record.question().cloned());
-        let wanted = question.as_ref().is_none_or(|id| self.wants(id, context));
+        // A question that reuses another season's id belongs to both.
+        let asked =
+            matches!(&logged.record, Record::Question(new) if context.options.wants(&new.season));
+        let wanted = asked || question.as_ref().is_none_or(|id| self.wants(id, context));
         self.read += 1;
         match (self.state.check(&logged), &logged.record) {
             (Err(objection), record) => {
@@ -171,16 +183,8 @@ impl Replay {
                 self.cosigned.push((index, kept.checkpoint.clone(), dated));
             }
             Record::Import(import) => self.imports.push((index, (**import).clone())),
-            Record::Question(question) if context.options.wants(&question.season) => {
-                self.check_history(question, index);
-            }
             Record::Scores(body) => scores = Some(body.rows.clone()),
-            Record::Submission(submission) if wanted => {
-                let entrant = self.state.head.entrants.get(&submission.entrant);
-                let operators = entrant.is_some_and(|state| state.entrant.house || state.reissued);
-                self.signed.entry(submission.entrant.clone()).or_default()
-                    [usize::from(operators)] += 1;
-            }
+            Record::Submission(submission) => self.take_submission(submission, index, wanted),
             _ => {}
         }
         if !matches!(logged.record, Record::Stamp(_)) {
@@ -194,6 +198,19 @@ impl Replay {
         self.state.apply(logged, |object| body(object, Storage::Public, reader, context).ok());
         if let (Some(id), Some(rows)) = (question, scores) {
             self.queue(&id, Some(rows), context);
+        }
+    }
+
+    fn take_submission(&mut self, submission: &Submission, index: u64, wanted: bool) {
+        let Submission { question, entrant: id, sequence, key, .. } = submission;
+        let Some(entrant) = self.state.head.entrants.get(id) else { return };
+        if wanted {
+            let by_operator = entrant.entrant.house || entrant.reissued;
+            self.signed.entry(id.clone()).or_default()[usize::from(by_operator)] += 1;
+        }
+        if entrant.reissued {
+            let filed = self.reissued.entry((question.clone(), id.clone())).or_default();
+            filed.push(Reissued { index, sequence: *sequence, key: *key });
         }
     }
 
@@ -265,24 +282,6 @@ impl Replay {
             Err(_) => {}
         }
         Time::default()
-    }
-
-    /// Only as the question is frozen does the archive show where its history came from.
-    fn check_history(&mut self, question: &Question, index: u64) {
-        let Some((history, feed)) = question.history.as_ref().zip(question.feed()) else { return };
-        let archive = self.state.sources.get(&feed.source);
-        let why = if history.typed {
-            "the operator's figures"
-        } else if archive
-            .is_some_and(|archive| archive.history_was_supplied(&feed.period, &question.shape))
-        {
-            "a file that the operator supplied"
-        } else {
-            return;
-        };
-        let finding =
-            Code::HistoryTyped.attested(format!("its baselines and skills rest on {why}"));
-        self.findings.add(finding.on(&question.id).at(index));
     }
 
     fn load(&mut self, object: &Object, index: u64, reader: &Reader) -> Option<Vec<u8>> {

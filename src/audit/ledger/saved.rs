@@ -1,12 +1,16 @@
-//! The auditor's own record of an earlier replay, so that the next reads only what is new.
+//! The auditor's own record of an earlier replay, so that the next reads only what is new. It is
+//! evidence too: a ledger that does not extend it has been rewritten or cut short.
+
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::replay::Replay;
 use crate::{
-    audit::{AuditError, Context, Keep},
+    audit::{AuditError, Context, Keep, Report},
     evidence::Code,
-    log::Reader,
+    grade::intact,
+    log::{Reader, SignedCheckpoint},
     model::Hash,
     record::Storage,
     store::disk,
@@ -15,57 +19,136 @@ use crate::{
 const MAGIC: &[u8] = b"foreseal audit state\n";
 const MAX_STATE: u64 = 4 << 30;
 
+pub(super) struct Resumed {
+    pub(super) replay: Replay,
+    /// The checkpoint of the saved state, for the caller to hold the ledger against.
+    pub(super) earlier: Option<SignedCheckpoint>,
+}
+
 #[derive(Serialize, Deserialize)]
 struct Saved<R> {
     /// Stands for everything besides the log that a replay depends on.
     terms: Hash,
     root: Hash,
+    /// Absent from the states of the first release.
+    #[serde(default)]
+    checkpoint: Option<SignedCheckpoint>,
     replay: R,
 }
 
+/// All of a replay that every build can read.
+#[derive(Deserialize)]
+struct Size {
+    size: u64,
+}
+
+/// What a state file holds.
+struct Earlier {
+    size: u64,
+    root: Hash,
+    checkpoint: Option<SignedCheckpoint>,
+    /// `None` if it was made by another build or with other options.
+    replay: Option<Replay>,
+}
+
 /// Replays the log, from the saved state where one is named and still applies.
-pub(super) fn resume(reader: &Reader, context: &Context) -> Result<Replay, AuditError> {
+pub(super) fn resume(
+    reader: &Reader,
+    signed: &SignedCheckpoint,
+    context: &Context,
+    report: &mut Report,
+) -> Result<Resumed, AuditError> {
     let options = context.options;
-    let replayed = |mut replay: Replay| {
-        replay.advance(reader, context);
-        replay
+    let Some(path) = &options.state else {
+        return Ok(Resumed { replay: replay_from(None, reader, context), earlier: None });
     };
-    let Some(path) = &options.state else { return Ok(replayed(Replay::default())) };
     let terms = (disk::build(), options.quick, &options.season, options.withheld.keys());
     let terms = Hash::of(format!("{terms:?}").as_bytes());
-    let saved: Option<Saved<Replay>> = match disk::read_if_present(path, MAX_STATE)? {
-        Some(bytes) if !bytes.is_empty() => {
-            let sealed =
-                bytes.strip_prefix(MAGIC).ok_or_else(|| AuditError::NotAState(path.clone()))?;
-            let whole = sealed.split_first_chunk().filter(|(sum, body)| Hash::of(body).0 == **sum);
-            whole.and_then(|(_, body)| rmp_serde::from_slice(body).ok())
+    let Some(earlier) = read(path, terms, report)? else {
+        let replay = replay_from(None, reader, context);
+        save(path, terms, &replay, signed, context)?;
+        return Ok(Resumed { replay, earlier: None });
+    };
+    if !reader.at(earlier.size).is_ok_and(|then| then.root == earlier.root) {
+        // The state is left as it is, so that the next audit finds the same.
+        if earlier.checkpoint.is_none() {
+            let message = format!(
+                "it does not start with the {} records of your saved state, which holds no \
+                 checkpoint to show whose they were",
+                earlier.size
+            );
+            report.findings.add(Code::HistoryRewritten.unproven(message));
         }
-        _ => None,
-    };
-    let applies = |saved: &Saved<Replay>| {
-        let extended = reader.at(saved.replay.size).is_ok_and(|then| then.root == saved.root);
-        extended && saved.terms == terms && options.keep == Keep::Nothing
-    };
-    let start = saved.filter(applies).map(|saved| saved.replay);
+        return Ok(Resumed {
+            replay: replay_from(None, reader, context),
+            earlier: earlier.checkpoint,
+        });
+    }
+    let start = earlier.replay.filter(|_| options.keep == Keep::Nothing);
+    let replay = replay_from(start, reader, context);
+    save(path, terms, &replay, signed, context)?;
+    Ok(Resumed { replay, earlier: None })
+}
+
+fn replay_from(start: Option<Replay>, reader: &Reader, context: &Context) -> Replay {
     let takedowns = start.as_ref().map(|replay| replay.state.head.takedowns.len());
-    let mut replay = replayed(start.unwrap_or_default());
+    let mut replay = start.unwrap_or_default();
+    replay.advance(reader, context);
     // A takedown removes bytes that the saved replay had read, so it no longer equals a fresh one.
     if takedowns.is_some_and(|before| before != replay.state.head.takedowns.len()) {
-        replay = replayed(Replay::default());
+        return replay_from(None, reader, context);
     }
+    replay
+}
+
+fn read(path: &Path, terms: Hash, report: &mut Report) -> Result<Option<Earlier>, AuditError> {
+    let Some(bytes) = disk::read_if_present(path, MAX_STATE)?.filter(|bytes| !bytes.is_empty())
+    else {
+        return Ok(None);
+    };
+    let summed = bytes.strip_prefix(MAGIC).ok_or_else(|| AuditError::NotAState(path.into()))?;
+    let whole = summed.split_first_chunk().filter(|(sum, body)| Hash::of(body).0 == **sum);
+    let earlier = whole.and_then(|(_, body)| match rmp_serde::from_slice::<Saved<Replay>>(body) {
+        Ok(Saved { terms: saved, root, checkpoint, replay }) => {
+            let size = replay.size;
+            Some(Earlier { size, root, checkpoint, replay: (saved == terms).then_some(replay) })
+        }
+        Err(_) => {
+            let Saved::<Size> { root, checkpoint, replay, .. } =
+                rmp_serde::from_slice(body).ok()?;
+            Some(Earlier { size: replay.size, root, checkpoint, replay: None })
+        }
+    });
+    if earlier.is_none() {
+        report.findings.add(Code::PolicyUnused.note("the saved state, which is damaged"));
+    }
+    Ok(earlier)
+}
+
+/// Saves only what the next audit can build on, and can hold against the ledger's key.
+fn save(
+    path: &Path,
+    terms: Hash,
+    replay: &Replay,
+    signed: &SignedCheckpoint,
+    context: &Context,
+) -> Result<(), AuditError> {
+    let head = &replay.state.head;
     // What was missing or damaged may be there next time, and must be looked for again.
     let transient = [Code::FileMissing, Code::FileAltered, Code::FileUnreadable];
     let lost = |(_, _, body, storage): &(_, _, Hash, Storage)| {
-        *storage == Storage::Public && !replay.state.head.takedowns.contains_key(body)
+        *storage == Storage::Public && !head.takedowns.contains_key(body)
     };
-    if !replay.gap
-        && !replay.unseen.iter().any(lost)
-        && !replay.findings.list().iter().any(|f| transient.contains(&f.code))
+    if replay.gap
+        || replay.unseen.iter().any(lost)
+        || replay.findings.list().iter().any(|finding| transient.contains(&finding.code))
+        || !intact::signer(signed, head, context.policy, None).is_proven()
     {
-        let saved = Saved { terms, root: reader.checkpoint.root, replay: &replay };
-        let body = rmp_serde::to_vec_named(&saved)
-            .map_err(|error| disk::DiskError::at(path)(std::io::Error::other(error)))?;
-        disk::write(path, &[MAGIC, &Hash::of(&body).0, &body].concat())?;
+        return Ok(());
     }
-    Ok(replay)
+    let saved =
+        Saved { terms, root: signed.checkpoint.root, checkpoint: Some(signed.clone()), replay };
+    let body = rmp_serde::to_vec_named(&saved)
+        .map_err(|error| disk::DiskError::at(path)(std::io::Error::other(error)))?;
+    Ok(disk::write(path, &[MAGIC, &Hash::of(&body).0, &body].concat())?)
 }

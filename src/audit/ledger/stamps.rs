@@ -4,8 +4,8 @@ use super::{check_clock, replay::Replay};
 use crate::{
     anchor::Proof,
     audit::{Context, Report},
-    evidence::{Code, Finding},
-    grade::Existence,
+    evidence::Code,
+    grade::{Bound, Existence},
     model::{Grade, Time},
 };
 
@@ -19,7 +19,6 @@ pub(super) fn judge(
     let mut evidence = Vec::new();
     for (size, stamps) in &replay.stamps {
         let mut earliest = None::<(Time, u64)>;
-        let mut contradicted = Vec::new();
         for stamp in &stamps.proofs {
             let Ok(proof) = Proof::parse(&stamp.proof.0) else { continue };
             let existence = context.existence(&proof, &stamp.headers);
@@ -28,21 +27,15 @@ pub(super) fn judge(
                     earliest = earliest.into_iter().chain([(bound.time, stamp.index)]).min()
                 }
                 Err(finding) if finding.grade == Grade::Failed => {
-                    contradicted.push(finding.clone().at(stamp.index))
+                    report.findings.add(Code::StampSetAside.note(&finding.message).at(stamp.index))
                 }
                 Err(_) => {}
             }
-            evidence.push((*size, existence));
+            evidence.push((*size, Bound::kept(existence)));
         }
         if let Some((existed_by, index)) = earliest {
             report.count(["timestamp", "timestamps"], 1);
             check_clock(*size, stamps.dated, existed_by, Some(index), report);
-            // Beside a sound proof, a false one may be only a calendar's mistake.
-            for Finding { message, record, .. } in contradicted {
-                report.findings.add(Finding { record, ..Code::StampSetAside.note(message) });
-            }
-        } else {
-            contradicted.into_iter().for_each(|finding| report.findings.add(finding));
         }
         progress.inc(1);
     }

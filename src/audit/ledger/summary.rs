@@ -1,4 +1,4 @@
-//! What is graded or noted once for a whole ledger: keys, the lock gap, prices and panels.
+//! What is graded or noted once for a whole ledger: keys, gaps, prices and panels.
 
 use std::collections::BTreeMap;
 
@@ -7,10 +7,16 @@ use crate::{
     audit::Report,
     evidence::Code,
     grade::authored::{self, Signed},
-    model::{text::count, time::span},
-    record::{Oracle, Outcome},
-    season::QuestionState,
+    model::{
+        text::count,
+        time::{HOUR, span},
+    },
+    record::{Oracle, Outcome, Timing},
+    season::{QuestionState, archive::Price},
 };
+
+/// The longest that an answer can go unpolled without a note.
+const MAX_QUIET_GAP: i64 = HOUR;
 
 pub(super) fn grade(audited: &Audited, report: &mut Report) {
     let replay = audited.replay;
@@ -24,25 +30,11 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     authors(audited, report);
     replay.matched.report(report);
     lock_gap(audited, &questions, report);
+    poll_gap(audited, &questions, report);
     prices(&questions, report);
     panel(&questions, report);
     if questions.iter().any(|state| state.question.round.is_some()) {
         report.trust("that drand's nodes did not collude to open forecasts early");
-    }
-    let kinds: std::collections::BTreeSet<_> = questions
-        .iter()
-        .map(|state| {
-            (
-                state.question.round.is_some(),
-                state.question.timing == crate::record::Timing::Retrospective,
-            )
-        })
-        .collect();
-    if kinds.len() > 1 {
-        report.trust(
-            "the seasons that do not claim `timely` or `blind`; those grades are the \
-             other seasons', so audit each with --season",
-        );
     }
     if !audited.context.policy.accept_amendments.is_empty() {
         report.trust("the amendments that your policy accepts");
@@ -57,8 +49,11 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
 
 fn authors(audited: &Audited, report: &mut Report) {
     let Audited { replay, facts, .. } = audited;
-    for (id, &[own, by_operator]) in &replay.signed {
-        let Some(entrant) = replay.state.head.entrants.get(id) else { continue };
+    for (id, entrant) in &replay.state.head.entrants {
+        let Some(&[own, by_operator]) = replay.signed.get(id) else {
+            report.findings.add_all(authored::idle(entrant, facts.policy));
+            continue;
+        };
         let signed =
             Signed { entrant, forecasts: own + by_operator, by_operator, doubt: facts.doubt };
         report.count(["signed forecast", "signed forecasts"], signed.forecasts);
@@ -100,13 +95,42 @@ fn lock_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report
     }
 }
 
+/// A value can be published and revised between two polls, and the ledger would show only the second.
+fn poll_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report) {
+    let gap = |state: &&QuestionState| {
+        let question = &state.question;
+        let first = audited.replay.state.sightings(question).first()?;
+        let release = audited.facts.policy.release(&question.id).unwrap_or(question.release);
+        let could_be_out =
+            if question.timing == Timing::Scheduled { release } else { question.lock };
+        let from = first.shown_absent_at.map_or(could_be_out, |polled| polled.max(could_be_out));
+        let gap = first.seen.since(from);
+        (gap > MAX_QUIET_GAP && state.resolution.is_some())
+            .then(|| (gap, question.id.clone(), first.index))
+    };
+    let gaps: Vec<_> = questions.iter().filter_map(gap).collect();
+    if let Some((longest, id, record)) = gaps.iter().max() {
+        let others = match gaps.len() - 1 {
+            0 => String::new(),
+            more => {
+                format!("; {} had a shorter gap of over an hour", count(more, "other question"))
+            }
+        };
+        let message = format!(
+            "its answer could have been out for {} before a poll saw it{others}",
+            span(*longest)
+        );
+        report.findings.add(Code::PollGap.note(message).on(id).at(*record));
+    }
+}
+
 fn prices(questions: &[&QuestionState], report: &mut Report) {
     let mut ages = Vec::new();
     for state in
         questions.iter().filter(|state| state.question.price.is_some() && state.manifest.is_some())
     {
         match state.price {
-            Some((_, taken, _)) => {
+            Some(Price { taken, .. }) => {
                 ages.push((state.question.lock.since(taken), &state.question.id))
             }
             None => report.findings.add(

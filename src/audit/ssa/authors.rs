@@ -28,6 +28,7 @@ pub(super) fn check(audited: &mut Audited) {
         let content =
             file.content.as_ref().filter(|(_, own)| Some(*own) == hash).map(|(value, _)| value);
         let policy = audited.checkout.context.policy;
+        audited.signers.push(name.clone());
         let graded = match audited.json(&path) {
             Err(()) => continue,
             Ok(None) if audited.json(&format!("sealed/{id}/{name}.json")) != Ok(None) => {
@@ -49,7 +50,7 @@ pub(super) fn check(audited: &mut Audited) {
                 posted(audited, name, &path, &receipt, hash).map(|key| {
                     audited.counts.push((["participant signature", "participant signatures"], 1));
                     let told = format!("verifies under the participant's key {key}");
-                    (told, authored::self_signed(name, &key, policy))
+                    (told, authored::unstamped_key(name, &key, policy))
                 })
             }
             Ok(Some(receipt)) => sealed(audited, name, &receipt, content).map(|()| {
@@ -86,7 +87,6 @@ fn posted(
     })?;
     let registration =
         audited.json(&format!("entrants/{name}.json")).ok().flatten().unwrap_or(Value::Null);
-    let pinned = audited.checkout.context.policy.entrants.get(name).map(|key| (*key, false));
     let absent = || {
         Code::KeyUnknown
             .unproven(format!("entrants/{name}.json is absent, or has no key {}", posted.key_id))
@@ -96,11 +96,13 @@ fn posted(
         audited.checkout.earlier.iter().filter_map(|(_, tree)| {
             posted.key(&tree.json(&format!("entrants/{name}.json")).ok()??)
         });
-    let earlier = earlier
-        .into_iter()
-        .find(|(key, _)| key.verifies(posted.message().as_bytes(), &posted.signature));
-    let (key, revoked) =
-        pinned.or(earlier).or_else(|| posted.key(&registration)).ok_or_else(absent)?;
+    // A key that is not the pinned one may be the entrant's all the same, so the signature is false
+    // only if it is not the registered key's either.
+    let pinned = audited.checkout.context.policy.entrants.get(name).map(|key| (*key, false));
+    let mut known = pinned.into_iter().chain(earlier);
+    let signer =
+        known.find(|(key, _)| key.verifies(posted.message().as_bytes(), &posted.signature));
+    let (key, revoked) = signer.or_else(|| posted.key(&registration)).ok_or_else(absent)?;
     let forecast = forecast.ok_or_else(|| {
         Code::KeyUnknown.unproven("there is no forecast to hold the signature against")
     })?;
@@ -132,8 +134,8 @@ fn posted(
         ));
     }
     if revoked {
-        return Err(Code::KeyRevoked
-            .attested("its key has been revoked, and only the arena says that this came later"));
+        let message = "its key has been revoked, and only the arena says that this came later";
+        audited.add(Code::KeyRevoked.attested(message).by(name));
     }
     Ok(key)
 }

@@ -126,6 +126,8 @@ pub(super) fn audit(
         .map(|(round, withdrawn)| round::audit(&checkout, round, *withdrawn))
         .inspect(|_| progress.inc(1));
     for audited in audited.collect::<Vec<_>>() {
+        report.used.question(audited.round.id, context.policy);
+        audited.signers.iter().for_each(|name| report.used.entrant(name, context.policy));
         report.findings.absorb(audited.findings);
         audited.counts.into_iter().for_each(|(names, count)| report.count(names, count));
         audited.matched.report(report);
@@ -142,9 +144,7 @@ pub(super) fn audit(
         );
     }
     report.seasons.push(season);
-    report.trust(
-        "the arena's questions, release times, keys and answers, none of which is under its stamps",
-    );
+    report.trust("the wording of the arena's questions, which is not under its stamps");
     report.trust(
         "that the arena, which can read forecasts early, dropped none before it made a manifest",
     );

@@ -8,8 +8,8 @@ use crate::{
     audit::compare::Matched,
     evidence::{Annulment, Case, Claim, Code, Event, Finding, Step},
     grade::{
-        Deadline, Existence, Findings, Outcome, QuestionGrades, blind, complete, extracted, intact,
-        scored, timely, unique,
+        Bound, Deadline, Existence, Findings, Outcome, QuestionGrades, blind, complete, extracted,
+        intact, scored, timely, unique,
     },
     import::{
         FileError,
@@ -32,6 +32,8 @@ pub(super) struct Audited<'a> {
     pub(super) manifest: Option<Manifest>,
     /// Every entrant that has a file, a place in the manifest or a published score.
     pub(super) files: BTreeMap<String, File>,
+    /// The entrants whose forecasts were held against a signature, or found to lack one.
+    pub(super) signers: Vec<String>,
     /// The lock file, and whether it is the stamped one.
     pub(super) lock_file: Option<(Value, bool)>,
 }
@@ -78,6 +80,7 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
         round,
         published,
         manifest: None,
+        signers: Vec::new(),
         files: Default::default(),
         lock_file: Default::default(),
     };
@@ -105,7 +108,11 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
         timely,
         blind: blind::unsealed(),
         unique,
-        complete: complete::round(awaited, round.release, now),
+        complete: complete::round(
+            awaited,
+            Deadline::of_round(round.id, round.release, policy).time,
+            now,
+        ),
         extracted,
         scored: scored::by_each_loss(),
     };
@@ -123,6 +130,11 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
         (audited.matched, audited.counts) = (Matched::default(), Vec::new());
         let known = if audited.case.answer.is_some() { ", with its result known" } else { "" };
         audited.add(Code::RoundVoided.note(format!("it was withdrawn{known}: {reason}")));
+        if locked {
+            audited.record(extracted::discretionary(format!(
+                "it was withdrawn after its lock{known}"
+            )));
+        }
         audited.case.annulled = Some(Annulment { reason: reason.into(), discretionary: true });
     } else if voided.is_some() {
         audited.add(Code::RoundVoided.note(format!(
@@ -130,6 +142,11 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
         )));
     } else if definition.get("scored").as_bool() == Some(false) {
         audited.add(Code::RoundVoided.note("it is marked as a pilot, which counts on no board"));
+        if locked {
+            audited.record(extracted::discretionary(
+                "it is marked as a pilot, and no stamp shows since when",
+            ));
+        }
         audited.case.annulled =
             Some(Annulment { reason: "a pilot, counted on no board".into(), discretionary: false });
     }
@@ -341,11 +358,15 @@ impl<'a> Audited<'a> {
         });
         self.case.trail.insert(1, ("timestamp", told));
         self.counts.push((["timestamp", "timestamps"], stamp.is_ok().into()));
-        let deadline =
-            Deadline::declared(release).or_earlier(self.case.resolved, "the recorded answer");
-        let outcome = timely::manifest(built, stamp, &deadline);
-        self.case.timely = outcome.grade();
-        outcome
+        let outcome = |deadline: Deadline| {
+            let deadline = deadline.or_earlier(self.case.resolved, "the recorded answer");
+            timely::manifest(built, stamp.clone(), &deadline)
+        };
+        let graded =
+            outcome(Deadline::of_round(round.id, round.release, self.checkout.context.policy));
+        // A board's "only timely" compares rounds, so it takes the arena's release times as given.
+        self.case.timely = outcome(Deadline::declared(release)).grade();
+        graded
     }
 
     fn stamp(&self) -> Existence {
@@ -361,7 +382,7 @@ impl<'a> Audited<'a> {
             Code::StampAbsent.unproven(format!("{path}.ots cannot be read: {error}"))
         })?;
         match proof.covers(&read(&path)?) {
-            Coverage::Exact => self.checkout.context.existence(&proof, &[]),
+            Coverage::Exact => Bound::kept(self.checkout.context.existence(&proof, &[])),
             Coverage::LineEndings => Err(Code::ManifestAltered.unproven(format!(
                 "{path} misses its proof's digest only through its line endings; \
                  check it out again with core.autocrlf=false"

@@ -163,7 +163,7 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         distant_deadline().through(Release).stop();
     "overdue-behind-backfill": Unproven(QuestionOverdue), "The answer is logged only as a backfill, and sat on for over a week.",
         backfilled().finish().audited_at("2026-01-20T00:00Z");
-    "overdue-not-yet-behind-backfill": Proven, "The answer is logged only as a backfill, and the week to resolve it has not passed.",
+    "overdue-not-yet-behind-backfill": Attested(SnapshotNotLive), "The answer is logged only as a backfill, and the week to resolve it has not passed.",
         backfilled().finish().audited_at("2026-01-14T00:00Z");
     "overdue-never-polled": Unproven(QuestionOverdue), "The operator never looks for the answer, and a distant deadline has passed.",
         distant_deadline().through(Open).so_far().audited_at("2026-04-10T00:00Z");

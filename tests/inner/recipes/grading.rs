@@ -1,5 +1,4 @@
-//! Evidence that is easily graded too high, or that makes an honest party look guilty. Each
-//! sentence ends with the right result.
+//! Evidence that is easily graded too high, or that makes an honest party look guilty.
 
 use serde_json::json;
 
@@ -16,6 +15,7 @@ use super::{
     vector::Vector,
 };
 use crate::{
+    Code::*,
     model::Hash,
     record::{Amendment, Feed, Manifest, Outcome, Question, Resolution, Threshold},
     tests::{
@@ -25,105 +25,105 @@ use crate::{
 };
 
 pub(super) const RECIPES: &[Recipe] = recipes! {
-    "amendment-moves-threshold": Undecided, "An amendment that says it postpones also turns the answer round; it is refused, or its finding names the change.",
+    "amendment-moves-threshold": Unproven(QuestionAmended), "An amendment that says it postpones also turns the answer round.",
         threshold_moved();
-    "amendment-moves-threshold-accepted": Undecided, "The auditor accepts an amendment whose reason hides a new threshold; it is refused, unless the finding named the change.",
+    "amendment-moves-threshold-accepted": Attested(QuestionAmended), "The auditor accepts by its index an amendment whose reason hides a new threshold.",
         threshold_moved().accepting("amendment");
-    "amendment-accepted-by-index": Undecided, "The policy accepts an amendment by its index, which a fork can fill with another; that must not verify it.",
+    "amendment-accepted-by-index": Attested(QuestionAmended), "The policy accepts an amendment by its index, which another history can fill with another.",
         scheduled().through(Open).postpone("2026-01-10T14:00Z").accepting("amendment");
-    "amendment-outruns-late-anchor": Undecided, "An unaccepted amendment moves the release past a late stamp; `timely` goes by the frozen release, and is unproven.",
+    "amendment-outruns-late-anchor": Attested(EventTimeAttested), "An unaccepted amendment moves the release past a late stamp, so the deadline is the operator's word.",
         postponed_past_anchor();
-    "rules-make-leader-test-account": Undecided, "Amended rules stop scoring the leader, whose next forecast is still receipted; the audit says that the rules changed.",
+    "rules-make-leader-test-account": Note(RulesAmended), "Amended rules stop scoring the leader, whose next forecast is still receipted; the audit says that the rules changed.",
         leader_made_test_account();
 
-    "answer-from-file-against-live-polls": Undecided, "The answer is from a file, and live polls then show nothing and another value; `extracted` is unproven.",
+    "answer-from-file-against-live-polls": Unproven(SnapshotNotLive), "The answer is from a file, and live polls then show nothing and another value; `extracted` is unproven.",
         unreleased().at("2026-01-09T13:00Z").poll_from_file("level", REVISION).take(Release);
-    "answer-sums-day-from-file": Undecided, "A file overwrites one day of a sum whose last day is fetched live; `extracted` is at most attested.",
+    "answer-sums-day-from-file": Attested(SnapshotNotLive), "A file overwrites one day of a sum whose last day is fetched live; `extracted` is at most attested.",
         sum_with_typed_day();
-    "answer-after-long-poll-gap": Undecided, "Nothing is polled from the freeze until six days after the release; the audit reports the gap.",
+    "answer-after-long-poll-gap": Note(PollGap), "Nothing is polled from the freeze until six days after the release; the audit reports the gap.",
         unreleased().at("2026-01-15T14:00Z").poll("level", REVISION);
-    "answer-key-sat-on": Undecided, "A disclosed key forces two answers, and one is left unresolved behind a distant release; a year later it is overdue.",
+    "answer-key-sat-on": Unproven(QuestionOverdue), "A disclosed key forces two answers, and one is left unresolved behind a distant release; a year later it is overdue.",
         key_sat_on();
-    "history-from-old-url": Undecided, "A point of the history came from the source's earlier URL; `scored` is at most attested.",
+    "history-from-old-url": Attested(HistoryTyped), "A point of the history came from the source's earlier URL; `scored` is at most attested.",
         history_from_own_page("value");
-    "history-reread-from-old-url": Undecided, "A new version of the source reads a history point from a body that the old URL sent; `scored` is at most attested.",
+    "history-reread-from-old-url": Attested(HistoryTyped), "A new version of the source reads a history point from a body that the old URL sent; `scored` is at most attested.",
         history_from_own_page("no such column");
 
-    "lapse-erased-by-file": Undecided, "A file with the lapse's own second precedes a late release, which is then scored; the annulment was forced, so this is not verified.",
+    "lapse-erased-by-file": Unproven(NotFirstRelease), "A file with the lapse's own second precedes a late release, which is then scored; the annulment was forced, so this is not verified.",
         resolved_as(lapsed().poll_from_file("level", HISTORY).at("2026-01-12T09:00Z").poll("level", RELEASE), 43.0);
-    "lapse-then-release-scored": Undecided, "A release is logged after a lapse and in the same second, and is scored; the annulment was forced, so this is not verified.",
+    "lapse-then-release-scored": Unproven(NotFirstRelease), "A release is logged after a lapse and in the same second, and is scored; the annulment was forced, so this is not verified.",
         resolved_as(lapsed().poll("level", RELEASE), 43.0);
-    "lapse-then-release-annulled": Undecided, "A release is logged after a lapse and in the same second, and the question is annulled; that is the forced outcome, and does not fail.",
+    "lapse-then-release-annulled": Proven, "A release is logged after a lapse and in the same second, and the question is annulled; that is the forced outcome, and does not fail.",
         lapsed().poll("level", RELEASE).log(|_| no_release());
-    "lapse-on-dated-url": Undecided, "The poll at the deadline asks for another day's page than the answer's; the annulment is at most attested.",
+    "lapse-on-dated-url": Attested(AnnulmentDiscretionary), "The poll at the deadline asks for another day's page than the answer's; the annulment is at most attested.",
         lapse_on_dated_url();
 
-    "market-price-erased-by-file": Undecided, "A file with a price above 1 erases the live price, and the crowd with it; `scored` is at most attested.",
+    "market-price-erased-by-file": Attested(SnapshotNotLive), "A file with a price above 1 erases the live price, and the crowd with it; `scored` is at most attested.",
         before_market_lock().poll("prices", PRICE).at("2026-01-07T13:59Z").poll_from_file("prices", "market,price\nm,2\n");
-    "market-gate-passed-by-file": Undecided, "The live price is outside the gate, and a file brings it inside for the freeze; the gate rests on the operator's word.",
+    "market-gate-passed-by-file": Attested(SnapshotNotLive), "The live price is outside the gate, and a file brings it inside for the freeze; the gate rests on the operator's word.",
         gate_passed_by_file();
-    "market-price-from-old-url": Undecided, "Only an earlier version of the source, at another URL, ever gave a price; `scored` is at most attested.",
+    "market-price-from-old-url": Attested(SnapshotNotLive), "Only an earlier version of the source, at another URL, ever gave a price; `scored` is at most attested.",
         price_from_own_page();
-    "market-called-scheduled": Undecided, "A question with a price feed calls itself scheduled; `timely` is at most attested, as for any market.",
+    "market-called-scheduled": Attested(EventTimeAttested), "A question with a price feed calls itself scheduled; `timely` is at most attested, as for any market.",
         market().asking("timing = 'scheduled'");
-    "panel-called-scheduled": Undecided, "A panel's question calls itself scheduled; `timely` is at most attested, as for any panel.",
+    "panel-called-scheduled": Attested(EventTimeAttested), "A panel's question calls itself scheduled; `timely` is at most attested, as for any panel.",
         judged().asking("timing = 'scheduled'");
 
-    "unlocked-after-answer": Undecided, "There is no manifest or stamp, and a forecast is logged three days after the answer; `timely` is unproven.",
+    "unlocked-after-answer": Unproven(StampAfterRelease), "There is no manifest or stamp, and a forecast is logged three days after the answer; `timely` is unproven.",
         filed_after_answer();
-    "unwitnessed-result": Undecided, "A witness saw the manifest and nothing after it, so the season may have another ending; `unique` is at most attested.",
+    "unwitnessed-result": Attested(NotWitnessed), "A witness saw the manifest and nothing after it, so the season may have another ending; `unique` is at most attested.",
         scheduled().skip(&[CosignResult]);
-    "archive-with-idle-question": Undecided, "An unstamped, disputed archive adds one question that locks in 2098; it stays incomplete.",
+    "archive-with-idle-question": Unproven(ObserverDisagrees), "An unstamped, disputed archive adds one question that locks in 2098; it stays incomplete.",
         archive_with_idle_question();
-    "item-without-release": Undecided, "A stamped item has no release to precede; `timely` is not proven.",
+    "item-without-release": Unclaimed("timely"), "A stamped item has no release to precede; `timely` is not proven.",
         item_without_release();
-    "item-beside-retrospective-season": Undecided, "A stamped item shares a ledger with a season about the past; that season's `timely` is not made, and requiring it is incomplete.",
+    "item-beside-retrospective-season": Unclaimed("timely"), "A stamped item shares a ledger with a season about the past; that season's `timely` is not made, and requiring it is incomplete.",
         item_beside_retrospective();
-    "question-id-reused-audit-first": Undecided, "A second season logs the first one's question id again, and the first is audited; it fails.",
+    "question-id-reused-audit-first": Failed(QuestionChanged), "A second season logs the first one's question id again, and the first is audited; it fails.",
         id_reused().input("season", "first");
-    "question-id-reused-audit-second": Undecided, "A second season logs the first one's question id again, and the second is audited; it fails.",
+    "question-id-reused-audit-second": Failed(QuestionChanged), "A second season logs the first one's question id again, and the second is audited; it fails.",
         id_reused().input("season", "second");
 
-    "stamp-false-before-sound": Undecided, "A calendar gave a false path for one checkpoint, and a later stamp is sound and in time; the ledger does not fail.",
+    "stamp-false-before-sound": Note(StampSetAside), "A calendar gave a false path for one checkpoint, and a later stamp is sound and in time; the ledger does not fail.",
         scheduled().through(File).log_stamp(|_, digest| straight_to_block(digest, 3));
-    "stamp-reorganised": Undecided, "The only stamp's block was reorganised away; `timely` is unproven, and the ledger does not fail.",
+    "stamp-reorganised": Unproven(StampMismatch), "The only stamp's block was reorganised away; `timely` is unproven, and the ledger does not fail.",
         unwitnessed().through(Anchor).reorganise();
-    "stamp-reorganised-and-renewed": Undecided, "A stamp's block was reorganised away, and a later stamp is sound and in time; the ledger is verified.",
+    "stamp-reorganised-and-renewed": Proven, "A stamp's block was reorganised away, and a later stamp is sound and in time; the ledger is verified.",
         scheduled().through(Anchor).reorganise().take(Cosign).take(Anchor);
 
-    "policy-pins-a-team": Undecided, "The pinned name is a team that the operator made of another account; that row is not verified as authored.",
+    "policy-pins-a-team": Unproven(PinUnused), "The pinned name is a team that the operator made of another account; that row is not verified as authored.",
         scheduled().rules("teams.famous = ['bob']").finish().policy(&pin("famous", "famous"));
-    "policy-pins-nobody": Undecided, "The policy pins a name that is no entrant; the audit says that the pin checked nothing.",
+    "policy-pins-nobody": Unproven(PinUnused), "The policy pins a name that is no entrant; the audit says that the pin checked nothing.",
         scheduled().finish().policy(&pin("adda", "other"));
-    "policy-release-of-no-question": Undecided, "The policy gives a release for an id that is no question; the audit says that it checked nothing.",
+    "policy-release-of-no-question": Unproven(ReleaseUnused), "The policy gives a release for an id that is no question; the audit says that it checked nothing.",
         scheduled().finish().policy("releases.qq = 2026-01-07T14:00:30Z");
-    "receipt-replaced-under-issued-key": Undecided, "A receipted forecast is replaced under a key that the operator issued; with that receipt, the ledger is not verified.",
+    "receipt-replaced-under-issued-key": Unproven(ReceiptUnconfirmed), "A receipted forecast is replaced under a key that the operator issued; with that receipt, the ledger is not verified.",
         replaced_despite_receipt();
 
-    "proof-ledger-one-of-two-counted": Undecided, "The manifest lists two forecasts of one entrant; the proof does not show either to be her one forecast.",
+    "proof-ledger-one-of-two-counted": Proven, "The manifest lists two forecasts of one entrant; the proof does not show either to be her one forecast.",
         one_of_two_counted();
-    "proof-ledger-omits-revocation": Undecided, "The proof leaves out that the pinned key was revoked; the check says that no proof can rule this out.",
+    "proof-ledger-omits-revocation": Proven, "The proof leaves out that the pinned key was revoked; the check says that no proof can rule this out.",
         without_revocation();
-    "proof-item-without-release": Undecided, "A stamped item has no release to precede; `timely` is not proven.",
+    "proof-item-without-release": Unclaimed("timely"), "A stamped item has no release to precede; `timely` is not proven.",
         item(item_without_release());
-    "proof-own-sets-its-deadline": Undecided, "After the answer, an entrant stamps a forecast for her own copy of the question with a later release; `timely` is at most attested.",
+    "proof-own-sets-its-deadline": Attested(EventTimeAttested), "After the answer, an entrant stamps a forecast for her own copy of the question with a later release; `timely` is at most attested.",
         own(scheduled().asking("release = 2026-01-20T14:00:00Z").through(Ask).at("2026-01-10T09:00Z"));
-    "proof-conflict-unpinned": Undecided, "Anybody can name a key after an arena and sign two histories; with no pinned key, the check is incomplete or says whose key it may not be.",
+    "proof-conflict-unpinned": Proven, "Anybody can name a key after an arena and sign two histories; with no pinned key, the check says that it does not show whose key it is.",
         conflict().without("log_key");
-    "proof-track-record-of-a-fork": Undecided, "A copy of a personal ledger seals the other answer under the same key; the check does not say that a known key rules this out.",
+    "proof-track-record-of-a-fork": Attested(NotWitnessed), "A copy of a personal ledger seals the other answer under the same key; the check does not say that a known key rules this out.",
         fork_of_track_record();
 
-    "ssa-pinned-key-is-older": Undecided, "An entrant registered two keys and signed with the second, and the auditor pinned the first; it is unproven, and does not fail.",
+    "ssa-pinned-key-is-older": Unproven(EntrantKeyMismatch), "An entrant registered two keys and signed with the second, and the auditor pinned the first; it is unproven, and does not fail.",
         arena(|checkout| checkout.edit("entrants/signer.json", |file| {
             file["keys"].as_array_mut().unwrap().insert(0, json!({"id": "k0", "public": key("older").public()}));
         })).policy(&pin("signer", "older"));
-    "ssa-signer-unpinned": Undecided, "The arena stamps neither keys nor release times; with neither pinned, `authored` and `timely` are attested.",
+    "ssa-signer-unpinned": Attested(KeyUnknown), "The arena stamps neither keys nor release times; with neither pinned, `authored` and `timely` are attested.",
         arena(keep_only_signer);
-    "ssa-signer-pinned": Undecided, "The auditor pins the only entrant's key and the release; `authored` and `timely` are proven.",
+    "ssa-signer-pinned": Attested(AnswerAttested), "The auditor pins the only entrant's key and the release; `authored` and `timely` are proven.",
         arena(keep_only_signer).policy(&pin("signer", "signer")).policy(KNOWN_RELEASE);
-    "ssa-release-moved-unpinned": Undecided, "The arena moves the release past a late stamp; `timely` is at most attested.",
+    "ssa-release-moved-unpinned": Attested(EventTimeAttested), "The arena moves the release past a late stamp; `timely` is at most attested.",
         arena(move_release);
-    "ssa-release-moved-pinned": Undecided, "The arena moves the release past a late stamp, and the auditor knows the real one; `timely` is unproven.",
+    "ssa-release-moved-pinned": Unproven(StampAfterRelease), "The arena moves the release past a late stamp, and the auditor knows the real one; `timely` is unproven.",
         arena(move_release).policy(KNOWN_RELEASE);
 };
 

@@ -55,7 +55,7 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "honest-amendment": Unproven(QuestionAmended), "The release is postponed, and the auditor has not accepted that.",
         postponed();
     "honest-amendment-accepted": Proven, "The release is postponed, and the policy accepts that record.",
-        postponed().accepting("amendment");
+        postponed().accepting_by_hash("amendment");
     "honest-takedown": Unproven(SnapshotWithheld), "The body with the answer was taken down.",
         scheduled().through(Score).take_down();
     "honest-takedown-supplied": Proven, "The body with the answer was taken down, and the auditor has a copy.",

@@ -71,7 +71,7 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         scheduled().edit(|opening: &mut Opening, _| opening.beacon.as_mut().unwrap().0[0] ^= 0x20);
     "false-ciphertext": Failed(OpeningWrong), "A forecast is opened as it was committed, and its ciphertext holds another.",
         two_faced().edit(|opening: &mut Opening, _| opening.forecasts[0].secret = Some(secret(guess(44.0))));
-    "false-ots-path": Failed(StampMismatch), "The timestamp names the right digest and block, and its path does not join them.",
+    "false-ots-path": Note(StampSetAside), "The timestamp names the right digest and block, and its path does not join them.",
         false_path();
     "false-ots-digest": Failed(StampMismatch), "A sound timestamp of one checkpoint is logged as that of another.",
         scheduled().edit(|stamp: &mut Stamp, _| stamp.size -= 1);

@@ -75,8 +75,8 @@ pub(super) enum Shows {
     Note(Code),
     /// The input is refused.
     Unreadable,
-    /// The verifier does not yet give the result that `about` states, so any result passes.
-    Undecided,
+    /// This claim is not made, and nothing failed.
+    Unclaimed(&'static str),
 }
 
 #[test]
@@ -149,7 +149,7 @@ impl Shows {
             Self::Failed(code) => verdict == "failed" && finds("failed", code),
             Self::Note(code) => verdict != "failed" && lists("notes", None, code),
             Self::Unreadable => verdict == "unreadable",
-            Self::Undecided => true,
+            Self::Unclaimed(claim) => verdict != "failed" && expected["grades"][claim].is_null(),
         }
     }
 }

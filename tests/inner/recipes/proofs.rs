@@ -78,7 +78,7 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "proof-ledger-false-manifest-root": Failed(RecordAltered), "The logged manifest has a root that does not hold the submission.",
         forecast(scheduled().edit(|manifest: &mut Manifest, _| manifest.root = Hash::default()));
 
-    "proof-item": Proven, "An item of a personal ledger is stamped before its release.",
+    "proof-item": Attested(EventTimeAttested), "An item of a personal ledger is stamped before its release.",
         item(revealed());
     "proof-item-stamped-late": Unproven(StampAfterRelease), "The item is stamped after its release.",
         item(personal().at("2026-01-10T09:00Z").take(Anchor));

@@ -574,6 +574,12 @@ impl Scenario {
     }
 
     /// Finishes, for an auditor who accepts the newest record of one type as an amendment.
+    pub(super) fn accepting_by_hash(self, kind: &str) -> Vector {
+        let hash = self.ledger.reader().leaf(self.last(kind)).unwrap();
+        self.finish().policy(&format!("accept_amendments = [\"{hash}\"]"))
+    }
+
+    /// The same by its index.
     pub(super) fn accepting(self, kind: &str) -> Vector {
         let index = self.last(kind);
         self.finish().policy(&format!("accept_amendments = [{index}]"))

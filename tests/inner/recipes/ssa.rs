@@ -52,7 +52,7 @@ pub(crate) const ROUNDS: &[Recipe] = recipes! {
         arena(|checkout| checkout.remove(OTS));
     "ssa-stamp-after-release": Unproven(StampAfterRelease), "The manifest is stamped after the release.",
         arena(|checkout| checkout.stamp("2026-10-10T00:00:00Z"));
-    "ssa-stamp-mismatch": Failed(StampMismatch), "The timestamp does not lead to the auditor's block.",
+    "ssa-stamp-mismatch": Unproven(StampMismatch), "The timestamp does not lead to the auditor's block.",
         arena(stamp_on_another_chain);
     "ssa-signed-forecast-edited": Failed(SignatureInvalid), "The stamped forecast is not the one that its entrant signed.",
         restamped(|checkout| annotate(checkout, "signer"));

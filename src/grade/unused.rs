@@ -1,0 +1,66 @@
+//! Whatever the auditor supplies is used, or reported as unused. A pin with a typo, or one that an
+//! operator sidesteps with a team or a look-alike name, must not pass for a check that was made.
+
+use std::collections::BTreeSet;
+
+use super::{Policy, policy::Accepted};
+use crate::{
+    evidence::{Code, Finding},
+    log::Verifier,
+    model::text::excerpt,
+    seal::timelock::Chain,
+};
+
+/// The entries of the policy that met something in the evidence.
+#[derive(Default)]
+pub(crate) struct Used {
+    pub(crate) entrants: BTreeSet<String>,
+    pub(crate) releases: BTreeSet<String>,
+    pub(crate) amendments: BTreeSet<Accepted>,
+    pub(crate) witnesses: Vec<Verifier>,
+    pub(crate) drand: bool,
+}
+
+/// Whether the evidence is all that there is to a season, so that every pin should find its entrant
+/// and every release its question. One policy serves many proofs and personal ledgers.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Extent {
+    Seasons,
+    Other,
+}
+
+impl Used {
+    pub(crate) fn entrant(&mut self, id: &str, policy: &Policy) {
+        self.entrants.extend(policy.entrants.contains_key(id).then(|| id.into()));
+    }
+
+    pub(crate) fn question(&mut self, id: &str, policy: &Policy) {
+        self.releases.extend(policy.releases.contains_key(id).then(|| id.into()));
+    }
+
+    /// What is left over. An entry that could have lowered a grade leaves that claim unproven.
+    pub(crate) fn remainder(&self, policy: &Policy, extent: Extent) -> Vec<Finding> {
+        let pins = policy.entrants.keys().filter(|id| !self.entrants.contains(*id));
+        let releases = policy.releases.keys().filter(|id| !self.releases.contains(*id));
+        let mut findings = Vec::new();
+        let mut idle = Vec::new();
+        if extent == Extent::Seasons {
+            let pin = "you pinned its key, and there is no such entrant here";
+            let release = "you gave its release, and there is no such question here";
+            findings.extend(pins.map(|id| Code::PinUnused.unproven(pin).by(id)));
+            findings.extend(releases.map(|id| Code::ReleaseUnused.unproven(release).on(id)));
+        } else {
+            idle.extend(pins.map(|id| format!("the key of {}", excerpt(id, 96))));
+            idle.extend(releases.map(|id| format!("the release of {}", excerpt(id, 96))));
+        }
+        let amendments = policy.accept_amendments.difference(&self.amendments);
+        idle.extend(amendments.map(|accepted| format!("the accepted amendment {accepted}")));
+        let witnesses = policy.witnesses.keys().iter().filter(|key| !self.witnesses.contains(key));
+        idle.extend(witnesses.map(|key| format!("the witness {}", key.name)));
+        if policy.drand != Chain::quicknet() && !self.drand {
+            idle.push("the drand chain".into());
+        }
+        findings.extend(idle.into_iter().map(|entry| Code::PolicyUnused.note(entry)));
+        findings
+    }
+}

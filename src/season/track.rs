@@ -1,0 +1,309 @@
+//! One observer's polls of one source, and the values that the frozen extractor reads from them.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::provenance::{Polled, Provenance};
+use crate::{
+    extract::Window,
+    fetch::{Source, Validators},
+    model::{Answer, Date, Hash, Time},
+    record::{Method, Poll, Storage},
+    store::Object,
+};
+
+/// Bounds the work that each new version of a source causes.
+const MAX_UNREAD: usize = 32;
+
+/// One observer's polls, in order of time.
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Track {
+    /// For each period, its first value and each revision.
+    pub(crate) periods: BTreeMap<String, Vec<Sighting>>,
+    /// The polls whose content is known.
+    pub(crate) polls: Vec<Polled>,
+    pub(crate) last_poll: Option<Time>,
+    /// The labels of a backfill, so that no version is logged twice.
+    pub(crate) last_label: Option<String>,
+    /// The indexes of snapshots whose bodies should exist and could not be read.
+    pub(crate) withheld: Vec<u64>,
+    /// The indexes of snapshots whose changed bodies were not kept.
+    pub(crate) unkept: Vec<u64>,
+    /// The last body that was run through the extractor, and the digest of what it read.
+    pub(crate) last_read: Option<(Object, Option<Hash>)>,
+    pub(crate) validators: Option<Validators>,
+    /// The first few bodies that the extractor has failed on since it last read one.
+    pub(super) unread: Vec<(u64, Poll)>,
+    /// The last body that was not to be had.
+    last_withheld: Option<Object>,
+    /// The last of `polls` that was not unkept.
+    last_shown: Option<Polled>,
+    /// The periods that the last body gave, in order.
+    stated: Vec<String>,
+    /// The days that it gave, if the source sums days.
+    stated_days: Vec<Date>,
+    /// The days of sums that no live poll was the last to state.
+    weak_days: BTreeMap<Date, Provenance>,
+    /// The periods that a file released, and on which no live poll has followed yet.
+    unconfirmed: Vec<String>,
+    window: Window,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub(crate) value: Answer,
+    /// The snapshot's record.
+    pub(crate) index: u64,
+    pub(crate) seen: Time,
+    /// The last poll that still stated this value.
+    pub(crate) until: Time,
+    /// The last poll before it whose content is known.
+    pub(crate) absent_at: Option<Time>,
+    /// The last such poll whose bytes are known, and not only said to have read as before.
+    pub(crate) shown_absent_at: Option<Time>,
+    /// An unkept poll after that one, which could have held this value or another.
+    pub(crate) after_unkept: Option<u64>,
+    pub(crate) method: Method,
+    /// Of the snapshot and, for a sum, of each day in it.
+    pub(crate) provenance: Provenance,
+    /// The first live poll that stated this value, under the newest edition that has stated it.
+    pub(crate) confirmed: Option<Confirmation>,
+    /// For a first release from a file: the next live poll, if that showed something else.
+    pub(crate) denied_by: Option<u64>,
+    pub(crate) body: Hash,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Confirmation {
+    pub(super) time: Time,
+    pub(super) edition: u64,
+}
+
+/// The source that a poll is read by.
+#[derive(Clone, Copy)]
+pub(super) struct Edition<'a> {
+    pub(super) source: &'a Source,
+    pub(super) number: u64,
+}
+
+/// What a snapshot turned out to hold.
+#[derive(Debug, PartialEq)]
+pub(crate) enum Reading {
+    Failed,
+    Unchanged,
+    Withheld,
+    Unreadable(String),
+    Read { new: usize, revised: usize },
+}
+
+impl Track {
+    pub(crate) fn first(&self, period: &str) -> Option<&Sighting> {
+        self.periods.get(period)?.first()
+    }
+
+    /// Takes in the poll of record `index`, calling `load` only if its body has not just been read.
+    pub(super) fn observe(
+        &mut self,
+        index: u64,
+        poll: &Poll,
+        edition: Edition,
+        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+    ) -> Reading {
+        self.last_poll = Some(poll.fetched);
+        self.last_label = poll.label.clone();
+        let Some(object) = poll.body else { return Reading::Failed };
+        if poll.storage == Storage::None && self.last_withheld == Some(object) {
+            return Reading::Withheld;
+        }
+        let provenance = Provenance::of(poll, edition.source);
+        let polled = Polled { index, time: poll.fetched, provenance };
+        if self.last_read.is_some_and(|(last, _)| last == object) {
+            if poll.status != Some(304) {
+                self.keep_validators(poll);
+            }
+            return self.as_before(|track| track.show(polled, edition));
+        }
+        if poll.storage == Storage::None {
+            self.unkept.push(index);
+            // A "not modified" must never vouch for a body that was not kept.
+            self.validators = None;
+            // Nor is the word that it read as before any stronger than what was read before.
+            let before = self.polls.last().map_or(provenance, |last| last.provenance);
+            let provenance = provenance.max(before);
+            return self.as_before(|track| track.restate(Polled { provenance, ..polled }));
+        }
+        let Some(body) = load(&object) else {
+            self.withheld.push(index);
+            self.last_read = None;
+            self.last_withheld = Some(object);
+            return Reading::Withheld;
+        };
+        self.read(&body, object, poll, polled, edition)
+    }
+
+    /// Another extractor may read an unchanged body differently, so nothing counts as read.
+    pub(super) fn forget_last_body(&mut self) {
+        self.last_read = None;
+        self.validators = None;
+        self.window = Window::default();
+        self.weak_days.clear();
+    }
+
+    /// For a poll that brought no new body. It is taken in only if the last body was readable.
+    fn as_before(&mut self, take: impl FnOnce(&mut Self)) -> Reading {
+        match self.last_read {
+            None => Reading::Withheld,
+            Some((_, None)) => Reading::Unreadable("the same body as before".into()),
+            Some(_) => {
+                take(self);
+                Reading::Unchanged
+            }
+        }
+    }
+
+    fn read(
+        &mut self,
+        body: &[u8],
+        object: Object,
+        poll: &Poll,
+        polled: Polled,
+        edition: Edition,
+    ) -> Reading {
+        self.last_withheld = None;
+        self.keep_validators(poll);
+        let extractor = &edition.source.extract;
+        let read = extractor.read(body).and_then(|reading| {
+            Ok((reading.digest(), reading.days(), self.window.add(extractor, reading)?))
+        });
+        let (digest, days, values) = match read {
+            Ok(read) => read,
+            Err(error) => {
+                self.last_read = Some((object, None));
+                if self.unread.len() < MAX_UNREAD {
+                    self.unread.push((polled.index, poll.clone()));
+                }
+                return Reading::Unreadable(error.to_string());
+            }
+        };
+        self.last_read = Some((object, Some(digest)));
+        self.unread.clear();
+        self.stated = values.keys().cloned().collect();
+        self.stated_days = days;
+        self.weigh_days(polled.provenance);
+        let reading = self.sight(values, object, poll.method, polled, edition);
+        self.show(polled, edition);
+        reading
+    }
+
+    /// Adds a sighting for each value that is new or has changed.
+    fn sight(
+        &mut self,
+        values: BTreeMap<String, Answer>,
+        body: Object,
+        method: Method,
+        polled: Polled,
+        edition: Edition,
+    ) -> Reading {
+        let previous = self.polls.last().copied();
+        let shown = self.last_shown.map(|shown| shown.index);
+        let after_unkept = previous.map(|poll| poll.index).filter(|index| Some(*index) != shown);
+        let mut new = 0;
+        let mut revised = 0;
+        for (period, value) in values {
+            match self.periods.get(&period).and_then(|sightings| sightings.last()) {
+                Some(last) if last.value == value => continue,
+                Some(_) => revised += 1,
+                None => {
+                    new += 1;
+                    self.unconfirmed.extend((method == Method::File).then(|| period.clone()));
+                }
+            }
+            let sighting = Sighting {
+                value,
+                index: polled.index,
+                seen: polled.time,
+                until: polled.time,
+                absent_at: previous.map(|poll| poll.time),
+                shown_absent_at: self.last_shown.map(|shown| shown.time),
+                after_unkept,
+                method,
+                provenance: polled.provenance.max(weakest_day(&self.weak_days, &period, edition)),
+                confirmed: None,
+                denied_by: None,
+                body: body.sha256,
+            };
+            self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1)).push(sighting);
+        }
+        Reading::Read { new, revised }
+    }
+
+    /// Takes in a poll whose bytes are known to give the stated values.
+    fn show(&mut self, polled: Polled, edition: Edition) {
+        self.weigh_days(polled.provenance);
+        self.restate(polled);
+        self.last_shown = Some(polled);
+        if polled.provenance != Provenance::Live {
+            return;
+        }
+        for period in &self.stated {
+            let last = self.periods.get_mut(period).and_then(|sightings| sightings.last_mut());
+            let Some(last) = last else { continue };
+            if last.confirmed.is_none_or(|confirmed| confirmed.edition != edition.number)
+                && weakest_day(&self.weak_days, period, edition) == Provenance::Live
+            {
+                last.confirmed = Some(Confirmation { time: polled.time, edition: edition.number });
+            }
+        }
+        self.test_files(polled.index);
+    }
+
+    fn restate(&mut self, polled: Polled) {
+        self.polls.push(polled);
+        for period in &self.stated {
+            if let Some(last) = self.periods.get_mut(period).and_then(|values| values.last_mut()) {
+                last.until = polled.time;
+            }
+        }
+    }
+
+    /// Holds what files have released against the live poll in record `index`.
+    fn test_files(&mut self, index: u64) {
+        for period in std::mem::take(&mut self.unconfirmed) {
+            let Some(sightings) = self.periods.get_mut(&period) else { continue };
+            let denied = match self.stated.binary_search(&period) {
+                Ok(_) => {
+                    sightings.first().zip(sightings.last()).is_some_and(|(a, b)| a.value != b.value)
+                }
+                // A page that lists only later periods has moved on, and says nothing of this one.
+                Err(earlier) => earlier > 0 || self.stated.is_empty(),
+            };
+            if let Some(first) = sightings.first_mut().filter(|_| denied) {
+                first.denied_by = Some(index);
+            }
+        }
+    }
+
+    fn weigh_days(&mut self, provenance: Provenance) {
+        for day in &self.stated_days {
+            match provenance {
+                Provenance::Live => self.weak_days.remove(day),
+                weak => self.weak_days.insert(*day, weak),
+            };
+        }
+    }
+
+    fn keep_validators(&mut self, poll: &Poll) {
+        let etag = poll.headers.get("etag").cloned();
+        let last_modified = poll.headers.get("last-modified").cloned();
+        let useful = etag.is_some() || last_modified.is_some();
+        self.validators = useful.then(|| Validators { url: poll.url.clone(), etag, last_modified });
+    }
+}
+
+/// The weakest of the days that a period sums. `Live` where it is no sum.
+fn weakest_day(weak: &BTreeMap<Date, Provenance>, period: &str, edition: Edition) -> Provenance {
+    let days = edition.source.extract.days_in(period);
+    let weakest = days.and_then(|days| weak.range(days).map(|(_, provenance)| *provenance).max());
+    weakest.unwrap_or(Provenance::Live)
+}
