@@ -27,9 +27,7 @@ pub fn verify(target: &str, policy: &Policy) -> Result<Report, Error> {
 pub fn check(proof: &[u8], policy: &Policy) -> Result<Report, Error> {
     let (file, now) =
         (ProofFile::parse(proof).map_err(error)?, ProcessClock::new().map_err(error)?.now());
-    proof::check::check(&file, policy, now, &Network::default())
-        .map(|checked| checked.report)
-        .map_err(error)
+    proof::check::check(&file, policy, now, &Network::default()).map_err(error)
 }
 
 impl Policy {

@@ -4,10 +4,11 @@
 //! languages. The library offers the two verdicts: [`verify`] for a season and [`check`] for a proof.
 //!
 //! ```
-//! use foreseal::{Claim, Grade, Policy, Verdict};
+//! use foreseal::{Claim, Grade, Kind, Policy, Verdict};
 //!
 //! let policy = Policy::load("examples/sample/policy.toml")?;
 //! let report = foreseal::verify("ledger", &policy)?;
+//! assert_eq!(report.kind(), Kind::Ledger);
 //! assert_eq!(report.verdict(), Verdict::Verified);
 //! assert_eq!(report.grade(Claim::Timely), Some(Grade::Proven));
 //! # Ok::<(), foreseal::Error>(())
@@ -48,7 +49,7 @@ mod store;
 mod tests;
 
 pub use api::{Error, check, verify};
-pub use audit::Report;
+pub use audit::{Kind, Report};
 pub use cli::run;
 pub use evidence::{Claim, Code, Finding};
 pub use grade::Policy;

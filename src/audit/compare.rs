@@ -41,6 +41,7 @@ impl Matched {
     }
 
     pub(super) fn report(self, report: &mut Report) {
+        report.losses += self.losses;
         report.count(["published loss re-derived", "published losses re-derived"], self.losses);
         report.count(["skill re-derived", "skills re-derived"], self.skills);
     }

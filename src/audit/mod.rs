@@ -14,8 +14,8 @@ use std::{
 };
 
 pub(crate) use arenas::{Missing, Temporal};
-pub use report::Report;
-pub(crate) use report::{Item, Release, SeasonInfo, SourceReport};
+pub(crate) use report::{Item, Questions, Release, SeasonInfo, SourceReport};
+pub use report::{Kind, Report};
 pub(crate) use target::{Target, TargetError};
 
 use crate::{
@@ -98,7 +98,8 @@ pub(crate) fn audit(
 ) -> Result<Report, AuditError> {
     let headers = Chain::open(&policy.bitcoin, http)?;
     let context = Context { policy, options, headers: headers.as_deref() };
-    let mut report = Report::new(policy, options.now);
+    let kind = if let Target::Ledger(_) = target { Kind::Ledger } else { Kind::Arena };
+    let mut report = Report::new(kind, policy, options.now);
     match target {
         Target::Ledger(files) => ledger::audit(files, &context, &mut report)?,
         Target::Foreign(tree) => {

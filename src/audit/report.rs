@@ -1,6 +1,11 @@
 //! The result of an audit, which every form of output draws from.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
+
+use serde::Serialize;
 
 use super::Context;
 use crate::{
@@ -17,6 +22,7 @@ use crate::{
 
 /// What an audit found.
 pub struct Report {
+    pub(crate) kind: Kind,
     /// What was audited: a checkpoint, or a git commit.
     pub(crate) subject: String,
     pub(crate) checkpoint: Option<(Checkpoint, Verifier)>,
@@ -26,6 +32,11 @@ pub struct Report {
     pub(crate) used: Used,
     /// How many of each thing were checked, under a singular and a plural name.
     pub(crate) checked: Vec<([&'static str; 2], u64)>,
+    pub(crate) questions: Questions,
+    /// The questions that a panel answers.
+    pub(crate) judged: BTreeSet<String>,
+    /// How many published losses were re-derived.
+    pub(crate) losses: u64,
     pub(crate) trusted: Vec<String>,
     pub(crate) seasons: Vec<SeasonInfo>,
     /// As much of each question as `Options::keep` asks for, in the order in which boards count them.
@@ -33,6 +44,38 @@ pub struct Report {
     pub(crate) sources: Vec<SourceReport>,
     pub(crate) items: Vec<Item>,
     pub(crate) conflicts: Vec<Conflict>,
+    /// For a proof file. It is empty if anything failed, so that nobody quotes a forgery.
+    pub(crate) shows: Vec<String>,
+    pub(crate) does_not_show: Vec<String>,
+    pub(crate) existed_by: Option<Bound>,
+}
+
+/// What a report is about. A verified [`Kind::Conflict`] says the opposite of any other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// A whole ledger: seasons, an archive or a personal ledger.
+    Ledger,
+    /// Another arena's files.
+    Arena,
+    /// The proof of one forecast or item in a ledger.
+    LedgerProof,
+    /// The proof of a forecast that its entrant stamped alone.
+    OwnProof,
+    /// The proof of a forecast in the Social Simulation Arena.
+    SsaProof,
+    /// A whole personal ledger in one file.
+    TrackRecord,
+    /// Evidence of misconduct: one key signed two histories.
+    Conflict,
+}
+
+/// How far the questions have come.
+#[derive(Clone, Copy, Debug, Default, Serialize)]
+pub(crate) struct Questions {
+    pub(crate) scored: u64,
+    pub(crate) pending: u64,
+    pub(crate) annulled: u64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -77,6 +120,27 @@ impl Report {
         self.findings.verdict(&self.policy)
     }
 
+    /// What was checked. Look at this before you act on a verdict.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// Which ledger, forecast or key the report is about. It quotes the evidence, so treat it as
+    /// untrusted text. It is empty for a proof that failed before it named one.
+    pub fn subject(&self) -> &str {
+        &self.subject
+    }
+
+    /// What a proof file shows, in words that may quote it. Empty for a whole ledger or arena.
+    pub fn shows(&self) -> &[String] {
+        &self.shows
+    }
+
+    /// What a proof file leaves open, even if it is verified.
+    pub fn does_not_show(&self) -> &[String] {
+        &self.does_not_show
+    }
+
     /// The grade of a claim, or `None` if it is not made.
     pub fn grade(&self, claim: Claim) -> Option<Grade> {
         self.findings.grade(claim)
@@ -92,8 +156,9 @@ impl Report {
         self.findings.list().iter().filter(|finding| finding.code.claim().is_none())
     }
 
-    pub(crate) fn new(policy: &Policy, as_of: Time) -> Self {
+    pub(crate) fn new(kind: Kind, policy: &Policy, as_of: Time) -> Self {
         Self {
+            kind,
             subject: String::new(),
             checkpoint: None,
             as_of,
@@ -107,6 +172,12 @@ impl Report {
             sources: Vec::new(),
             items: Vec::new(),
             conflicts: Vec::new(),
+            shows: Vec::new(),
+            does_not_show: Vec::new(),
+            existed_by: None,
+            questions: Questions::default(),
+            judged: BTreeSet::new(),
+            losses: 0,
         }
     }
 
@@ -177,5 +248,29 @@ impl Report {
         }
         self.sort_cases();
         self.findings.sort();
+    }
+}
+
+impl Kind {
+    /// What JSON calls the kind of a proof file.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Ledger | Self::LedgerProof => "ledger",
+            Self::Arena => "arena",
+            Self::OwnProof => "own",
+            Self::SsaProof => "ssa",
+            Self::TrackRecord => "track-record",
+            Self::Conflict => "conflict",
+        }
+    }
+}
+
+impl Questions {
+    pub(super) fn add(&mut self, annulled: bool, scored: bool) {
+        match (annulled, scored) {
+            (true, _) => self.annulled += 1,
+            (false, true) => self.scored += 1,
+            (false, false) => self.pending += 1,
+        }
     }
 }

@@ -155,8 +155,11 @@ impl ViewArgs {
         let keep = if self.what_if == WhatIf::default() { keep } else { Keep::Forecasts };
         let mut report = match (&self.losses, &self.target) {
             (Some(path), _) => {
-                let mut report =
-                    Report::new(&self.audit.trust.policy()?, self.audit.options(keep)?.now);
+                let mut report = Report::new(
+                    crate::Kind::Arena,
+                    &self.audit.trust.policy()?,
+                    self.audit.options(keep)?.now,
+                );
                 report.cases = losses::read(&disk::read(path, MAX_OBJECT)?)
                     .context(path.display().to_string())?;
                 report.seasons.push(SeasonInfo {

@@ -14,7 +14,7 @@ use super::{
     writer::{ConfigArg, clock},
 };
 use crate::{
-    audit::Target,
+    audit::{Report, Target},
     import::Layout,
     input::json,
     log::conflict::Conflict,
@@ -26,10 +26,7 @@ use crate::{
         entrant::Kept,
         prove::{Wanted, plain_files},
     },
-    proof::{
-        Evidence, MAX_PROOF, ProofFile,
-        check::{self, Checked},
-    },
+    proof::{Evidence, MAX_PROOF, ProofFile, check},
     report,
     store::disk,
 };
@@ -157,9 +154,9 @@ impl Prove {
             })
             .transpose()?;
         let file = ProofFile::new(evidence);
-        let checked = check::check(&file, &policy, now, &http)?;
+        let report = check::check(&file, &policy, now, &http)?;
         if let Some(finding) =
-            checked.report.findings().find(|finding| finding.grade == crate::Grade::Failed)
+            report.findings().find(|finding| finding.grade == crate::Grade::Failed)
         {
             print::note(format!(
                 "error: no proof is written, since it would fail: {}",
@@ -173,9 +170,7 @@ impl Prove {
             files.iter().try_for_each(|(name, bytes)| print::file(&folder.join(name), bytes))?;
         }
         print::result(format!("wrote {} ({} bytes)", self.output.display(), bytes.len()))?;
-        for finding in
-            checked.report.findings().filter(|finding| finding.grade == crate::Grade::Unproven)
-        {
+        for finding in report.findings().filter(|finding| finding.grade == crate::Grade::Unproven) {
             print::note(format!("note: it is not enough yet: {}", report::terminal::line(finding)));
         }
         Ok(ExitCode::SUCCESS)
@@ -193,13 +188,13 @@ impl Check {
     }
 }
 
-pub(super) fn tell(checked: &Checked, json: bool) -> Result<ExitCode> {
+pub(super) fn tell(report: &Report, json: bool) -> Result<ExitCode> {
     if json {
-        print::json(&report::proof::json(checked))
+        print::json(&report::proof::json(report))
     } else {
-        print::result(report::proof::text(checked))
+        print::result(report::proof::text(report))
     }?;
-    Ok(checked.report.verdict().exit_status().into())
+    Ok(report.verdict().exit_status().into())
 }
 
 pub(super) fn write_conflict(path: &Path, conflict: Conflict) -> Result<()> {

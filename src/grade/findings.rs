@@ -1,6 +1,6 @@
 //! What the outcomes of all subjects add up to: a grade for each claim, and the verdict.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -24,8 +24,7 @@ struct Tally {
     lowest: Option<Grade>,
     /// Whether one of the subjects that the audit is about has a grade.
     made: bool,
-    /// How many subjects each exemption excused.
-    excused: BTreeMap<Exemption, u64>,
+    excused: BTreeSet<Exemption>,
 }
 
 impl Findings {
@@ -47,7 +46,7 @@ impl Findings {
         grade.into_iter().for_each(|grade| tally.lower(grade));
         match outcome.standing {
             Standing::Proven(checks) => tally.passed += checks.get(),
-            Standing::NotClaimed(exemption) => *tally.excused.entry(exemption).or_default() += 1,
+            Standing::NotClaimed(exemption) => _ = tally.excused.insert(exemption),
             Standing::Short(first, more) => self.add_all([first].into_iter().chain(more)),
         }
     }
@@ -71,9 +70,7 @@ impl Findings {
             ours.passed += theirs.passed;
             ours.lowest = ours.lowest.into_iter().chain(theirs.lowest).min();
             ours.made |= theirs.made;
-            for (exemption, subjects) in theirs.excused {
-                *ours.excused.entry(exemption).or_default() += subjects;
-            }
+            ours.excused.extend(theirs.excused);
         }
     }
 
@@ -108,8 +105,13 @@ impl Findings {
     /// The grade that a claim's own checks give, before its inputs are considered.
     pub(crate) fn own_grade(&self, claim: Claim) -> Option<Grade> {
         let tally = self.claims.get(&claim)?;
-        let whole = tally.made && !tally.excused.keys().any(|why| why.leaves_a_hole());
+        let whole = tally.made && !tally.excused.iter().any(|why| why.leaves_a_hole());
         tally.lowest.filter(|lowest| whole || *lowest < Grade::Attested)
+    }
+
+    /// The weightiest reason for which some subject was excused from a claim.
+    pub(crate) fn exemption(&self, claim: Claim) -> Option<Exemption> {
+        self.claims.get(&claim)?.excused.first().copied()
     }
 
     /// Findings and notes.

@@ -55,7 +55,7 @@ enum Standing {
     NotClaimed(Exemption),
 }
 
-/// Why a claim is not made of a subject. `specs/findings.md` lists these.
+/// Why a claim is not made of a subject, from the weightiest reason on. `specs/findings.md` lists these.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Exemption {

@@ -141,7 +141,7 @@ pub fn proof(data: &[u8]) {
         ChainSettings { network: Network::Regtest, min_work_bits: 0, ..ChainSettings::default() };
     let policy = Policy { bitcoin, ..Policy::default() };
     let Ok(checked) = check(&file, &policy, Time::from_unix(NOW), &Offline) else { return };
-    assert!(checked.report.verdict() != crate::Verdict::Failed || checked.shows.is_empty());
+    assert!(checked.verdict() != crate::Verdict::Failed || checked.shows.is_empty());
     let text = report::proof::text(&checked);
     assert!(!text.contains(|c: char| c.is_control() && c != '\n'), "{text:?}");
 }

@@ -2,35 +2,22 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Evidence, OwnStamp, ProofFile, TRACK_RECORD, Timestamp};
+use super::{Evidence, OwnStamp, ProofFile, Timestamp};
 use crate::{
     anchor::{Chain, Coverage, Proof, ProofError},
-    audit::{self, AuditError, Context, Options, Report, Target},
+    audit::{self, AuditError, Context, Kind, Options, Report, Target},
     evidence::{Claim, Code, Finding},
-    grade::{
-        Bound, Deadline, Existence, Policy, ProofGrades, authored, intact, timely, unused::Extent,
-    },
+    grade::{Deadline, Existence, Policy, ProofGrades, authored, intact, timely, unused::Extent},
     log::{conflict::Conflict, merkle},
-    model::{Bytes, Grade, Hash, Time, text::count, time::span},
+    model::{Bytes, Grade, Hash, Time, Verdict, text::count, time::span},
     net::Http,
     record::{Oracle, Payload, Question, Record, Secret, Submission, Timing, canonical},
     store::{Files, ReadError},
 };
 
-/// A checked proof.
-pub(crate) struct Checked {
-    /// A verified `conflict` says the opposite of any other verified proof.
-    pub(crate) kind: &'static str,
-    pub(crate) report: Report,
-    /// Empty if anything failed, so that nobody quotes a forgery.
-    pub(crate) shows: Vec<String>,
-    pub(crate) does_not_show: Vec<String>,
-    pub(crate) existed_by: Option<Bound>,
-}
-
 pub(super) struct Checker<'a> {
     pub(super) context: &'a Context<'a>,
-    pub(super) checked: Checked,
+    pub(super) report: Report,
 }
 
 pub(crate) fn check(
@@ -38,18 +25,12 @@ pub(crate) fn check(
     policy: &Policy,
     now: Time,
     http: &dyn Http,
-) -> Result<Checked, AuditError> {
+) -> Result<Report, AuditError> {
     let (options, headers) =
         (Options { now, ..Options::default() }, Chain::open(&policy.bitcoin, http)?);
     let context = Context { policy, options: &options, headers: headers.as_deref() };
-    let checked = Checked {
-        kind: file.proof.kind(),
-        report: Report::new(policy, now),
-        shows: Vec::new(),
-        does_not_show: Vec::new(),
-        existed_by: None,
-    };
-    let mut checker = Checker { context: &context, checked };
+    let mut checker =
+        Checker { context: &context, report: Report::new(file.proof.kind(), policy, now) };
     let graded = match &file.proof {
         Evidence::Ledger(proof) => checker.in_ledger(proof).map(Some),
         Evidence::Own(proof) => checker.own_stamp(proof).map(Some),
@@ -64,26 +45,26 @@ pub(crate) fn check(
             )?));
         }
     };
-    let mut checked = checker.checked;
-    let findings = &mut checked.report.findings;
+    let mut report = checker.report;
+    let findings = &mut report.findings;
     findings.record(intact::checked(graded.as_ref().map_err(Finding::clone)));
     match graded {
         Ok(grades) => {
             grades.into_iter().for_each(|grades| grades.enter(findings));
-            checked.report.note_unused(Extent::Other);
+            report.note_unused(Extent::Other);
         }
         Err(_) => {
             if !matches!(file.proof, Evidence::Conflict(_)) {
                 findings.leave_unproven(&[Claim::Authored, Claim::Timely]);
             }
-            (checked.shows, checked.does_not_show, checked.existed_by) = Default::default();
+            (report.shows, report.does_not_show, report.existed_by) = Default::default();
         }
     }
-    Ok(checked)
+    Ok(report)
 }
 
 /// What the audit of a personal ledger says of its author's record.
-pub(crate) fn track_record(report: Report) -> Checked {
+pub(crate) fn track_record(report: Report) -> Report {
     let (items, mut shows) = (&report.items, Vec::new());
     let (opened, unnamed) = (
         items.iter().filter(|item| item.name.is_some()).count(),
@@ -100,7 +81,7 @@ pub(crate) fn track_record(report: Report) -> Checked {
          other words, or with letters that only look alike, are not the same one"
             .into(),
     ];
-    if report.grade(Claim::Intact) == Some(Grade::Proven) {
+    if report.grade(Claim::Intact) == Some(Grade::Proven) && report.verdict() != Verdict::Failed {
         shows.push(format!(
             "{} sealed in this ledger, {opened} of them revealed, and none left out",
             count(items.len(), "item")
@@ -116,7 +97,7 @@ pub(crate) fn track_record(report: Report) -> Checked {
     does_not_show.extend((unnamed > 0).then(|| {
         format!("one answer for each question among the {} that name none", count(unnamed, "item"))
     }));
-    Checked { kind: TRACK_RECORD, report, shows, does_not_show, existed_by: None }
+    Report { kind: Kind::TrackRecord, shows, does_not_show, ..report }
 }
 
 pub(super) fn altered(what: impl Into<String>) -> Finding {
@@ -125,15 +106,15 @@ pub(super) fn altered(what: impl Into<String>) -> Finding {
 
 impl Checker<'_> {
     pub(super) fn add(&mut self, finding: Finding) {
-        self.checked.report.findings.add(finding);
+        self.report.findings.add(finding);
     }
 
     pub(super) fn shows(&mut self, line: impl Into<String>) {
-        self.checked.shows.push(line.into());
+        self.report.shows.push(line.into());
     }
 
     pub(super) fn lacks(&mut self, line: impl Into<String>) {
-        self.checked.does_not_show.push(line.into());
+        self.report.does_not_show.push(line.into());
     }
 
     /// Checks that an entrant's key signed this forecast for this question, which has `hash`.
@@ -157,8 +138,8 @@ impl Checker<'_> {
                 "the forecast and salt are not the ones that the submission commits to",
             ));
         }
-        self.checked.report.subject = format!("the forecast of {entrant} for {}", question.id);
-        self.checked.report.used.question(&question.id, self.context.policy);
+        self.report.subject = format!("the forecast of {entrant} for {}", question.id);
+        self.report.used.question(&question.id, self.context.policy);
         self.shows(format!("the question: {}", question.text));
         self.shows(format!("the forecast: {}", secret.forecast));
         self.shows(format!("the key {key} signed it as {entrant}"));
@@ -183,7 +164,7 @@ impl Checker<'_> {
 
     /// Says so, unless the auditor has pinned the entrant's key.
     pub(super) fn key_holder(&mut self, entrant: &str) {
-        self.checked.report.used.entrant(entrant, self.context.policy);
+        self.report.used.entrant(entrant, self.context.policy);
         if !self.context.policy.entrants.contains_key(entrant) {
             self.lacks(format!(
                 "who holds the key of {entrant}; compare it with one that you know"
@@ -246,7 +227,7 @@ impl Checker<'_> {
                 "that this block is in Bitcoin's best chain; look its hash up, or use --online",
             );
         }
-        self.checked.existed_by = Some(bound.clone());
+        self.report.existed_by = Some(bound.clone());
         Ok(Ok(bound))
     }
 
@@ -296,8 +277,7 @@ impl Checker<'_> {
         // Anybody can make a key and name it after an honest ledger.
         let pinned = self.context.policy.log_key.as_ref() == Some(&conflict.key);
         let culprit = if pinned { "" } else { "a key that calls itself " };
-        self.checked.report.subject =
-            format!("evidence of MISCONDUCT by {culprit}{}", first.origin);
+        self.report.subject = format!("evidence of MISCONDUCT by {culprit}{}", first.origin);
         if !pinned {
             self.lacks(
                 "whose key this is; compare it with the one that the ledger's keeper publishes",

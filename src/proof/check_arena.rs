@@ -32,7 +32,7 @@ impl Checker<'_> {
                 Code::ForecastAltered.failed("the forecast is not the one that the manifest lists")
             );
         }
-        self.checked.report.subject =
+        self.report.subject =
             format!("the forecast of {entrant} for {round}, in the Social Simulation Arena");
         let answer = ["topline", "profile", "ranking"]
             .into_iter()
@@ -57,8 +57,8 @@ impl Checker<'_> {
                 authored::unsigned(entrant, vouched, policy)
             }
         };
-        self.checked.report.used.entrant(entrant, policy);
-        self.checked.report.used.question(round, policy);
+        self.report.used.entrant(entrant, policy);
+        self.report.used.question(round, policy);
         self.no_log_key();
         let unvouched = &proof.unvouched;
         let deadline = Deadline::of_round(round, unvouched.release, policy);

@@ -190,7 +190,7 @@ impl Checker<'_> {
         if Reveal::of(0, item).commitment(ledger) != sealed.commitment {
             return Err(altered("the item and salt are not the ones that were sealed"));
         }
-        self.checked.report.subject = format!("{} in a personal ledger", item.name);
+        self.report.subject = format!("{} in a personal ledger", item.name);
         if let Some(question) = &sealed.question {
             self.shows(format!("the question: {question}"));
         }
@@ -201,8 +201,8 @@ impl Checker<'_> {
             "that its author sealed no rival answer; a track record shows that for this ledger",
         );
         let given = self.context.policy.item_releases(sealed).map(|(name, _)| name.clone());
-        self.checked.report.used.releases.extend(given);
-        if self.checked.report.used.releases.is_empty() {
+        self.report.used.releases.extend(given);
+        if self.report.used.releases.is_empty() {
             self.lacks(match sealed.release {
                 Some(_) => "when the answer came out; the release time here is the author's own",
                 None => "that it came before any answer, since it names no release",

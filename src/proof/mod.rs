@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use self::check::altered;
 use crate::{
     anchor::Run,
+    audit::Kind,
     evidence::{Code, Finding},
     import::ssa::receipt::Posted,
     input::{InputError, json},
@@ -23,7 +24,6 @@ use crate::{
 
 /// The largest proof file. One for a forecast is some ten thousand times smaller.
 pub(crate) const MAX_PROOF: u64 = 64 << 20;
-const TRACK_RECORD: &str = "track-record";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -143,14 +143,13 @@ impl ProofFile {
 }
 
 impl Evidence {
-    /// The name of its member in the file.
-    fn kind(&self) -> &'static str {
+    fn kind(&self) -> Kind {
         match self {
-            Self::Ledger(_) => "ledger",
-            Self::Own(_) => "own",
-            Self::Ssa(_) => "ssa",
-            Self::TrackRecord(_) => TRACK_RECORD,
-            Self::Conflict(_) => "conflict",
+            Self::Ledger(_) => Kind::LedgerProof,
+            Self::Own(_) => Kind::OwnProof,
+            Self::Ssa(_) => Kind::SsaProof,
+            Self::TrackRecord(_) => Kind::TrackRecord,
+            Self::Conflict(_) => Kind::Conflict,
         }
     }
 }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::tables;
 use crate::{
-    audit::{Report, SourceReport},
+    audit::{Questions, Report, SourceReport},
     evidence::{Claim, Code, Finding},
     model::{Grade, Verdict},
 };
@@ -16,11 +16,13 @@ use crate::{
 #[derive(Serialize)]
 pub(crate) struct Json<'a> {
     verdict: Verdict,
+    summary: Vec<String>,
     subject: &'a str,
     checkpoint: Option<Value>,
     as_of: String,
     test_roots: bool,
     claims: BTreeMap<Claim, Value>,
+    questions: Questions,
     counts: BTreeMap<Grade, u64>,
     checked: BTreeMap<&'a str, u64>,
     findings: Vec<Line<'a>>,
@@ -53,6 +55,8 @@ pub(crate) fn render(report: &Report) -> Json<'_> {
     let source = |source: &SourceReport| json!({ "id": source.id, "releases": tables::releases(&source.releases).json() });
     Json {
         verdict: report.verdict(),
+        summary: super::summary::sentences(report),
+        questions: report.questions,
         subject: &report.subject,
         checkpoint,
         as_of: report.as_of.to_string(),

@@ -6,35 +6,15 @@ pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod proof;
 pub(crate) mod records;
+pub(crate) mod summary;
 pub(crate) mod tables;
 pub(crate) mod terminal;
 
 use crate::{
     audit::Report,
     evidence::{Claim, Finding},
-    model::{Grade, Verdict},
+    model::Grade,
 };
-
-/// The verdict in plain words.
-pub(crate) fn meaning(report: &Report) -> String {
-    let at = |grade: Grade| {
-        let claims = Claim::ALL.into_iter().filter(|claim| report.grade(*claim) == Some(grade));
-        claims.map(|claim| claim.to_string()).collect::<Vec<_>>().join(", ")
-    };
-    match report.verdict() {
-        Verdict::Failed => format!("The evidence contradicts: {}.", at(Grade::Failed)),
-        Verdict::Incomplete => {
-            let short = Claim::ALL.into_iter().filter(|claim| report.falls_short(*claim));
-            let short: Vec<String> = short.map(|claim| claim.to_string()).collect();
-            format!("Nothing failed, but the evidence falls short on: {}.", short.join(", "))
-        }
-        Verdict::Verified if at(Grade::Attested).is_empty() => "Every claim made is proven.".into(),
-        Verdict::Verified => format!(
-            "Every claim made holds; these rest on somebody's word: {}.",
-            at(Grade::Attested)
-        ),
-    }
-}
 
 /// `5 rounds`, `81 published losses re-derived`, and so on.
 pub(crate) fn checked(report: &Report) -> Vec<String> {
@@ -57,16 +37,20 @@ pub(crate) fn standing(report: &Report, claim: Claim) -> String {
     }
 }
 
-/// What a claim says of this kind of ledger.
-pub(crate) fn says(report: &Report, claim: Claim) -> &'static str {
-    match claim {
-        Claim::Timely if report.seasons.is_empty() && !report.sources.is_empty() => {
-            "first releases are timestamped"
-        }
-        Claim::Extracted if report.seasons.is_empty() && !report.sources.is_empty() => {
-            "values follow from live snapshots"
-        }
+/// What a claim says of this kind of ledger. Only one that holds is worded as if it did.
+pub(crate) fn says(report: &Report, claim: Claim) -> String {
+    let archive =
+        report.seasons.is_empty() && report.items.is_empty() && !report.sources.is_empty();
+    let says = match claim {
+        Claim::Timely if archive => "first releases are timestamped",
+        Claim::Extracted if archive => "values follow from live snapshots",
         _ => claim.says(),
+    };
+    match report.grade(claim) {
+        Some(Grade::Proven | Grade::Attested) => says.into(),
+        Some(Grade::Unproven) => format!("not shown that {says}"),
+        Some(Grade::Failed) => format!("not true that {says}"),
+        None => format!("no claim that {says}"),
     }
 }
 

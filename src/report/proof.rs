@@ -4,13 +4,14 @@ use serde::Serialize;
 
 use super::{
     tables,
-    terminal::{headline, line, wrap},
+    terminal::{headline, line, sentences, wrap},
 };
-use crate::{proof::check::Checked, sheet::Format};
+use crate::{audit::Report, sheet::Format};
 
-pub(crate) fn text(Checked { report, shows, does_not_show, .. }: &Checked) -> String {
+pub(crate) fn text(report: &Report) -> String {
+    let Report { shows, does_not_show, .. } = report;
     let mut lines = vec![headline(report)];
-    lines.extend((report.verdict() == crate::Verdict::Incomplete).then(|| super::meaning(report)));
+    lines.extend(sentences(report));
     let findings: Vec<String> = report
         .findings()
         .map(|finding| format!("{} ({}): {}", finding.grade, finding.code.name(), line(finding)))
@@ -28,9 +29,7 @@ pub(crate) fn text(Checked { report, shows, does_not_show, .. }: &Checked) -> St
     lines.join("\n")
 }
 
-pub(crate) fn json(
-    Checked { kind, report, shows, does_not_show, existed_by }: &Checked,
-) -> impl Serialize {
+pub(crate) fn json(report: &Report) -> impl Serialize {
     #[derive(Serialize)]
     struct Json<'a> {
         kind: &'a str,
@@ -40,6 +39,8 @@ pub(crate) fn json(
         does_not_show: &'a [String],
         existed_by: Option<String>,
     }
+    let Report { shows, does_not_show, existed_by, .. } = report;
+    let kind = report.kind.name();
     let existed_by = existed_by.as_ref().map(|bound| bound.time.to_string());
     Json { kind, report: super::json::render(report), shows, does_not_show, existed_by }
 }

@@ -1,6 +1,6 @@
 //! The report of `verify` for a terminal: one screen, however large the season.
 
-use super::{checked, meaning, place, standing};
+use super::{checked, place, standing, summary};
 use crate::{
     audit::Report,
     evidence::{Claim, Code, Finding},
@@ -18,7 +18,7 @@ const MAX_SOURCES: usize = 4;
 /// With `all`, every finding is listed under its cause, with what to do next.
 pub(crate) fn render(report: &Report, all: bool) -> String {
     let mut lines = vec![headline(report)];
-    lines.extend(wrap(&meaning(report), "", ""));
+    lines.extend(sentences(report));
     lines.push(String::new());
     lines.extend(Claim::ALL.map(|claim| {
         format!(
@@ -70,6 +70,11 @@ pub(crate) fn headline(report: &Report) -> String {
     let roots = report.policy.test_roots().map_or(String::new(), |roots| format!(" {roots}"));
     let subject = if report.subject.is_empty() { "this proof" } else { &report.subject };
     format!("{}{roots}: {}", report.verdict().to_string().to_uppercase(), printable(subject))
+}
+
+/// What was found, with each sentence on lines of its own.
+pub(crate) fn sentences(report: &Report) -> Vec<String> {
+    summary::sentences(report).iter().flat_map(|sentence| wrap(sentence, "", "  ")).collect()
 }
 
 /// A finding with its place.

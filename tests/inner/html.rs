@@ -27,7 +27,7 @@ fn number(value: f64) -> Number {
 }
 
 fn season(id: &str, style: Style, cases: impl IntoIterator<Item = Case>) -> Report {
-    let mut report = Report::new(&Policy::default(), day(9_000));
+    let mut report = Report::new(crate::Kind::Ledger, &Policy::default(), day(9_000));
     let info = SeasonInfo { id: id.into(), title: id.into(), style, ..SeasonInfo::default() };
     report.seasons.push(info);
     report.cases.extend(cases.into_iter().map(|case| Case { season: id.into(), ..case }));
@@ -178,7 +178,7 @@ fn extreme_values_and_dates_stay_inside_their_plots() {
 fn a_ledger_without_a_season_shows_what_it_has_and_names_a_test_chain_first() {
     let mut policy = Policy::default();
     policy.bitcoin.network = Network::Regtest;
-    let mut report = Report::new(&policy, day(9));
+    let mut report = Report::new(crate::Kind::Ledger, &policy, day(9));
     let page = body(&report);
     let first = page.split_once("</h1>").unwrap().0;
     assert!(first.contains("Incomplete") && first.contains("on a TEST chain"));

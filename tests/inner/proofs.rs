@@ -36,7 +36,6 @@ fn verdict(bytes: &[u8], policy: &Policy) -> Option<Verdict> {
     Some(
         check(&ProofFile::parse(bytes).ok()?, policy, options().now, &Network::default())
             .unwrap()
-            .report
             .verdict(),
     )
 }
@@ -148,8 +147,7 @@ fn before_its_time_a_proof_says_what_it_lacks() {
                     options().now,
                     &Network::default(),
                 )
-                .unwrap()
-                .report;
+                .unwrap();
                 finds(&report, Grade::Unproven, Code::StampPending);
                 assert!(
                     open && report.findings().any(|finding| finding

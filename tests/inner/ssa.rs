@@ -344,7 +344,7 @@ fn a_proof_goes_through_the_arenas_own_manifest() {
     let proof = checkout.proof("signer");
     let verified = |proof: &Value| {
         ProofFile::parse(proof.to_string().as_bytes()).is_ok_and(|file| {
-            check(&file, &checkout.policy, options().now, &http).unwrap().report.verdict()
+            check(&file, &checkout.policy, options().now, &http).unwrap().verdict()
                 == Verdict::Verified
         })
     };

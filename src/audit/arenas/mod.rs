@@ -60,6 +60,8 @@ impl Arena {
         let (id, title) = (name.into(), self.title.into());
         report.seasons.push(SeasonInfo { id, title, style: self.style, ..SeasonInfo::default() });
         for case in self.cases {
+            let scored = case.entries.iter().any(|entry| entry.loss.is_some());
+            report.questions.add(case.annulled.is_some(), scored);
             let case = Case { season: name.into(), timely, ..case };
             report.cases.extend(options.keep.trim(case));
         }

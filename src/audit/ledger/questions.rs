@@ -8,7 +8,7 @@ use crate::{
     evidence::{Case, Code, Finding},
     grade::{QuestionFacts, timely},
     model::Time,
-    record::Outcome,
+    record::{Oracle, Outcome},
     season::{QuestionState, resolve},
 };
 
@@ -26,6 +26,9 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
             case.timely = timely::forecasts(&facts).grade();
             describe::question(&facts, case);
         }
+        let annulled = matches!(state.outcome(), Some(Outcome::Annulled(_)));
+        report.questions.add(annulled, state.scores.is_some());
+        report.judged.extend((state.question.oracle == Oracle::Panel).then(|| id.to_string()));
         report.count(["question", "questions"], 1);
     }
     report.cases = cases;

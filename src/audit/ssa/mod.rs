@@ -126,6 +126,7 @@ pub(super) fn audit(
         .map(|(round, withdrawn)| round::audit(&checkout, round, *withdrawn))
         .inspect(|_| progress.inc(1));
     for audited in audited.collect::<Vec<_>>() {
+        report.questions.add(audited.case.annulled.is_some(), audited.scores().is_some());
         report.used.question(audited.round.id, context.policy);
         audited.signers.iter().for_each(|name| report.used.entrant(name, context.policy));
         report.findings.absorb(audited.findings);

@@ -67,7 +67,7 @@ pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Boards> {
         }
     }
     for season in earlier.iter().rev() {
-        let mut alone = Report::new(&report.policy, report.as_of);
+        let mut alone = Report::new(report.kind, &report.policy, report.as_of);
         alone.seasons.push(season.clone());
         alone.cases.extend(report.cases.iter().filter(|case| case.season == season.id).cloned());
         let about = format!("An earlier season, {}", excerpt(&season.title, 120));

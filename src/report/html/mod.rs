@@ -20,7 +20,7 @@ pub(crate) use command::command;
 use sha2::{Digest, Sha256};
 
 use self::room::{Html, Room};
-use super::{checked, meaning, standing};
+use super::{checked, standing, summary::sentences};
 use crate::{
     audit::Report,
     evidence::Claim,
@@ -49,7 +49,7 @@ struct ClaimLine {
     claim: Claim,
     grade: Option<Grade>,
     standing: String,
-    says: &'static str,
+    says: String,
     has_findings: bool,
 }
 

@@ -21,7 +21,7 @@ pub(super) fn run(report: &Report, view: &View, kind: Kind, settings: &Settings)
 }
 
 pub(super) fn of_losses(bytes: &[u8]) -> Report {
-    let mut report = Report::new(&Policy::default(), Default::default());
+    let mut report = Report::new(crate::Kind::Arena, &Policy::default(), Default::default());
     report.cases = losses::read(bytes).unwrap();
     report.seasons.push(SeasonInfo { id: "table".into(), ..SeasonInfo::default() });
     report

@@ -1,0 +1,278 @@
+//! What an audit found, in plain sentences for a reader who knows none of the codes. Each sentence
+//! is made from the same outcomes as the grades, so it says no more than was checked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    audit::{Kind, Questions, Report},
+    evidence::{Claim, Code, Finding},
+    grade::Exemption,
+    model::{
+        Grade, Verdict,
+        text::{count, excerpt},
+    },
+};
+
+/// Causes beyond this many are left to the list of findings.
+const MAX_CAUSES: usize = 3;
+/// Names beyond this many are only counted.
+const MAX_NAMES: usize = 3;
+
+/// The most important comes first.
+pub(crate) fn sentences(report: &Report) -> Vec<String> {
+    let mut sentences = match report.verdict() {
+        Verdict::Failed => causes(report, Grade::Failed),
+        Verdict::Incomplete => shortfall(report),
+        Verdict::Verified => verified(report),
+    };
+    sentences.extend(progress(report.questions));
+    // Beside a failure these would read as if the rest were in order.
+    if report.verdict() != Verdict::Failed {
+        sentences.extend(somebodys_word(report));
+        sentences.extend(not_claimed(report));
+    }
+    sentences.extend(remarks(report));
+    sentences
+}
+
+fn verified(report: &Report) -> Vec<String> {
+    let timely = report.grade(Claim::Timely).is_some();
+    let main = match report.kind {
+        Kind::Conflict => {
+            return vec!["One key signed two histories that cannot both be true.".into()];
+        }
+        Kind::LedgerProof | Kind::OwnProof | Kind::SsaProof => {
+            timely.then(|| "It was timestamped before the declared release of its answer.".into())
+        }
+        Kind::Ledger | Kind::Arena | Kind::TrackRecord => match report.losses {
+            _ if report.grade(Claim::Scored).is_none() => None,
+            0 => None,
+            1 => Some("The one published score follows from the evidence.".into()),
+            losses => Some(format!("All {losses} published scores follow from the evidence.")),
+        },
+    };
+    let proven = claims(|claim| report.grade(claim) == Some(Grade::Proven));
+    let strength = match report.findings().next() {
+        None => format!("Every claim made is proven: {proven}."),
+        Some(_) => format!("Proven: {proven}."),
+    };
+    main.into_iter().chain([strength]).collect()
+}
+
+fn shortfall(report: &Report) -> Vec<String> {
+    let short = |wanted: Option<Grade>| {
+        claims(|claim| report.falls_short(claim) && report.grade(claim) == wanted)
+    };
+    let mut sentences = vec!["Nothing is shown to be false, but the evidence falls short.".into()];
+    sentences.extend(causes(report, Grade::Unproven));
+    let attested = short(Some(Grade::Attested));
+    if !attested.is_empty() {
+        sentences.push(format!("You require proof of {attested}, and have only somebody's word."));
+    }
+    let unmade = short(None);
+    if !unmade.is_empty() {
+        sentences.push(format!("You require {unmade}, and that is not claimed here."));
+    }
+    sentences
+}
+
+/// One sentence for each of the first few causes with this grade.
+fn causes(report: &Report, grade: Grade) -> Vec<String> {
+    let mut groups = report.groups();
+    groups.retain(|group| group.first().is_some_and(|first| first.grade == grade));
+    let sentence = |group: &Vec<&Finding>| {
+        let (first, more) = group.split_first()?;
+        let more = match more.len() {
+            0 => String::new(),
+            1 => " There is 1 more like it.".into(),
+            more => format!(" There are {more} more like it."),
+        };
+        Some(format!("{}{more}", describe(first)))
+    };
+    let mut sentences: Vec<String> = groups.iter().take(MAX_CAUSES).filter_map(sentence).collect();
+    if let Some(left @ 1..) = groups.len().checked_sub(MAX_CAUSES) {
+        sentences.push(format!("The findings give {}.", count(left, "more cause")));
+    }
+    sentences
+}
+
+fn describe(finding: &Finding) -> String {
+    let question = finding.question.as_deref().map(named);
+    let entrant = finding.entrant.as_deref().map(named);
+    let subject = match (entrant, question, finding.record) {
+        (Some(entrant), Some(question), _) => format!("The forecast of {entrant} for {question}"),
+        (Some(entrant), None, _) => format!("Entrant {entrant}"),
+        (None, Some(question), _) => format!("Question {question}"),
+        (None, None, Some(record)) => format!("Record {record}"),
+        (None, None, None) => capitalised(finding.code.title()),
+    };
+    match (finding.code, &finding.entrant, &finding.question) {
+        (Code::ForecastAltered, Some(_), Some(_)) => {
+            format!("{subject} is not the one that was timestamped.")
+        }
+        (Code::ManifestOmits, Some(_), Some(_)) => {
+            format!("{subject} is left out of the manifest.")
+        }
+        _ => format!("{subject}: {}.", excerpt(&finding.message, 300)),
+    }
+}
+
+fn progress(Questions { scored, pending, annulled }: Questions) -> Option<String> {
+    let are = if scored == 1 { "is" } else { "are" };
+    (scored + pending + annulled > 0).then(|| {
+        let scored = count(scored, "question");
+        format!("{scored} {are} scored, {pending} pending and {annulled} annulled.")
+    })
+}
+
+/// One sentence for each party, with all that rests on its word.
+fn somebodys_word(report: &Report) -> Vec<String> {
+    let mut parties: Vec<(&str, Vec<String>)> = Vec::new();
+    for group in report.groups() {
+        let Some(first) = group.first().filter(|first| first.grade == Grade::Attested) else {
+            continue;
+        };
+        let (party, thing) = rests_on(first.code, &group, report);
+        match parties.iter_mut().find(|(known, _)| *known == party) {
+            Some((_, things)) if things.contains(&thing) => {}
+            Some((_, things)) => things.push(thing),
+            None => parties.push((party, vec![thing])),
+        }
+    }
+    let sentence = |(party, things): (&str, Vec<String>)| match &things[..] {
+        [thing] => format!("One thing rests on {party}: {thing}."),
+        _ => format!("{} things rest on {party}: {}.", things.len(), things.join("; ")),
+    };
+    parties.into_iter().map(sentence).collect()
+}
+
+/// Whose word the attested findings of one cause are, and for what.
+fn rests_on(code: Code, group: &[&Finding], report: &Report) -> (&'static str, String) {
+    let keeper = match report.kind {
+        Kind::Arena | Kind::SsaProof => "the arena's word",
+        Kind::OwnProof | Kind::TrackRecord => "the author's word",
+        Kind::Ledger if report.seasons.is_empty() && !report.items.is_empty() => {
+            "the author's word"
+        }
+        Kind::LedgerProof => "the word of the ledger's keeper",
+        Kind::Ledger | Kind::Conflict => "the operator's word",
+    };
+    let questions = names(
+        group.iter().filter_map(|finding| finding.question.as_deref().map(named)),
+        "question",
+    );
+    let entrants =
+        names(group.iter().filter_map(|finding| finding.entrant.as_deref().map(named)), "entrant");
+    let of = |thing: &str, names: &Option<String>| match names {
+        Some(names) => format!("{thing} of {names}"),
+        None => thing.to_owned(),
+    };
+    let anonymous = group.iter().any(|finding| finding.entrant.is_none());
+    match code {
+        Code::OperatorSigned if anonymous => (keeper, "who made the unsigned forecasts".into()),
+        Code::OperatorSigned => (keeper, of("who made the forecasts", &entrants)),
+        Code::KeyUnknown | Code::KeyRevoked => (keeper, of("the key", &entrants)),
+        Code::EventTimeAttested => {
+            let to = questions.map(|names| format!(" to {names}")).unwrap_or_default();
+            (keeper, format!("when the answer{to} came out"))
+        }
+        Code::NotWitnessed => (keeper, "that there is no rival history".into()),
+        Code::AnnulmentDiscretionary => (keeper, of("the annulment", &questions)),
+        Code::QuestionAmended => (keeper, of("the amendment", &questions)),
+        Code::AnswerEdited => (keeper, of("the corrected answer", &questions)),
+        Code::HistoryTyped | Code::BaselineDiffers => (keeper, of("the baselines", &questions)),
+        Code::SnapshotNotLive => (keeper, of("the values that were not fetched live", &questions)),
+        Code::SnapshotNotKept => (keeper, "what the polls held whose bodies were not kept".into()),
+        Code::OpeningAttested => {
+            (keeper, "that the forecasts are what the ciphertexts hold".into())
+        }
+        Code::AnswerAttested if group.iter().all(|finding| is_judged(finding, report)) => {
+            ("the panel's word", of("the answer", &questions))
+        }
+        Code::AnswerAttested if group.iter().any(|finding| is_judged(finding, report)) => {
+            ("the panel's or the operator's word", of("the answer", &questions))
+        }
+        Code::AnswerAttested => (keeper, of("the answer", &questions)),
+        Code::HeaderAttested => (keeper, "that its block headers are Bitcoin's".into()),
+        Code::WitnessTime => ("your witnesses' clocks", "when the records existed".into()),
+        Code::AnchorAttested => {
+            ("a time that is only attested", "that forecasts were fixed before the opening".into())
+        }
+        other => (keeper, other.title().into()),
+    }
+}
+
+fn is_judged(finding: &Finding, report: &Report) -> bool {
+    finding.question.as_ref().is_some_and(|id| report.judged.contains(id))
+}
+
+/// One sentence for each reason why some claims are not made.
+fn not_claimed(report: &Report) -> Vec<String> {
+    let mut reasons: BTreeMap<Exemption, Vec<String>> = BTreeMap::new();
+    for claim in Claim::ALL.into_iter().filter(|claim| report.grade(*claim).is_none()) {
+        if let Some(exemption) = report.findings.exemption(claim) {
+            reasons.entry(exemption).or_default().push(claim.to_string());
+        }
+    }
+    let sentence = |(exemption, claims): (Exemption, Vec<String>)| {
+        let why = match exemption {
+            Exemption::OpenSeason => "forecasts were not sealed from everybody",
+            Exemption::Retrospective => "there are questions about the past",
+            Exemption::NoDeadline => "an item names no release",
+            Exemption::Unrecorded => "the files keep no record of it",
+            Exemption::NotYetDue => "nothing has come that far yet",
+            Exemption::Annulled => "the questions were annulled",
+        };
+        format!("Not claimed, since {why}: {}.", listed(&claims))
+    };
+    reasons.into_iter().map(sentence).collect()
+}
+
+/// The notes that change how a verdict should be read.
+fn remarks(report: &Report) -> Vec<String> {
+    let notes = |code: Code| report.notes().filter(move |note| note.code == code);
+    let mut sentences: Vec<String> = notes(Code::PollGap).map(describe).collect();
+    let amended: Vec<&Finding> = notes(Code::RulesAmended).collect();
+    match amended[..] {
+        [] => {}
+        [note] => sentences.push(format!("{}.", capitalised(&excerpt(&note.message, 300)))),
+        _ => sentences.push(format!("The rules were amended {} times.", amended.len())),
+    }
+    let unused = names(notes(Code::PolicyUnused).map(|note| note.message.clone()), "thing");
+    sentences.extend(unused.map(|unused| format!("You supplied {unused}, which played no part.")));
+    sentences
+}
+
+/// `a and b`, or `12 questions` where there are too many to name.
+fn names(all: impl Iterator<Item = String>, noun: &str) -> Option<String> {
+    let distinct: BTreeSet<String> = all.collect();
+    match distinct.len() {
+        0 => None,
+        1..=MAX_NAMES => Some(listed(&Vec::from_iter(distinct))),
+        many => Some(count(many, noun)),
+    }
+}
+
+/// An id as it is. A personal ledger's question is any text, and is quoted.
+fn named(name: &str) -> String {
+    let short = excerpt(name, 96);
+    if short.contains(' ') { format!("\"{short}\"") } else { short }
+}
+
+fn claims(chosen: impl Fn(Claim) -> bool) -> String {
+    let names =
+        Claim::ALL.into_iter().filter(|claim| chosen(*claim)).map(|claim| claim.to_string());
+    listed(&names.collect::<Vec<_>>())
+}
+
+fn listed(items: &[String]) -> String {
+    match items {
+        [most @ .., last] if !most.is_empty() => format!("{} and {last}", most.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
