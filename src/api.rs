@@ -3,11 +3,12 @@
 use std::path::Path;
 
 use crate::{
-    audit::{self, Options, Report, Target},
+    audit::{Options, Report, Target},
     clock::{Clock, ProcessClock},
     grade::Policy,
     net::Network,
-    proof::{self, ProofFile},
+    proof::ProofFile,
+    remote,
 };
 
 /// The input could not be read, so there is no verdict. Its text names the file and the cause.
@@ -19,7 +20,7 @@ pub struct Error(Box<dyn std::error::Error + Send + Sync>);
 /// outside any async runtime.
 pub fn verify(target: &str, policy: &Policy) -> Result<Report, Error> {
     let options = Options { now: ProcessClock::new().map_err(error)?.now(), ..Options::default() };
-    audit::audit(&Target::open(target).map_err(error)?, policy, &options, &Network::default())
+    remote::audit(&Target::open(target).map_err(error)?, policy, &options, &Network::default())
         .map_err(error)
 }
 
@@ -27,7 +28,7 @@ pub fn verify(target: &str, policy: &Policy) -> Result<Report, Error> {
 pub fn check(proof: &[u8], policy: &Policy) -> Result<Report, Error> {
     let (file, now) =
         (ProofFile::parse(proof).map_err(error)?, ProcessClock::new().map_err(error)?.now());
-    proof::check::check(&file, policy, now, &Network::default()).map_err(error)
+    remote::check(&file, policy, now, &Network::default()).map_err(error)
 }
 
 impl Policy {

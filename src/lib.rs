@@ -38,6 +38,7 @@ mod progress;
 mod proof;
 mod record;
 mod rehearsal;
+mod remote;
 mod report;
 mod score;
 mod seal;

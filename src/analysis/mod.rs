@@ -4,11 +4,12 @@ mod errors;
 mod probabilities;
 mod rivals;
 mod standings;
+pub(crate) mod view;
 
 use std::collections::BTreeSet;
 
 use crate::{
-    audit::view::Selection,
+    analysis::view::Selection,
     board::{Board, Name},
     evidence::{Case, Entry},
     input::{InputError, Table},

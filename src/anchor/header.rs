@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// The blocks whose median time bounds a stamp: its own and the next ten.
-pub(super) const RUN: usize = 11;
+pub(crate) const RUN: usize = 11;
 const PERIOD: u32 = 2_016;
 
 /// Height, block hash, and log2 of the least work that is believed of a block from there on, which
@@ -96,7 +96,7 @@ impl Header {
     }
 
     /// As explorers show it.
-    pub(super) fn parent_hash(&self) -> Hash {
+    pub(crate) fn parent_hash(&self) -> Hash {
         Hash(std::array::from_fn(|place| self.0[35 - place]))
     }
 
@@ -109,12 +109,12 @@ impl Header {
         Time::from_unix(self.word(68).into())
     }
 
-    pub(super) fn merkle_root(&self) -> &[u8] {
+    pub(crate) fn merkle_root(&self) -> &[u8] {
         &self.0[36..68]
     }
 
     /// The whole part of log2 of the work that the target demands. Luck beyond it earns nothing.
-    pub(super) fn work_bits(&self) -> u32 {
+    pub(crate) fn work_bits(&self) -> u32 {
         let target = self.target().to_be_bytes();
         let first = target.iter().enumerate().find(|(_, byte)| **byte != 0);
         first.map_or(0, |(zeros, byte)| 8 * zeros as u32 + byte.leading_zeros())
@@ -173,7 +173,7 @@ impl Run {
         self.headers.len() >= RUN
     }
 
-    pub(super) fn check(&self, network: Network) -> Result<(), HeaderError> {
+    pub(crate) fn check(&self, network: Network) -> Result<(), HeaderError> {
         if self.headers.len() > RUN || self.height.checked_add(RUN as u32).is_none() {
             return Err(HeaderError::Unreadable("a run of headers is too long".to_owned()));
         }
@@ -182,7 +182,7 @@ impl Run {
 }
 
 /// Applies each rule wherever the headers that it needs are present.
-pub(super) fn check(headers: &BTreeMap<u32, Header>, network: Network) -> Result<(), HeaderError> {
+pub(crate) fn check(headers: &BTreeMap<u32, Header>, network: Network) -> Result<(), HeaderError> {
     let all: Vec<_> = headers.iter().map(|(height, header)| (*height, header)).collect();
     for (index, &(height, header)) in all.iter().enumerate() {
         let check = || {
@@ -236,7 +236,7 @@ fn check_on_mainnet(height: u32, header: &Header, all: &BTreeMap<u32, Header>) -
     require(fits, Rule::Difficulty)
 }
 
-pub(super) fn median(mut times: [Time; RUN]) -> Time {
+pub(crate) fn median(mut times: [Time; RUN]) -> Time {
     times.sort_unstable();
     times[RUN / 2]
 }

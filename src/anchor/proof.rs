@@ -23,11 +23,11 @@ pub(crate) enum Coverage {
 }
 
 /// A calendar's promise that has not been kept yet.
-pub(super) struct Promise<'a> {
-    pub(super) uri: &'a str,
-    pub(super) commitment: &'a [u8],
+pub(crate) struct Promise<'a> {
+    pub(crate) uri: &'a str,
+    pub(crate) commitment: &'a [u8],
     /// The operations that lead to the commitment.
-    pub(super) way: Path<'a>,
+    pub(crate) way: Path<'a>,
 }
 
 impl Proof {
@@ -124,7 +124,7 @@ impl Proof {
     }
 
     /// A pending attestation stays in a proof for good. It is answered once a block lies below it.
-    pub(super) fn promises(&self) -> Vec<Promise<'_>> {
+    pub(crate) fn promises(&self) -> Vec<Promise<'_>> {
         let paths = self.paths();
         let all = || self.leaves.iter().zip(&paths);
         let promises = all().filter_map(|(leaf, path)| {
@@ -152,7 +152,7 @@ impl PartialEq for Proof {
 }
 
 /// Each of `paths`, behind `way`.
-pub(super) fn joined<'a>(way: &[Item<'a>], paths: &[Path<'a>]) -> Vec<Path<'a>> {
+pub(crate) fn joined<'a>(way: &[Item<'a>], paths: &[Path<'a>]) -> Vec<Path<'a>> {
     paths.iter().map(|path| [way, path].concat()).collect()
 }
 

@@ -43,11 +43,11 @@ pub(crate) enum Algorithm {
 }
 
 impl Algorithm {
-    pub(super) fn from_tag(tag: u8) -> Option<Self> {
+    pub(crate) fn from_tag(tag: u8) -> Option<Self> {
         [Self::Sha1, Self::Ripemd160, Self::Sha256].into_iter().find(|each| *each as u8 == tag)
     }
 
-    pub(super) fn length(self) -> usize {
+    pub(crate) fn length(self) -> usize {
         if self == Self::Sha256 { 32 } else { 20 }
     }
 
@@ -145,14 +145,14 @@ impl Attestation {
         }
     }
 
-    pub(super) fn uri(&self) -> Option<&str> {
+    pub(crate) fn uri(&self) -> Option<&str> {
         match &self.payload {
             Payload::Uri(uri) => Some(uri),
             _ => None,
         }
     }
 
-    pub(super) fn names_a_block(&self) -> bool {
+    pub(crate) fn names_a_block(&self) -> bool {
         matches!(self.payload, Payload::Height(_))
     }
 }
@@ -179,10 +179,10 @@ pub(crate) struct Leaf {
 }
 
 /// Items in the order of the file, each with the number of operations above it.
-pub(super) struct Tree<'a>(Vec<(usize, Item<'a>)>);
+pub(crate) struct Tree<'a>(Vec<(usize, Item<'a>)>);
 
 impl<'a> Tree<'a> {
-    pub(super) fn read(input: &mut Reader<'a>) -> Result<Self, ProofError> {
+    pub(crate) fn read(input: &mut Reader<'a>) -> Result<Self, ProofError> {
         let mut items = Vec::with_capacity((input.bytes.len() / 8).min(MAX_ITEMS));
         // The depths at which a sibling is still to come.
         let mut forks = Vec::new();
@@ -208,7 +208,7 @@ impl<'a> Tree<'a> {
     }
 
     /// Runs every operation once. The messages along the current path share one buffer.
-    pub(super) fn replay(&self, first: &[u8]) -> Result<Vec<Leaf>, ProofError> {
+    pub(crate) fn replay(&self, first: &[u8]) -> Result<Vec<Leaf>, ProofError> {
         let mut buffer = Vec::with_capacity(8_192);
         buffer.extend(first);
         let mut above = Vec::with_capacity(128);
@@ -255,7 +255,7 @@ impl<'a> Tree<'a> {
     }
 
     /// One path for each leaf, in the same order.
-    pub(super) fn paths(self) -> Vec<Path<'a>> {
+    pub(crate) fn paths(self) -> Vec<Path<'a>> {
         let (mut paths, mut path) = (Vec::new(), Vec::new());
         for (depth, item) in self.0 {
             path.truncate(depth);
@@ -343,33 +343,33 @@ fn write_number(out: &mut Vec<u8>, mut number: u64) {
     out.push(number as u8);
 }
 
-pub(super) fn within(found: usize, limit: usize, of: &'static str) -> Result<(), ProofError> {
+pub(crate) fn within(found: usize, limit: usize, of: &'static str) -> Result<(), ProofError> {
     if found > limit { Err(ProofError::Limit(limit, of)) } else { Ok(()) }
 }
 
-pub(super) struct Reader<'a> {
-    pub(super) bytes: &'a [u8],
-    pub(super) at: usize,
+pub(crate) struct Reader<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) at: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub(super) fn take(&mut self, length: usize) -> Result<&'a [u8], ProofError> {
+    pub(crate) fn take(&mut self, length: usize) -> Result<&'a [u8], ProofError> {
         let taken = self.bytes.get(self.at..self.at + length).ok_or(ProofError::CutShort)?;
         self.at += length;
         Ok(taken)
     }
 
-    pub(super) fn byte(&mut self) -> Result<u8, ProofError> {
+    pub(crate) fn byte(&mut self) -> Result<u8, ProofError> {
         Ok(self.take(1)?[0])
     }
 
-    pub(super) fn end(&self) -> Result<(), ProofError> {
+    pub(crate) fn end(&self) -> Result<(), ProofError> {
         let extra = ProofError::Malformed { what: "surplus data", at: self.at };
         if self.at == self.bytes.len() { Ok(()) } else { Err(extra) }
     }
 
     /// Blames the byte that was read last.
-    pub(super) fn malformed(&self, what: &'static str) -> ProofError {
+    pub(crate) fn malformed(&self, what: &'static str) -> ProofError {
         ProofError::Malformed { what, at: self.at.saturating_sub(1) }
     }
 

@@ -5,30 +5,35 @@ mod compare;
 mod ledger;
 mod report;
 mod ssa;
-mod target;
-pub(crate) mod view;
 
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 pub(crate) use arenas::{Missing, Temporal};
 pub(crate) use report::{Item, Questions, Release, SeasonInfo, SourceReport};
 pub use report::{Kind, Report};
-pub(crate) use target::{Target, TargetError};
 
 use crate::{
-    anchor::{Chain, HeaderError, HeaderSource, Proof, Run, judge},
+    anchor::{HeaderError, HeaderSource, Proof, Run, judge},
     grade::{Bound, Existence, Policy},
     import::{FileError, Layout, Tree},
     input::toml::{self, TomlError},
     log::{LogError, SignedCheckpoint},
     model::{Hash, Time},
-    net::Http,
     record::Receipt,
-    store::disk::{self, DiskError},
+    store::{
+        Files,
+        disk::{self, DiskError},
+    },
 };
+
+pub(crate) enum Target {
+    Ledger(Arc<dyn Files>),
+    Foreign(Tree),
+}
 
 /// What to audit, and how deeply.
 #[derive(Default)]
@@ -90,25 +95,19 @@ pub(crate) struct Context<'a> {
     pub(crate) headers: Option<&'a dyn HeaderSource>,
 }
 
-pub(crate) fn audit(
-    target: &Target,
-    policy: &Policy,
-    options: &Options,
-    http: &dyn Http,
-) -> Result<Report, AuditError> {
-    let headers = Chain::open(&policy.bitcoin, http)?;
-    let context = Context { policy, options, headers: headers.as_deref() };
+pub(crate) fn run(target: &Target, context: &Context) -> Result<Report, AuditError> {
+    let Context { policy, options, .. } = *context;
     let kind = if let Target::Ledger(_) = target { Kind::Ledger } else { Kind::Arena };
     let mut report = Report::new(kind, policy, options.now);
     match target {
-        Target::Ledger(files) => ledger::audit(files, &context, &mut report)?,
+        Target::Ledger(files) => ledger::audit(files, context, &mut report)?,
         Target::Foreign(tree) => {
             let for_ledgers = policy.log_key.is_some() || options.state.is_some();
             if for_ledgers || !options.held.is_empty() || !options.receipts.is_empty() {
                 return Err(AuditError::NotALedger);
             }
             report.note_unused_files(options.withheld.values());
-            foreign(tree.layout.name(), tree, &[], &context, &mut report)?;
+            foreign(tree.layout.name(), tree, &[], context, &mut report)?;
         }
     }
     if let Some(wanted) = &options.season {
@@ -125,7 +124,7 @@ pub(crate) fn audit(
     {
         return Err(AuditError::NotSocietyBench);
     }
-    report.finish(&context);
+    report.finish(context);
     Ok(report)
 }
 

@@ -2,7 +2,10 @@
 
 use std::path::PathBuf;
 
-use crate::anchor::{Calendars, ChainSettings, Network};
+use crate::{
+    anchor::{ChainSettings, Network},
+    remote::Calendars,
+};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Bitcoin")]

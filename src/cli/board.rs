@@ -10,10 +10,8 @@ use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{print, trust::AuditArgs};
 use crate::{
-    audit::{
-        Keep, Report, SeasonInfo,
-        view::{Scope, Selection, View, WhatIf},
-    },
+    analysis::view::{Scope, Selection, View, WhatIf},
+    audit::{Keep, Report, SeasonInfo},
     board::{self, Name, Team, resample::DEFAULT_SEED},
     import::losses,
     model::text::{count, excerpt, printable},

@@ -324,3 +324,17 @@ pub(super) fn read_answers(path: &Path) -> Result<BTreeMap<String, Value>> {
     let source = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
     answers::read(&disk::read(source, MAX_PARCEL)?).context(path.display().to_string())
 }
+
+impl clap::ValueEnum for Choice {
+    fn value_variants<'a>() -> &'a [Self] {
+        &[Self::Yes, Self::No, Self::Annul]
+    }
+
+    fn to_possible_value(&self) -> Option<clap::builder::PossibleValue> {
+        Some(clap::builder::PossibleValue::new(match self {
+            Self::Yes => "yes",
+            Self::No => "no",
+            Self::Annul => "annul",
+        }))
+    }
+}

@@ -8,9 +8,10 @@ use super::print;
 use crate::{
     clock::{Clock, ProcessClock},
     extract::{MAX_BODY, Window},
-    fetch::{self, Outcome, Source, SourceFile},
+    fetch::{self, Outcome, SourceFile},
     model::{Answer, Id, text::printable},
     net::Network,
+    record::Source,
     store::disk,
 };
 

@@ -115,7 +115,7 @@ impl Import {
         };
         // What no audit can read would stay in the ledger for good.
         let options = crate::audit::Options { now: clock()?.now(), ..Default::default() };
-        crate::audit::audit(
+        crate::remote::audit(
             &Target::Foreign(tree.clone()),
             &Default::default(),
             &options,

@@ -16,14 +16,12 @@ use super::{
     writer::ConfigArg,
 };
 use crate::{
-    anchor::{
-        Calendars, Chain, ChainSettings, Coverage, Judgement, Network, Proof, judge,
-        wire::Algorithm,
-    },
+    anchor::{ChainSettings, Coverage, Judgement, Network, Proof, judge, wire::Algorithm},
     clock::{Clock, ProcessClock},
     grade::{Policy, timely},
     model::{Grade, Hash, Verdict, text::printable},
     net,
+    remote::{Calendars, HeaderSources},
     store::disk,
 };
 
@@ -153,7 +151,7 @@ fn verify(args: &Verify) -> Result<Verdict> {
     let mut settings = args.policy.as_deref().map(policy).transpose()?.unwrap_or_default();
     args.chain.apply(&mut settings);
     let http = net::Network::default();
-    let own = Chain::open(&settings, &http)?;
+    let own = HeaderSources::open(&settings, &http)?;
     let (subject, coverage) = subject(args, &proof)?;
 
     let mut found = judge(&proof, &[], own.as_deref(), &settings, ProcessClock::new()?.now());

@@ -26,8 +26,8 @@ use crate::{
         entrant::Kept,
         prove::{Wanted, plain_files},
     },
-    proof::{Evidence, MAX_PROOF, ProofFile, check},
-    report,
+    proof::{Evidence, MAX_PROOF, ProofFile},
+    remote, report,
     store::disk,
 };
 
@@ -154,7 +154,7 @@ impl Prove {
             })
             .transpose()?;
         let file = ProofFile::new(evidence);
-        let report = check::check(&file, &policy, now, &http)?;
+        let report = remote::check(&file, &policy, now, &http)?;
         if let Some(finding) =
             report.findings().find(|finding| finding.grade == crate::Grade::Failed)
         {
@@ -182,7 +182,7 @@ impl Check {
         let file = ProofFile::parse(&disk::read(&self.file, MAX_PROOF)?)
             .context(self.file.display().to_string())?;
         tell(
-            &check::check(&file, &self.trust.policy()?, clock()?.now(), &Network::default())?,
+            &remote::check(&file, &self.trust.policy()?, clock()?.now(), &Network::default())?,
             self.json,
         )
     }

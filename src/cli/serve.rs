@@ -15,7 +15,7 @@ use super::{
 };
 
 use crate::{
-    audit::{self, Keep, Options, Target},
+    audit::{Keep, Options, Target},
     grade::Policy,
     log::{
         SecretKey, Verifier,
@@ -26,6 +26,7 @@ use crate::{
         self,
         serve::{self, listen},
     },
+    remote,
     report::html,
     store::disk,
 };
@@ -87,7 +88,7 @@ impl Serve {
         let report = move || {
             let options = Options { now: time.now(), keep: Keep::Forecasts, ..Options::default() };
             let report =
-                audit::audit(&Target::open(&target)?, &policy, &options, &Network::default())?;
+                remote::audit(&Target::open(&target)?, &policy, &options, &Network::default())?;
             anyhow::Ok(html::render(
                 &report,
                 "foreseal verify URL-OF-THIS-SERVER --html report.html",

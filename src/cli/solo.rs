@@ -10,7 +10,7 @@ use super::{
     writer::{ConfigArg, StampArgs, anchor, clock, tell},
 };
 use crate::{
-    audit::{self, Options, Target},
+    audit::{Options, Target},
     grade::Policy,
     import::ssa::python::{self, Form},
     input::json,
@@ -22,6 +22,7 @@ use crate::{
         solo::{MAX_ITEM, Terms},
     },
     proof::{Evidence, ProofFile, check},
+    remote,
     store::disk,
 };
 
@@ -200,7 +201,7 @@ impl Solo {
                     read: Default::default(),
                 });
                 let options = Options { now: clock()?.now(), ..Options::default() };
-                let report = audit::audit(
+                let report = remote::audit(
                     &Target::Ledger(recorder.clone()),
                     &trust.policy()?,
                     &options,

@@ -6,13 +6,14 @@ use anyhow::{Context, Result, anyhow};
 
 use super::{bitcoin::ChainArgs, print};
 use crate::{
-    audit::{self, Keep, Missing, Options, Report, Target, Temporal},
+    audit::{Keep, Missing, Options, Report, Target, Temporal},
     clock::{Clock, ProcessClock},
     evidence::Code,
     grade::{Policy, Requirement},
     log::Verifier,
     model::{Hash, Time, Verdict},
     net::Network,
+    remote,
     report::terminal,
     store::{disk, object::MAX_OBJECT},
 };
@@ -53,12 +54,32 @@ pub(super) struct AuditArgs {
     pub(super) withheld: Vec<PathBuf>,
     /// For SocietyBench: how dates are scored [default: day-miss-v1]
     #[arg(long, value_enum, value_name = "RULE")]
-    temporal: Option<Temporal>,
+    temporal: Option<TemporalFlag>,
     /// For SocietyBench: what a missing answer counts as [default: skip-v1]
     #[arg(long, value_enum, value_name = "RULE")]
-    missing: Option<Missing>,
+    missing: Option<MissingFlag>,
     #[command(flatten)]
     pub(super) trust: TrustArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum TemporalFlag {
+    /// The leaderboard's: how much of the bucket is as near as the guess
+    #[value(name = "day-miss-v1", alias = "day-miss")]
+    DayMiss,
+    /// The project page's: the error in days against that of the bucket's midpoint
+    #[value(name = "day-error-v1", alias = "day-error")]
+    DayError,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum MissingFlag {
+    /// The leaderboard's: it is left out
+    #[value(name = "skip-v1", alias = "skip")]
+    Skip,
+    /// It counts as 0.5, or as the midpoint of the answer's bucket
+    #[value(name = "impute-v1", alias = "impute")]
+    Impute,
 }
 
 impl TrustArgs {
@@ -87,8 +108,14 @@ impl AuditArgs {
             season: self.season.clone(),
             quick: self.quick,
             keep,
-            temporal: self.temporal,
-            missing: self.missing,
+            temporal: self.temporal.map(|flag| match flag {
+                TemporalFlag::DayMiss => Temporal::DayMiss,
+                TemporalFlag::DayError => Temporal::DayError,
+            }),
+            missing: self.missing.map(|flag| match flag {
+                MissingFlag::Skip => Missing::Skip,
+                MissingFlag::Impute => Missing::Impute,
+            }),
             ..Options::default()
         };
         for path in &self.withheld {
@@ -102,7 +129,7 @@ impl AuditArgs {
 
     pub(super) fn run(&self, target: &str, options: &Options) -> Result<Report> {
         let (policy, opened) = (self.trust.policy()?, Target::open(target)?);
-        let report = audit::audit(&opened, &policy, options, &Network::default());
+        let report = remote::audit(&opened, &policy, options, &Network::default());
         // A single file is already named in its errors.
         if std::path::Path::new(target).is_file() {
             Ok(report?)

@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow};
 
 use super::{print, trust::AuditArgs};
 use crate::{
-    audit::{Keep, view::View},
+    analysis::view::View,
+    audit::Keep,
     log::{SignedCheckpoint, note::MAX_NOTE},
     model::Time,
     report::{self, terminal},

@@ -6,9 +6,11 @@ mod source;
 mod template;
 
 pub(crate) use git::git_history;
-pub(crate) use poll::{Outcome, Poll, Validators, poll};
-pub(crate) use source::{MAX_URL, Source, SourceFile};
+pub(crate) use poll::{Outcome, Poll, poll};
+pub(crate) use source::SourceFile;
 pub(crate) use template::echoes_secret;
+
+use crate::record::Source;
 
 /// Looks up an environment variable.
 pub(crate) type Env<'a> = &'a dyn Fn(&str) -> Option<String>;

@@ -3,16 +3,15 @@
 use std::{collections::BTreeMap, net::IpAddr, time::Duration};
 
 use reqwest::Url;
-use serde::{Deserialize, Serialize};
 
 use super::{
     Env, Source,
-    source::MAX_URL,
     template::{self, Secrets},
 };
 use crate::{
     model::{Time, text::excerpt},
     net::{Http, HttpError, Request, Response},
+    record::{MAX_URL, Validators},
 };
 
 /// Others can identify the observer or hold a session.
@@ -20,16 +19,6 @@ const KEPT_HEADERS: [&str; 5] = ["age", "content-type", "date", "etag", "last-mo
 const MAX_HEADER: usize = 256;
 /// A source that asks for a longer wait is left to the next run.
 const MAX_WAIT: u64 = 60;
-
-/// What the last reply from `url` called its body.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Validators {
-    pub(crate) url: String,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) etag: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) last_modified: Option<String>,
-}
 
 /// Holds no secret, so all of it may be logged.
 #[derive(Clone, Debug, PartialEq)]

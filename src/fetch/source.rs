@@ -1,26 +1,23 @@
-//! What is watched, and the file that lists it.
+//! The file that lists what is watched.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    path::Path,
-};
+use std::{collections::BTreeSet, path::Path};
 
 use reqwest::{
     Url,
     header::{HeaderName, HeaderValue},
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::template;
 use crate::{
-    extract::{Extractor, MAX_BODY},
+    extract::MAX_BODY,
     input::toml::{self, TomlError},
-    model::{Id, Time, text::excerpt},
+    model::{Time, text::excerpt},
+    record::{Limits, MAX_URL, Source, dated},
 };
 
 const MAX_SOURCES: usize = 1000;
 const MAX_HEADERS: usize = 16;
-pub(crate) const MAX_URL: usize = 2048;
 
 #[derive(Deserialize)]
 #[serde(try_from = "Listed")]
@@ -61,45 +58,6 @@ impl TryFrom<Listed> for SourceFile {
     }
 }
 
-/// It is logged as it is, so it names its secrets and never holds them.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Source {
-    pub(crate) id: Id,
-    /// A template, as written.
-    pub(crate) url: String,
-    /// The values are templates.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub(crate) headers: BTreeMap<String, String>,
-    pub(crate) extract: Extractor,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) private: bool,
-    #[serde(default, skip_serializing_if = "Limits::is_default")]
-    pub(crate) limits: Limits,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(crate) struct Limits {
-    /// For each request.
-    pub(crate) timeout_seconds: u64,
-    pub(crate) retries: u32,
-    pub(crate) max_bytes: u64,
-    pub(crate) redirects: u32,
-}
-
-impl Default for Limits {
-    fn default() -> Self {
-        Self { timeout_seconds: 30, retries: 2, max_bytes: 32 << 20, redirects: 5 }
-    }
-}
-
-impl Limits {
-    fn is_default(&self) -> bool {
-        *self == Self::default()
-    }
-}
-
 impl TryFrom<Source> for Typed {
     type Error = String;
 
@@ -110,11 +68,6 @@ impl TryFrom<Source> for Typed {
 }
 
 impl Source {
-    /// The URL as a poll at `time` logs it: with dates filled in, and variables not.
-    pub(crate) fn url_at(&self, time: Time) -> String {
-        template::dated(&self.url, time).unwrap_or_else(|_| self.url.clone())
-    }
-
     /// No message quotes the URL or a header's value.
     fn validate(&self) -> Result<(), String> {
         let Limits { timeout_seconds, retries, max_bytes, redirects } = self.limits;
@@ -133,7 +86,7 @@ impl Source {
         }
         const STAND_IN: &str = "foreseal-variable";
         let fill = |text: &str| template::with_secrets(text, &|_| Some(STAND_IN.into()), false);
-        let url = fill(&template::dated(&self.url, Time::default())?)?;
+        let url = fill(&dated(&self.url, Time::default())?)?;
         let url = Url::parse(&url).map_err(|cause| format!("the url is not valid: {cause}"))?;
         if !matches!(url.scheme(), "http" | "https") {
             return Err("the url must start with https:// or http://".into());

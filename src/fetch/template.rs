@@ -1,9 +1,9 @@
-//! `${NAME}` and `{date}` in URLs and headers, and finding the secrets again in a reply.
+//! `${NAME}` in URLs and headers, and finding the secrets again in a reply.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
 
 use super::{Env, Source};
-use crate::{input, model::Time};
+use crate::input;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -42,37 +42,6 @@ impl Secrets {
         }
         false
     }
-}
-
-/// `template` with each `{date}`, `{date-1}` or `{date-1:%Y/%m/%d}` filled in.
-pub(super) fn dated(template: &str, now: Time) -> Result<String, String> {
-    let mut pieces = template.split('{');
-    let mut out = pieces.next().unwrap_or_default().to_owned();
-    for piece in pieces {
-        if out.ends_with('$') {
-            out.extend(["{", piece]);
-            continue;
-        }
-        let filled =
-            piece.split_once('}').and_then(|(inside, rest)| Some(date(inside, now)? + rest));
-        out += &filled.ok_or(
-            "braces in a URL hold a date, such as {date-1:%Y/%m/%d}; write other braces as %7B and %7D",
-        )?;
-    }
-    Ok(out)
-}
-
-fn date(inside: &str, now: Time) -> Option<String> {
-    let inside = inside.strip_prefix("date")?;
-    let (offset, format) = inside.split_once(':').unwrap_or((inside, "%Y-%m-%d"));
-    let days: i16 = match offset {
-        "" => 0,
-        _ => offset.parse().ok().filter(|_| offset.starts_with(['-', '+']))?,
-    };
-    let day = now.date().plus(days.into()).to_string();
-    let parts = ["%Y", "%m", "%d"].into_iter().zip(day.split('-'));
-    let filled = parts.fold(format.to_owned(), |text, (code, part)| text.replace(code, part));
-    (filled != format && !filled.contains(['%', '$'])).then_some(filled)
 }
 
 /// `template` with each `${NAME}` filled in, percent-encoded if it is `for_url`.

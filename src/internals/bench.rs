@@ -5,7 +5,7 @@ use std::{hint::black_box, path::Path, sync::Arc};
 use anyhow::{Context, Result, ensure};
 
 use crate::{
-    anchor::{Chain, ChainSettings, Proof, judge},
+    anchor::{ChainSettings, Proof, judge},
     log::{
         CHECKPOINT, Reader, SecretKey,
         reader::read_checkpoint,
@@ -21,6 +21,7 @@ use crate::{
     },
     record::{Record, Submission, canonical, stream},
     rehearsal::{World, beacon::Drand},
+    remote::HeaderSources,
     seal::timelock::{self, Opener},
     store::{Folder, disk},
 };
@@ -209,7 +210,7 @@ pub fn with_ots<T>(
 ) -> Result<T> {
     let settings = ChainSettings { headers: Some(headers.into()), ..ChainSettings::default() };
     let http = Network::default();
-    let source = Chain::open(&settings, &http)?;
+    let source = HeaderSources::open(&settings, &http)?;
     run(&|bytes| {
         let judged = judge(&Proof::parse(bytes)?, &[], source.as_deref(), &settings, Time::MAX);
         ensure!(judged.grade == Grade::Proven, judged.message);

@@ -9,13 +9,14 @@ use std::{
 
 use super::index::{Index, IndexError, pack};
 use crate::{
-    audit::{Target, TargetError},
+    audit::Target,
     log::{LogError, Reader, SignedCheckpoint, reader::read_checkpoint, writer::beside},
     model::{Hash, Id},
     record::{
         Logged, Record,
         stream::{self, Gap, Signatures},
     },
+    remote::TargetError,
     season::{Head, QuestionState, State, archive::Reading},
     store::{Files, Object, disk, object::MAX_OBJECT},
 };

@@ -4,14 +4,14 @@ use std::{collections::BTreeMap, path::Path};
 
 use super::{Ledger, Progress, WriteError, book::Opened};
 use crate::{
-    fetch::{self, Outcome, Source},
+    fetch::{self, Outcome},
     model::{
         Hash, Id, Time,
         text::{count, excerpt},
     },
     net::Http,
     record::{
-        Method, Poll, Record, Snapshot, Storage, Takedown,
+        Method, Poll, Record, Snapshot, Source, Storage, Takedown,
         stream::{self, Signatures},
     },
     season::archive::Reading,

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use serde::Deserialize;
 
 use crate::{
-    anchor::{Calendars, ChainSettings},
+    anchor::ChainSettings,
     input::toml::{self, TomlError},
     log::Verifier,
     net::Http,
-    seal::timelock::DEFAULT_RELAYS,
+    remote::{Calendars, DEFAULT_RELAYS},
     store::disk,
 };
 

@@ -14,13 +14,13 @@ use super::{
     parcel::{MAX_PARCEL, Parcel, Reply},
 };
 use crate::{
-    anchor::StampError,
     input::json::{self, Value},
     log::{SecretKey, Signature},
     model::{Bytes, Forecast, Hash, Id, Time},
     net::{Http, Request},
     proof::Carried,
     record::{MAX_PAYLOAD, Payload, Rules, Secret, Submission, canonical},
+    remote::StampError,
     seal::timelock,
     season::QuestionState,
     store::{

@@ -2,10 +2,11 @@
 
 use super::{Ledger, Progress, Services, WriteError};
 use crate::{
-    anchor::{Chain, ChainSettings, HeaderSource, Judgement, Proof, Run, judge},
+    anchor::{ChainSettings, HeaderSource, Judgement, Proof, Run, judge},
     model::{Grade, Hash, Time, time::DAY},
     net::{Http, Impatient},
     record::Stamp,
+    remote::HeaderSources,
     store::disk::{self, DiskError},
 };
 
@@ -141,7 +142,7 @@ impl<'a> Headers<'a> {
         http: &'a dyn Http,
         now: Time,
     ) -> Result<Self, String> {
-        let source = Chain::open(settings, http).map_err(|error| error.to_string())?;
+        let source = HeaderSources::open(settings, http).map_err(|error| error.to_string())?;
         Ok(Self { source, settings, now })
     }
 

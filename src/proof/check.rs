@@ -4,13 +4,12 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use super::{Evidence, OwnStamp, ProofFile, Timestamp};
 use crate::{
-    anchor::{Chain, Coverage, Proof, ProofError},
-    audit::{self, AuditError, Context, Kind, Options, Report, Target},
+    anchor::{Coverage, Proof, ProofError},
+    audit::{self, AuditError, Context, Kind, Report, Target},
     evidence::{Claim, Code, Finding},
-    grade::{Deadline, Existence, Policy, ProofGrades, authored, intact, timely, unused::Extent},
+    grade::{Deadline, Existence, ProofGrades, authored, intact, timely, unused::Extent},
     log::{conflict::Conflict, merkle},
-    model::{Bytes, Grade, Hash, Time, Verdict, text::count, time::span},
-    net::Http,
+    model::{Bytes, Grade, Hash, Verdict, text::count, time::span},
     record::{Oracle, Payload, Question, Record, Secret, Submission, Timing, canonical},
     store::{Files, ReadError},
 };
@@ -20,29 +19,16 @@ pub(super) struct Checker<'a> {
     pub(super) report: Report,
 }
 
-pub(crate) fn check(
-    file: &ProofFile,
-    policy: &Policy,
-    now: Time,
-    http: &dyn Http,
-) -> Result<Report, AuditError> {
-    let (options, headers) =
-        (Options { now, ..Options::default() }, Chain::open(&policy.bitcoin, http)?);
-    let context = Context { policy, options: &options, headers: headers.as_deref() };
-    let mut checker =
-        Checker { context: &context, report: Report::new(file.proof.kind(), policy, now) };
+pub(crate) fn run(file: &ProofFile, context: &Context) -> Result<Report, AuditError> {
+    let report = Report::new(file.proof.kind(), context.policy, context.options.now);
+    let mut checker = Checker { context, report };
     let graded = match &file.proof {
         Evidence::Ledger(proof) => checker.in_ledger(proof).map(Some),
         Evidence::Own(proof) => checker.own_stamp(proof).map(Some),
         Evidence::Ssa(proof) => checker.in_arena(proof).map(Some),
         Evidence::Conflict(conflict) => checker.conflict(conflict).map(|()| None),
         Evidence::TrackRecord(files) => {
-            return Ok(track_record(audit::audit(
-                &Target::Ledger(Arc::new(files.clone())),
-                policy,
-                &options,
-                http,
-            )?));
+            return audit::run(&Target::Ledger(Arc::new(files.clone())), context).map(track_record);
         }
     };
     let mut report = checker.report;

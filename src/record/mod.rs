@@ -7,14 +7,16 @@ mod play;
 mod question;
 mod receipt;
 mod rules;
+mod source;
 pub(crate) mod stream;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub(crate) use self::{archive::*, ledger::*, play::*, question::*, receipt::Receipt, rules::*};
+pub(crate) use self::{
+    archive::*, ledger::*, play::*, question::*, receipt::Receipt, rules::*, source::*,
+};
 use crate::{
-    fetch::Source,
     log::tile::MAX_ENTRY,
     model::{Hash, Id, Time},
     store::{Object, object::ObjectError},

@@ -6,7 +6,6 @@ use std::collections::BTreeSet;
 use super::{Head, State, disguise, scoring};
 use crate::{
     evidence::{Code, Finding},
-    fetch::MAX_URL,
     log::note::is_name,
     model::{
         Id, Time,
@@ -14,7 +13,8 @@ use crate::{
         time::DAY,
     },
     record::{
-        Disclosure, Entrant, KeyChange, LogKey, Logged, Method, Record, Reveal, Season, Snapshot,
+        Disclosure, Entrant, KeyChange, LogKey, Logged, MAX_URL, Method, Record, Reveal, Season,
+        Snapshot,
     },
 };
 

@@ -11,10 +11,9 @@ use super::{
     track::{Edition, Track},
 };
 use crate::{
-    fetch::Source,
     log::PublicKey,
     model::{Answer, Date, Hash, Number, Shape, Time},
-    record::{Method, Poll},
+    record::{Method, Poll, Source},
     store::Object,
 };
 

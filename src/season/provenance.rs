@@ -3,9 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    fetch::Source,
     model::{Time, time::HOUR},
-    record::{Method, Poll},
+    record::{Method, Poll, Source},
 };
 
 /// How long a poll can take with all its retries, and so how old the date in its URL may be.

@@ -7,9 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::provenance::{Polled, Provenance};
 use crate::{
     extract::Window,
-    fetch::{Source, Validators},
     model::{Answer, Date, Hash, Time},
-    record::{Method, Poll, Storage},
+    record::{Method, Poll, Source, Storage, Validators},
     store::Object,
 };
 

@@ -3,12 +3,9 @@
 use std::{
     io,
     path::{Component, Path, PathBuf},
-    sync::Arc,
-    time::Duration,
 };
 
 use super::disk::{self, DiskError};
-use crate::net::{Http, HttpError, Request};
 
 pub(crate) trait Files: Send + Sync {
     /// The file at a relative path with `/` separators, or `None` if there is none.
@@ -86,40 +83,6 @@ impl Files for Folder {
             io::ErrorKind::FileTooLarge => ReadError::TooLarge(path.into(), limit),
             _ => error.into(),
         })
-    }
-}
-
-/// Files under a URL on any static host.
-pub(crate) struct Site {
-    pub(crate) base: String,
-    pub(crate) http: Arc<dyn Http + Send>,
-}
-
-impl Files for Site {
-    fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError> {
-        let mut url = format!("{}/{path}", self.base.trim_end_matches('/'));
-        let mut cause = "too many redirects".to_owned();
-        for attempt in 0..5 {
-            let timeout = Duration::from_secs(120);
-            match self.http.send(&Request { timeout, ..Request::get(&url, limit.max(1 << 16)) }) {
-                Ok(reply) if reply.status == 200 => return Ok(Some(reply.body)),
-                // Buckets that cannot be listed answer 403 for a missing file.
-                Ok(reply) if matches!(reply.status, 403 | 404 | 410) => return Ok(None),
-                Ok(reply) if matches!(reply.status, 301 | 302 | 303 | 307 | 308) => {
-                    let from = reqwest::Url::parse(&url).ok().zip(reply.header("location"));
-                    url = from.and_then(|(from, to)| from.join(to).ok()).map_or(url, String::from);
-                    continue;
-                }
-                Ok(reply) => cause = format!("HTTP status {}", reply.status),
-                Err(HttpError::TooLarge(_)) => return Err(ReadError::TooLarge(url, limit)),
-                Err(error @ (HttpError::Timeout(_) | HttpError::BadRequest(_))) => {
-                    return Err(ReadError::Http(url, error.to_string()));
-                }
-                Err(error) => cause = error.to_string(),
-            }
-            self.http.pause(Duration::from_millis(50 << attempt));
-        }
-        Err(ReadError::Http(url, cause))
     }
 }
 

@@ -12,11 +12,11 @@ use super::{
 use crate::{
     Claim, Code, Grade, Policy, Report,
     audit::{self, Keep, Options, Target},
-    fetch::Source,
     model::{Hash, Time},
     net::Network,
     operate::{Ledger, Progress, book::Opened},
-    record::{Record, Storage, stream},
+    record::{Record, Source, Storage, stream},
+    remote,
 };
 
 struct Archive {
@@ -100,7 +100,7 @@ impl Archive {
             .filter(|_| withheld)
             .map(|path| (Hash::of(&fs::read(&path).unwrap()), path))
             .collect();
-        audit::audit(
+        remote::audit(
             &Target::open(&self.path()).unwrap(),
             &Policy::default(),
             &Options { keep: Keep::Forecasts, withheld, ..options() },

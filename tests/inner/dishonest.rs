@@ -393,7 +393,7 @@ fn a_release_logged_after_an_annulment_contradicts_it_only_if_seen_before() {
 
 #[test]
 fn each_what_if_changes_just_the_questions_that_it_should() {
-    use crate::audit::view::{View, WhatIf};
+    use crate::analysis::view::{View, WhatIf};
     let season = Season::honest(&crate::rehearsal::Plan { questions: 6, ..plan(Scheduled) });
     let late = crate::input::toml::When("2026-01-07T14:00:30Z".parse().unwrap());
     let policy = Policy { releases: [(NUMBER.to_owned(), late)].into(), ..season.policy.clone() };

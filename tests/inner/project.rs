@@ -58,6 +58,32 @@ fn modules_use_only_those_below_them() {
 }
 
 #[test]
+fn the_trusted_core_has_no_network_flags_or_templates() {
+    let page = fs::read_to_string("ARCHITECTURE.md").unwrap();
+    let layers = page.split("```").nth(1).unwrap();
+    let (outside, _) = layers.split_once("-- the trusted core --").unwrap();
+    let is_outside = |module: &str| {
+        let named = |row: &str| row.split("  ").take(2).any(|name| name == module);
+        ["lib", "main", "internals"].contains(&module) || outside.lines().any(named)
+    };
+    let sources = Folder::open("src".as_ref()).unwrap().walk("", 4).unwrap();
+    let core: Vec<&String> =
+        sources.iter().filter(|path| !is_outside(path.split(['/', '.']).next().unwrap())).collect();
+    assert!(core.iter().any(|path| path.starts_with("grade/")));
+    for path in core {
+        let source = fs::read_to_string(format!("src/{path}")).unwrap();
+        let mut banned =
+            vec!["reqwest", "axum", "tokio", "object_store", "net::", "clap", "askama"];
+        if path.starts_with("grade/") {
+            banned.extend(["disk::", "fs::", "clock::", "env::"]);
+        }
+        for word in banned {
+            assert!(!source.contains(word), "src/{path} uses {word}");
+        }
+    }
+}
+
+#[test]
 fn the_specs_name_every_code_and_record() {
     let (findings, records) = (
         fs::read_to_string("specs/findings.md").unwrap(),

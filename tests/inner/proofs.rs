@@ -9,9 +9,10 @@ use crate::{
     input::json,
     net::Network,
     operate::{Config, Services, book::Opened, parcel::Parcel, prove::Wanted, setup::Kind},
-    proof::{ProofFile, check::check},
+    proof::ProofFile,
     record::{Record, stream},
     rehearsal::{Moment, Plan},
+    remote::check,
 };
 
 const NUMBER: &str = "approval-1-2026-01-09";

@@ -4,13 +4,14 @@ use std::{path::PathBuf, sync::Arc};
 
 use crate::{
     Code, Grade, Policy, Report, Verdict,
-    audit::{self, Options, Target},
+    audit::{Options, Target},
     log::SecretKey,
     model::Time,
     net::Network,
     operate::{Ledger, setup::Kind},
     record::Record,
     rehearsal::{self, Hook, Moment, Plan, World},
+    remote,
 };
 
 pub(crate) struct Season {
@@ -72,7 +73,7 @@ impl Season {
 
     pub(crate) fn audit_with(&self, policy: &Policy, options: &Options) -> Report {
         let target = Target::open(self.ledger().to_str().unwrap()).unwrap();
-        audit::audit(&target, policy, options, &Network::default()).unwrap()
+        remote::audit(&target, policy, options, &Network::default()).unwrap()
     }
 }
 

@@ -13,8 +13,8 @@ use crate::{
     Code,
     Grade::{Failed, Unproven},
     Policy, Report, Verdict,
-    anchor::{Calendars, Network},
-    audit::{self, Keep, Options, Target},
+    anchor::Network,
+    audit::{Keep, Options, Target},
     import::ssa::{
         python::{self, Form},
         receipt::{Posted, seal_message},
@@ -22,8 +22,9 @@ use crate::{
     input::json as strict,
     model::{Bytes, Hash, Time},
     operate::{Config, Ledger, Services, prove::Wanted},
-    proof::{ProofFile, check::check},
+    proof::ProofFile,
     rehearsal::World,
+    remote::{self, Calendars, check},
 };
 
 pub(super) const ROUND: &str = "made-up-round";
@@ -39,7 +40,7 @@ fn parsed(value: &Value) -> strict::Value {
 
 fn audit(path: &Path, policy: &Policy) -> Report {
     let options = Options { keep: Keep::Scores, ..options() };
-    audit::audit(
+    remote::audit(
         &Target::open(path.to_str().unwrap()).unwrap(),
         policy,
         &options,

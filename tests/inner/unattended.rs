@@ -243,7 +243,7 @@ fn an_audit_from_saved_state_equals_a_fresh_one_at_every_step() {
     let (state, mut audits) = (scratch.path().join("state"), 0);
     let audit = |ledger: &std::path::Path, state| {
         let (target, options) = (Target::Ledger(files(ledger)), Options { state, ..options() });
-        let report = crate::audit::audit(
+        let report = crate::remote::audit(
             &target,
             &Default::default(),
             &options,

@@ -24,25 +24,21 @@ const AXES: [&str; 2] = ["calibration", "temporal"];
 /// Questions times systems, which imputation fills. A question itself weighs as much as ten.
 const MAX_ANSWERS: usize = 1_500_000;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Temporal {
     /// The leaderboard's: how much of the bucket is as near as the guess
     #[default]
-    #[value(name = "day-miss-v1", alias = "day-miss")]
     DayMiss,
     /// The project page's: the error in days against that of the bucket's midpoint
-    #[value(name = "day-error-v1", alias = "day-error")]
     DayError,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum Missing {
     /// The leaderboard's: it is left out
     #[default]
-    #[value(name = "skip-v1", alias = "skip")]
     Skip,
     /// It counts as 0.5, or as the midpoint of the answer's bucket
-    #[value(name = "impute-v1", alias = "impute")]
     Impute,
 }
 

@@ -9,10 +9,8 @@ use super::{
     trends,
 };
 use crate::{
-    audit::{
-        Report,
-        view::{Scope, Selection, View, WhatIf},
-    },
+    analysis::view::{Scope, Selection, View, WhatIf},
+    audit::Report,
     board::{Board, Name, Style, TeamError},
     evidence::Case,
     model::{

@@ -7,8 +7,7 @@ use super::{
     chart::{Axis, Chart, MAX_LINES},
 };
 use crate::{
-    analysis::{self, Kind, Settings},
-    audit::view::Selection,
+    analysis::{self, Kind, Settings, view::Selection},
     board::Board,
     model::{Date, Shape, text::excerpt},
     sheet::{Cell, Sheet},

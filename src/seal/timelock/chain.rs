@@ -1,24 +1,11 @@
 //! A drand chain of the scheme `bls-unchained-g1-rfc9380`, and its beacons.
 
-use std::time::Duration;
-
 use blst::blst_fp12;
 use blstrs::{G1Affine, G1Projective, G2Affine, G2Projective};
 use group::Group;
 use serde::{Deserialize, Serialize};
 
-use crate::{
-    model::{Hash, ParseError, Time},
-    net::{Http, Request},
-};
-
-/// None of them is trusted: every beacon is verified.
-pub(crate) const DEFAULT_RELAYS: [&str; 4] = [
-    "https://api.drand.sh",
-    "https://api2.drand.sh",
-    "https://api3.drand.sh",
-    "https://drand.cloudflare.com",
-];
+use crate::model::{Hash, ParseError, Time};
 
 const QUICKNET_KEY: &str = "83cf0f2896adee7eb8b5f01fcad3912212c437e0073e911fb90022d3e760183c\
                             8c4b450b6a0a6c3ac6a5776a2d1064510d1fec758c921cc22b0e17e63aaf4bcb\
@@ -118,46 +105,6 @@ impl Chain {
             return Err(BeaconError::Invalid(round));
         }
         Ok(Beacon { round, point, miller: Box::new(miller) })
-    }
-
-    /// Asks each relay in turn until one gives the beacon.
-    pub(crate) fn fetch(
-        &self,
-        http: &dyn Http,
-        relays: &[String],
-        round: u64,
-    ) -> Result<Beacon, BeaconError> {
-        #[derive(Deserialize)]
-        struct Reply {
-            signature: String,
-        }
-        let (mut causes, mut early) = (Vec::new(), 0);
-        for relay in relays {
-            let url = format!("{}/{}/public/{round}", relay.trim_end_matches('/'), self.hash());
-            let request = Request { timeout: Duration::from_secs(10), ..Request::get(url, 16_384) };
-            let cause = match http.send(&request) {
-                Ok(reply) if reply.status == 200 => {
-                    let reply = serde_json::from_slice::<Reply>(&reply.body).ok();
-                    let signature = reply.and_then(|reply| hex::decode(reply.signature).ok());
-                    match self.verify(round, &signature.unwrap_or_default()) {
-                        Ok(beacon) => return Ok(beacon),
-                        Err(error) => error.to_string(),
-                    }
-                }
-                Ok(reply) => {
-                    early += usize::from(matches!(reply.status, 404 | 425));
-                    format!("status {}", reply.status)
-                }
-                Err(error) => error.to_string(),
-            };
-            causes.push(format!("{relay}: {cause}"));
-        }
-        match relays.len() {
-            0 => causes.push("none is named".to_owned()),
-            all if all == early => return Err(BeaconError::NotYet(round)),
-            _ => {}
-        }
-        Err(BeaconError::Unavailable { round, causes })
     }
 }
 

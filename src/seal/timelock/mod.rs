@@ -6,7 +6,7 @@ mod comb;
 mod file;
 mod stanza;
 
-pub(crate) use chain::{Chain, DEFAULT_RELAYS, round_point};
-pub(crate) use file::{Opener, SealError, inspect, seal};
+pub(crate) use chain::{Beacon, BeaconError, Chain, round_point};
 #[cfg(test)]
-pub(crate) use {chain::BeaconError, file::OpenError};
+pub(crate) use file::OpenError;
+pub(crate) use file::{Opener, SealError, inspect, seal};

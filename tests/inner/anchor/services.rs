@@ -4,9 +4,10 @@ use std::{process::Command, sync::Mutex, time::Duration};
 
 use super::*;
 use crate::{
-    anchor::{Calendars, Chain, Coverage, HeaderError, Run, StampError, judge},
+    anchor::{Coverage, HeaderError, Run, judge},
     model::Grade,
     net::{self, Http, HttpError, Request, Response},
+    remote::{Calendars, HeaderSources, StampError},
 };
 
 const LATER: i64 = START + 86_400;
@@ -47,7 +48,7 @@ fn anchored() -> (Services, Proof) {
 }
 
 fn first_run(settings: &ChainSettings, http: &dyn Http) -> Result<Run, HeaderError> {
-    Chain::open(settings, http)?.unwrap().run(1)
+    HeaderSources::open(settings, http)?.unwrap().run(1)
 }
 
 #[test]
@@ -61,7 +62,7 @@ fn several_files_share_a_stamp_and_every_calendar_is_asked_until_it_answers() {
     assert_eq!(calendars.upgrade(&http, &mut proofs[0]).waiting.len(), 2);
     early.set(LATER);
     let settings = ChainSettings { node: Some(early.url.clone()), ..regtest() };
-    let own = Chain::open(&settings, &http).unwrap();
+    let own = HeaderSources::open(&settings, &http).unwrap();
     for (proof, file) in proofs.iter_mut().zip(0..) {
         let upgrade = calendars.upgrade(&http, proof);
         assert_eq!((upgrade.changed, &upgrade.waiting), (true, &vec![late.url.clone()]));
@@ -123,7 +124,7 @@ fn esplora_servers_must_agree_and_a_settled_run_is_cached() {
     };
     assert!(first_run(&with(&rival), &http).unwrap_err().to_string().contains("disagree"));
     assert!(first_run(&with(&behind), &http).unwrap().headers.is_empty());
-    let own = Chain::open(&with(&rival), &http).unwrap();
+    let own = HeaderSources::open(&with(&rival), &http).unwrap();
     assert_eq!(judge(&proof, &[], own.as_deref(), &regtest(), Time::MAX).grade, Grade::Unproven);
 
     let nowhere = Spy::default();
@@ -132,8 +133,12 @@ fn esplora_servers_must_agree_and_a_settled_run_is_cached() {
     assert!(run.is_full());
     assert_eq!(first_run(&with(&one), &nowhere).unwrap(), run);
     assert!(first_run(&with(&rival), &nowhere).is_err(), "another set of servers");
-    assert!(Chain::open(&ChainSettings::default(), &nowhere).unwrap().is_none());
-    assert!(Chain::open(&ChainSettings { online: true, ..regtest() }, &nowhere).unwrap().is_none());
+    assert!(HeaderSources::open(&ChainSettings::default(), &nowhere).unwrap().is_none());
+    assert!(
+        HeaderSources::open(&ChainSettings { online: true, ..regtest() }, &nowhere)
+            .unwrap()
+            .is_none()
+    );
 }
 
 #[test]
@@ -160,7 +165,7 @@ fn a_busy_esplora_is_waited_for_a_lying_one_refused_and_a_dead_one_left_alone() 
     assert!(error(front(0, true)).contains("wrong header"));
 
     let nowhere = Spy::default();
-    let dead = Chain::open(&settings, &nowhere).unwrap().unwrap();
+    let dead = HeaderSources::open(&settings, &nowhere).unwrap().unwrap();
     assert!((0..9).all(|height| dead.run(height).is_err()));
     assert_eq!(nowhere.urls.lock().unwrap().len(), 3);
 }
@@ -171,7 +176,7 @@ fn a_run_costs_few_requests_whatever_its_length_and_a_silent_calendar_one() {
     let settings = ChainSettings { esplora: vec![services.url.clone()], ..regtest() };
     for height in 0..14 {
         let http = Spy { to: Some(services.url.clone()), ..Spy::default() };
-        let source = Chain::open(&settings, &http).unwrap().unwrap();
+        let source = HeaderSources::open(&settings, &http).unwrap().unwrap();
         let run = source.run(height).unwrap();
         assert_eq!(
             (run.headers.len(), &run),
@@ -263,7 +268,8 @@ fn the_reference_client_and_we_upgrade_and_verify_each_others_proofs() {
 
     let mut theirs = Proof::parse(&read("theirs.ots")).unwrap();
     calendars.upgrade(&http, &mut theirs);
-    let own = Chain::open(&ChainSettings { node: Some(url.clone()), ..regtest() }, &http).unwrap();
+    let own = HeaderSources::open(&ChainSettings { node: Some(url.clone()), ..regtest() }, &http)
+        .unwrap();
     assert_eq!(theirs.covers(b"theirs"), Coverage::Exact);
     assert_eq!(judge(&theirs, &[], own.as_deref(), &regtest(), Time::MAX).grade, Grade::Proven);
     write("theirs.ots", &theirs.to_bytes());

@@ -1,7 +1,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::Verdict;
+use crate::{Verdict, remote};
 
 pub(super) const A: &str = "model-output/team-a/2026-01-03-team-a.csv";
 const SCORES: &str = "published/scores-06.csv";
@@ -187,7 +187,7 @@ fn imported_files_are_audited_as_the_folder_is() {
     );
     let options = Options { keep: Keep::Scores, ..Options::default() };
     let replayed =
-        audit::audit(&target, &Policy::default(), &options, &Network::default()).unwrap();
+        remote::audit(&target, &Policy::default(), &options, &Network::default()).unwrap();
     let scores = |report| crate::report::tables::scores(report).rows;
     assert_eq!(scores(&replayed), scores(&audit(&folder)));
 }

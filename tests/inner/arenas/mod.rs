@@ -14,9 +14,11 @@ use tempfile::TempDir;
 
 use crate::{
     Code, Finding, Grade, Policy, Report,
-    audit::{self, Keep, Options, Target, view::View},
+    analysis::view::View,
+    audit::{Keep, Options, Target},
     board::Board,
     net::Network,
+    remote,
 };
 
 fn write(folder: &TempDir, path: &str, content: impl AsRef<[u8]>) {
@@ -34,7 +36,7 @@ fn edit(folder: &TempDir, path: &str, from: &str, to: &str) {
 fn audit_with(path: &Path, options: Options) -> Result<Report, String> {
     let target = Target::open(path.to_str().unwrap()).map_err(|error| error.to_string())?;
     let options = Options { keep: Keep::Forecasts, ..options };
-    audit::audit(&target, &Policy::default(), &options, &Network::default())
+    remote::audit(&target, &Policy::default(), &options, &Network::default())
         .map_err(|e| e.to_string())
 }
 

@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use super::*;
 use crate::{
     Verdict,
-    analysis::{Kind, Outside, Settings},
-    audit::view::Scope,
+    analysis::{Kind, Outside, Settings, view::Scope},
     model::number::round,
     tests::support::data,
 };

@@ -5,7 +5,8 @@ use std::{collections::BTreeMap, path::PathBuf};
 use super::{parse, show};
 use crate::{
     extract::{Kind, Window},
-    fetch::{Source, SourceFile},
+    fetch::SourceFile,
+    record::Source,
     tests::support,
 };
 

@@ -11,10 +11,11 @@ use std::{
 };
 
 use crate::{
-    fetch::{self, Outcome, Poll, Source, SourceFile, Validators},
+    fetch::{self, Outcome, Poll, SourceFile},
     input::toml,
     model::Time,
     net::{Http, HttpError, Network, Request, Response},
+    record::{Source, Validators},
     tests::support::{reply, serve},
 };
 

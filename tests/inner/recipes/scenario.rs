@@ -12,12 +12,11 @@ use super::{
 };
 use crate::{
     anchor::Proof,
-    fetch::Source,
     log::{SignedCheckpoint, Verifier, writer::Writer},
     model::{Forecast, Hash, Time, time::HOUR},
     net::{Http, HttpError, Request, Response},
     operate::{Config, Ledger, Services, parcel::Parcel, setup::Kind, solo::Terms},
-    record::*,
+    record::{Source, *},
     rehearsal::World,
     tests::season::key,
 };

@@ -2,17 +2,14 @@
 
 use std::{path::Path, sync::Arc};
 
+use super::site::Site;
 use crate::{
+    audit::Target,
     import::{Layout, Tree},
     log::CHECKPOINT,
     net::Network,
-    store::{Files, Folder, ReadError, disk::DiskError, files::Site},
+    store::{Files, Folder, ReadError, disk::DiskError},
 };
-
-pub(crate) enum Target {
-    Ledger(Arc<dyn Files>),
-    Foreign(Tree),
-}
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TargetError {

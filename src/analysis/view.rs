@@ -5,8 +5,8 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{Report, SeasonInfo};
 use crate::{
+    audit::{Report, SeasonInfo},
     board::{Board, Heat, Name, Pool, Score, Style, Tally, Team, TeamError, relative, resample},
     evidence::{Case, Entry, Role},
     model::{Grade, Time, time::DAY},

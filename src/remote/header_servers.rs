@@ -12,11 +12,11 @@ use percent_encoding::percent_decode_str;
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use super::{
-    header::{Header, HeaderError, Network, RUN, Run},
-    source::HeaderSource,
-};
 use crate::{
+    anchor::{
+        HeaderSource,
+        header::{Header, HeaderError, Network, RUN, Run},
+    },
     model::{Hash, text::excerpt},
     net::{Http, Request},
     store::disk,

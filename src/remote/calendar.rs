@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    proof::{Promise, Proof, joined},
-    wire::{self, Algorithm, Item, Path, ProofError, Reader, SHA256, Tree},
-};
 use crate::{
+    anchor::{
+        proof::{Promise, Proof, joined},
+        wire::{self, Algorithm, Item, Path, ProofError, Reader, SHA256, Tree},
+    },
     model::{Hash, text::excerpt},
     net::{Http, Request},
 };
