@@ -299,3 +299,28 @@ fn a_table_of_losses_retires_the_silent_as_of_a_day() {
     assert_eq!(ranks("--retire-after 14"), ["1 b 50", "1 c 50"]);
     assert_eq!(ranks("--retire-after 14 --as-of 2026-01-15"), ["1 a 100", "2 b 50", "3 c 0"]);
 }
+
+#[test]
+fn a_writer_that_lacks_a_body_resolves_nothing_until_it_has_it_back() {
+    let scratch = Scratch::with_arena(false);
+    scratch.set_clock("2026-01-07T14:01Z");
+    scratch.ok("season lock arena --key log.key");
+    scratch.set_clock("2026-01-09T14:05Z");
+    let polled = scratch.ok("capture arena --key log.key --sources sources.toml --no-stamp");
+    let record = polled.split("record ").nth(1).unwrap().split(',').next().unwrap();
+    scratch.ok(&format!("snapshot takedown arena {record} --key log.key --reason asked"));
+    std::fs::rename(scratch.path("arena.private"), scratch.path("laptop")).unwrap();
+    std::fs::remove_dir_all(scratch.path("arena.work")).unwrap();
+
+    // By now the source shows a revision, which this writer would take for the first release.
+    scratch.set_clock("2026-01-12T14:05Z");
+    scratch.ok("capture arena --key log.key --sources sources.toml --no-stamp");
+    let refusal = scratch.exits(3, "season resolve arena --key log.key");
+    assert!(refusal.contains(&format!("the body of record {record}")), "{refusal}");
+
+    std::fs::rename(scratch.path("laptop"), scratch.path("arena.private")).unwrap();
+    std::fs::remove_file(scratch.path("arena.work/index")).unwrap();
+    assert!(scratch.ok("season resolve arena --key log.key").contains("resolved"));
+    let audit = scratch.run("verify arena --policy practice/policy.toml --withheld arena.private");
+    assert!(matches!(audit.status.code(), Some(0 | 3)));
+}

@@ -6,6 +6,7 @@ mod bucket;
 mod commands;
 mod format_v1;
 mod guides;
+mod sentences;
 mod server;
 mod support;
 mod vectors;

@@ -4,6 +4,7 @@ use std::{
     collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
+    process::Output,
 };
 
 use rayon::prelude::*;
@@ -84,7 +85,12 @@ fn compare(folder: &Path, bless: bool) -> Result<(), String> {
     Ok(())
 }
 
-fn run(folder: &Path, vector: &Value) -> Result<Value, String> {
+/// All that the binary says of a vector.
+pub fn report(folder: &Path) -> Value {
+    serde_json::from_slice(&output(folder, &expected(folder)).stdout).unwrap()
+}
+
+fn output(folder: &Path, vector: &Value) -> Output {
     let scratch = Scratch::new();
     scratch.write("clock", text(&vector["clock"]));
     let mut command = scratch.program(BINARY);
@@ -110,8 +116,11 @@ fn run(folder: &Path, vector: &Value) -> Result<Value, String> {
     if vector["quick"] == true {
         command.arg("--quick");
     }
+    command.output().unwrap()
+}
 
-    let output = command.output().unwrap();
+fn run(folder: &Path, vector: &Value) -> Result<Value, String> {
+    let output = output(folder, vector);
     let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_default();
     match (output.status.code(), report["verdict"].as_str()) {
         (Some(0), Some("verified")) | (Some(1), Some("failed")) | (Some(3), Some("incomplete")) => {

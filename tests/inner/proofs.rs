@@ -234,3 +234,31 @@ fn a_false_stamp_beside_a_sound_one_does_not_get_into_a_proof() {
     let proof = prove(&season.ledger(), NUMBER).unwrap();
     assert_eq!(verdict(&proof, &season.policy), Some(Verdict::Verified));
 }
+
+#[test]
+fn a_stuck_stamp_does_not_hide_a_later_one_that_reached_its_block() {
+    use crate::{anchor::Proof, model::Hash, record::Stamp};
+    let season = Season::run(&plan(Kind::Scheduled), &mut |_, _, world, _| {
+        world.weather().down = vec!["bitcoin"];
+        1
+    });
+    season.world.weather().down.clear();
+    let calendars = Config::read(&season.folder.path().join("foreseal.toml")).unwrap().calendars;
+    let mut ledger = season.writer();
+    for stuck in [true, false] {
+        let size = ledger.next();
+        let digest = Hash::of(ledger.reader().checkpoint.text().as_bytes());
+        let mut proof = calendars.stamp(&*season.world, &[digest], digest).unwrap().remove(0);
+        if !stuck {
+            season.world.set(ledger.now().plus(86_400));
+            calendars.upgrade(&*season.world, &mut proof);
+        }
+        let proof = ledger.put(&proof.to_bytes()).unwrap();
+        ledger.append(Stamp { size, proof, headers: Vec::new() }).unwrap();
+        ledger.save().unwrap();
+    }
+    let file = ProofFile::parse(&prove(&season.ledger(), NUMBER).unwrap()).unwrap();
+    let crate::proof::Evidence::Ledger(proof) = file.proof else { panic!() };
+    let chosen = Proof::parse(&proof.stamped.unwrap().timestamp.ots.0).unwrap();
+    assert!(!chosen.heights().is_empty());
+}

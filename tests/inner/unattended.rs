@@ -275,3 +275,22 @@ fn an_audit_from_saved_state_equals_a_fresh_one_at_every_step() {
     assert_eq!(rewritten["findings"][0]["code"], "history-rewritten");
     assert!(fs::read(&state).unwrap() == saved);
 }
+
+#[test]
+fn a_proof_is_logged_only_once_the_writer_has_seen_its_block() {
+    let season = Season::honest(&plan(Kind::Scheduled));
+    let current = Config::read(&season.folder.path().join("foreseal.toml")).unwrap();
+    let mut lagging = Config::read(&season.folder.path().join("foreseal.toml")).unwrap();
+    lagging.bitcoin = season.policy.bitcoin.clone();
+    let services = |config| Services { config, http: &*season.world };
+    let mut ledger = season.writer();
+    extend(&mut ledger, "new", 1);
+    ledger.stamp(services(&current), false).unwrap();
+    season.world.set(ledger.now().plus(DAY));
+
+    let size = ledger.next();
+    let problems = ledger.upgrade(services(&lagging)).unwrap().problems;
+    assert!(ledger.next() == size && problems[0].contains("is not in your file"), "{problems:?}");
+    ledger.upgrade(services(&current)).unwrap();
+    assert!(ledger.next() > size);
+}
