@@ -240,6 +240,12 @@ impl Report {
         let standing = "that each source sent the bytes which its observers logged, and that no \
              answer was out before its declared release";
         self.trusted.insert(0, standing.into());
+        if !self.used.releases.is_empty() {
+            let releases = crate::model::text::count(self.used.releases.len(), "release time");
+            self.trust(format!(
+                "the {releases} that your policy gives in place of the declared ones"
+            ));
+        }
         if let Some(source) = context.headers {
             self.trust(format!(
                 "that {} follows the best Bitcoin chain, most of whose blocks are honestly dated",

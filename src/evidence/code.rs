@@ -105,7 +105,7 @@ codes! {
         "the checkpoint is malformed or not signed by the log's key",
         "Get the ledger again, byte for byte, from its publisher.";
     LogKeyMismatch "log-key-mismatch" Some(Intact),
-        "the ledger is not signed by the key that you pinned",
+        "the ledger's key is not the one that you pinned, or that signed another checkpoint",
         "Check that this is the ledger you meant. If its key has been changed, pin the first one.";
     FileMissing "file-missing" Some(Intact),
         "a file of the ledger is missing",
@@ -180,11 +180,11 @@ codes! {
         "a key that you pinned is for no entrant here",
         "Mend its name in the policy, or take it out; a team or a look-alike name is not that entrant.";
     KeyUnknown "key-unknown" Some(Authored),
-        "the key of a signature is not to be had",
+        "the key of a signature is not to be had, or is only the arena's word",
         "Get the entrant's registration, or pin the key in the policy.";
     OperatorSigned "operator-signed" Some(Authored),
         "only the operator vouches for who made a forecast",
-        "Ask the entrant to confirm it.";
+        "Ask the entrant to confirm it. A house entrant is the operator's own.";
     EnvelopeAbsent "envelope-absent" Some(Authored),
         "a receipt's sealed envelope is absent",
         "Copy `sealed/` from the arena's branch of that name into the checkout.";
@@ -244,7 +244,7 @@ codes! {
         "Name the chain in the policy only if you know who runs it.";
     NotWitnessed "not-witnessed" Some(Unique),
         "only the operator vouches that there is one history",
-        "Name witnesses in the policy. If you have, ask the operator to have the newest checkpoint cosigned.";
+        "Name the ledger's witnesses; over half of all that you name must cosign. Or ask the operator to have the newest checkpoint cosigned.";
     QuestionSealedTwice "question-sealed-twice" Some(Unique),
         "a question was sealed more than once",
         "Ask the author to reveal all of them.";
@@ -310,7 +310,7 @@ codes! {
         "What it held is the observer's word.";
     SnapshotNotLive "snapshot-not-live" Some(Extracted),
         "a value was not fetched live",
-        "When and where it was published is the maintainer's word.";
+        "Check the value against the publisher's own record; the ledger has only the maintainer's word.";
     ObserverDisagrees "observer-disagrees" Some(Extracted),
         "an independent observer saw another value",
         "Compare both with `foreseal snapshot diff`.";
@@ -349,7 +349,7 @@ codes! {
         "Use a newer Foreseal.";
     LossWrong "loss-wrong" Some(Scored),
         "a published loss does not follow from the forecast",
-        "Use the loss from `foreseal scores`.";
+        "Use the loss from `foreseal scores`. If the forecast is altered, get the stamped one first.";
     SkillWrong "skill-wrong" Some(Scored),
         "a published skill does not follow from the reference",
         "Use the skill from `foreseal scores`.";
@@ -412,7 +412,7 @@ codes! {
         "Read the record with `foreseal show`; it binds only the questions frozen after it.";
     PolicyUnused "policy-unused" None,
         "something that you supplied was not used",
-        "Check it for a typo; no grade rests on it.";
+        "Check it for a typo. A witness that cosigned nothing still raises the quorum that is needed.";
     PriceAge "price-age" None,
         "a market price was taken before the lock",
         "A stale price flatters whoever reads the news.";

@@ -23,7 +23,7 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
     };
     let short = |finding: Finding| Outcome::short(Blind, finding.at(manifest.index));
     if facts.rules.beacon.as_ref() != Some(&facts.ledger.policy.drand) {
-        let message = "its drand chain is not the policy's, so whoever runs it could read them";
+        let message = "it is sealed to a drand chain that you have not trusted, whose owner could read the forecasts early";
         return short(Code::BeaconUntrusted.unproven(message));
     }
     match facts.ledger.anchors.bound(manifest.index, opens) {

@@ -28,7 +28,7 @@ impl Deadline {
     /// The release of a question that is frozen in a log.
     pub(crate) fn of_question(question: &Question, policy: &Policy) -> Self {
         let auditors = policy.release(&question.id);
-        let declared = Self::declared(auditors.unwrap_or(question.release));
+        let declared = auditors.map_or(Self::declared(question.release), Self::given);
         // Markets and panels are about events, whatever the operator calls their timing.
         let about_an_event = question.price.is_some() || question.oracle == Oracle::Panel;
         if question.timing == Timing::OpenEnded || (about_an_event && auditors.is_none()) {
@@ -49,14 +49,14 @@ impl Deadline {
     /// The release of a round of an arena that stamps no release times.
     pub(crate) fn of_round(round: &str, stated: Time, policy: &Policy) -> Self {
         let why = "the arena does not stamp release times, so this one is only its word";
-        policy.release(round).map_or(Self::declared(stated).on_word(why), Self::declared)
+        policy.release(round).map_or(Self::declared(stated).on_word(why), Self::given)
     }
 
     /// The release of a personal ledger's item, if it has one.
     pub(crate) fn of_item(item: &Sealed, policy: &Policy) -> Option<Self> {
         let why = "its author chose the release time";
         let authors = item.release.map(|release| Self::declared(release).on_word(why));
-        policy.item_release(item).map(Self::declared).or(authors)
+        policy.item_release(item).map(Self::given).or(authors)
     }
 
     /// A release that is taken as it stands.
@@ -89,6 +89,10 @@ impl Deadline {
                 (existed_by >= from).then(|| Code::EventTimeAttested.attested(why))
             }
         }
+    }
+
+    fn given(time: Time) -> Self {
+        Self { time, name: "the release in your policy", basis: Basis::Checked }
     }
 
     fn on_word(self, why: &'static str) -> Self {

@@ -114,7 +114,8 @@ fn supplied(first: &Sighting) -> Option<Finding> {
     let message = format!("its answer rests on {}", first.provenance.weakness()?);
     Some(match first.denied_by {
         Some(poll) => Code::SnapshotNotLive.unproven(format!(
-            "{message}, and the live poll in record {poll} does not show that value"
+            "{message}, and the live poll in record {poll} does not show {}",
+            first.value
         )),
         None => Code::SnapshotNotLive.attested(message),
     })

@@ -59,7 +59,10 @@ impl Findings {
     /// Takes in the findings on what a ledger holds beside its seasons. They can lower a claim, but
     /// cannot lend the seasons one that those do not make.
     pub(crate) fn absorb_beside(&mut self, mut other: Self) {
-        other.claims.values_mut().for_each(|tally| tally.made = false);
+        for tally in other.claims.values_mut() {
+            tally.made = false;
+            tally.excused.retain(|why| why.leaves_a_hole());
+        }
         self.absorb(other);
     }
 

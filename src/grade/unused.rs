@@ -50,8 +50,11 @@ impl Used {
             findings.extend(pins.map(|id| Code::PinUnused.unproven(pin).by(id)));
             findings.extend(releases.map(|id| Code::ReleaseUnused.unproven(release).on(id)));
         } else {
-            idle.extend(pins.map(|id| format!("the key of {}", excerpt(id, 96))));
-            idle.extend(releases.map(|id| format!("the release of {}", excerpt(id, 96))));
+            let note = |entry: &str, id: &str| {
+                Code::PolicyUnused.note(format!("{entry} \"{}\"", excerpt(id, 96)))
+            };
+            findings.extend(pins.map(|id| note("the key of", id).by(id)));
+            findings.extend(releases.map(|id| note("the release of", id).on(id)));
         }
         let amendments = policy.accept_amendments.difference(&self.amendments);
         idle.extend(amendments.map(|accepted| format!("the accepted amendment {accepted}")));

@@ -224,8 +224,11 @@ impl Ledger {
         }
         let index = self.next();
         self.append(Amendment { question: id.clone(), reason, release, resolve_by, feed })?;
+        let change = self.book.question(id)?.amendments.last();
+        let hash = change.map(|change| change.hash).unwrap_or_default();
         Ok(Progress::did(format!(
-            "amended {id}; it is unproven until an auditor's policy accepts record {index}"
+            "amended {id} in record {index}; it is unproven until an auditor's policy has \
+             accept_amendments = [\"{hash}\"]"
         )))
     }
 

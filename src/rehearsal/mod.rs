@@ -225,7 +225,11 @@ impl Rehearsal<'_> {
             .map(|key| format!("log_key = \"{key}\"\n"))
             .unwrap_or_default();
         self.write("headers.csv", &self.world.headers_csv())?;
-        self.write("policy.toml", &self.world.policy(&key, "headers = \"headers.csv\"")).map(drop)
+        self.write(
+            "policy.toml",
+            &self.world.policy(&(key + &self.world.witness_table()), "headers = \"headers.csv\""),
+        )
+        .map(drop)
     }
 
     fn tick(&mut self, moment: Moment, week: usize, offset: i64) -> Result<(), WriteError> {

@@ -111,11 +111,16 @@ impl World {
 
     /// A policy that trusts these services, with `top` and `bitcoin` as further lines.
     pub(crate) fn policy(&self, top: &str, bitcoin: &str) -> String {
-        let (witness, drand) = (self.witness.verifier(), self.drand_table());
+        let drand = self.drand_table();
         format!(
-            "# Trusts a simulated chain, beacon and witness. Never use it on a real season.\n{top}\n\
-             [witnesses]\nkeys = [\"{witness}\"]\n\n[bitcoin]\nnetwork = \"regtest\"\n{bitcoin}\n\n{drand}"
+            "# Trusts simulated services. Never use it on a real season.\n{top}\n\
+             [bitcoin]\nnetwork = \"regtest\"\n{bitcoin}\n\n{drand}"
         )
+    }
+
+    /// For the policy of a ledger that the witness knows.
+    pub(crate) fn witness_table(&self) -> String {
+        format!("\n[witnesses]\nkeys = [\"{}\"]\n", self.witness.verifier())
     }
 
     pub(crate) fn drand_table(&self) -> String {

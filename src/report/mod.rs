@@ -47,7 +47,8 @@ pub(crate) fn says(report: &Report, claim: Claim) -> String {
         _ => claim.says(),
     };
     match report.grade(claim) {
-        Some(Grade::Proven | Grade::Attested) => says.into(),
+        Some(Grade::Proven) => says.into(),
+        Some(Grade::Attested) => format!("{says}, on somebody's word"),
         Some(Grade::Unproven) => format!("not shown that {says}"),
         Some(Grade::Failed) => format!("not true that {says}"),
         None => format!("no claim that {says}"),

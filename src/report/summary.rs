@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Causes beyond this many are left to the list of findings.
-const MAX_CAUSES: usize = 3;
+const MAX_CAUSES: usize = 4;
 /// Names beyond this many are only counted.
 const MAX_NAMES: usize = 3;
 
@@ -42,7 +42,10 @@ fn verified(report: &Report) -> Vec<String> {
             return vec!["One key signed two histories that cannot both be true.".into()];
         }
         Kind::LedgerProof | Kind::OwnProof | Kind::SsaProof => {
-            timely.then(|| "It was timestamped before the declared release of its answer.".into())
+            report.existed_by.as_ref().map(|bound| {
+                let before = if timely { ", before the stated release of its answer" } else { "" };
+                format!("It existed by {}{before}.", bound.time)
+            })
         }
         Kind::Ledger | Kind::Arena | Kind::TrackRecord => match report.losses {
             _ if report.grade(Claim::Scored).is_none() => None,
@@ -73,13 +76,21 @@ fn shortfall(report: &Report) -> Vec<String> {
     if !unmade.is_empty() {
         sentences.push(format!("You require {unmade}, and that is not claimed here."));
     }
+    if report.losses > 0 {
+        sentences.push(format!("Re-derived: {}.", count(report.losses, "published score")));
+    }
     sentences
 }
 
-/// One sentence for each of the first few causes with this grade.
+/// One sentence for each of a few causes with this grade. Each claim gets one before any gets two.
 fn causes(report: &Report, grade: Grade) -> Vec<String> {
     let mut groups = report.groups();
     groups.retain(|group| group.first().is_some_and(|first| first.grade == grade));
+    let mut named = BTreeSet::new();
+    let (firsts, others): (Vec<_>, Vec<_>) = groups
+        .into_iter()
+        .partition(|group| named.insert(group.first().and_then(|first| first.code.claim())));
+    let groups = [firsts, others].concat();
     let sentence = |group: &Vec<&Finding>| {
         let (first, more) = group.split_first()?;
         let more = match more.len() {
@@ -87,7 +98,7 @@ fn causes(report: &Report, grade: Grade) -> Vec<String> {
             1 => " There is 1 more like it.".into(),
             more => format!(" There are {more} more like it."),
         };
-        Some(format!("{}{more}", describe(first)))
+        Some(format!("{}{more}", describe(first, report)))
     };
     let mut sentences: Vec<String> = groups.iter().take(MAX_CAUSES).filter_map(sentence).collect();
     if let Some(left @ 1..) = groups.len().checked_sub(MAX_CAUSES) {
@@ -96,24 +107,34 @@ fn causes(report: &Report, grade: Grade) -> Vec<String> {
     sentences
 }
 
-fn describe(finding: &Finding) -> String {
+fn describe(finding: &Finding, report: &Report) -> String {
     let question = finding.question.as_deref().map(named);
     let entrant = finding.entrant.as_deref().map(named);
-    let subject = match (entrant, question, finding.record) {
+    let message = excerpt(&finding.message, 400);
+    let subject = match (&entrant, &question, finding.record) {
         (Some(entrant), Some(question), _) => format!("The forecast of {entrant} for {question}"),
         (Some(entrant), None, _) => format!("Entrant {entrant}"),
         (None, Some(question), _) => format!("Question {question}"),
-        (None, None, Some(record)) => format!("Record {record}"),
-        (None, None, None) => capitalised(finding.code.title()),
+        (None, None, Some(record)) if !message.starts_with("record ") => format!("Record {record}"),
+        _ if !["it ", "its "].iter().any(|word| message.starts_with(word)) => {
+            return format!("{}.", capitalised(&message));
+        }
+        _ if matches!(report.kind, Kind::Ledger | Kind::TrackRecord) => "The ledger".into(),
+        _ => "This file".into(),
     };
-    match (finding.code, &finding.entrant, &finding.question) {
-        (Code::ForecastAltered, Some(_), Some(_)) => {
-            format!("{subject} is not the one that was timestamped.")
+    let unstamped = |other: &Finding| {
+        other.question == finding.question
+            && other.code.claim() == Some(Claim::Timely)
+            && other.grade < Grade::Attested
+    };
+    match finding.code {
+        _ if entrant.is_none() || question.is_none() => format!("{subject}: {message}."),
+        Code::ForecastAltered if report.findings().any(unstamped) => {
+            format!("{subject} is not the one that its manifest lists.")
         }
-        (Code::ManifestOmits, Some(_), Some(_)) => {
-            format!("{subject} is left out of the manifest.")
-        }
-        _ => format!("{subject}: {}.", excerpt(&finding.message, 300)),
+        Code::ForecastAltered => format!("{subject} is not the one that was timestamped."),
+        Code::ManifestOmits => format!("{subject} is left out of the manifest."),
+        _ => format!("{subject}: {message}."),
     }
 }
 
@@ -231,15 +252,25 @@ fn not_claimed(report: &Report) -> Vec<String> {
 /// The notes that change how a verdict should be read.
 fn remarks(report: &Report) -> Vec<String> {
     let notes = |code: Code| report.notes().filter(move |note| note.code == code);
-    let mut sentences: Vec<String> = notes(Code::PollGap).map(describe).collect();
+    let mut sentences: Vec<String> =
+        notes(Code::PollGap).map(|note| describe(note, report)).collect();
     let amended: Vec<&Finding> = notes(Code::RulesAmended).collect();
     match amended[..] {
         [] => {}
         [note] => sentences.push(format!("{}.", capitalised(&excerpt(&note.message, 300)))),
         _ => sentences.push(format!("The rules were amended {} times.", amended.len())),
     }
-    let unused = names(notes(Code::PolicyUnused).map(|note| note.message.clone()), "thing");
-    sentences.extend(unused.map(|unused| format!("You supplied {unused}, which played no part.")));
+    // A key or a release that is misspelled would have mattered, so those get a sentence of their own.
+    let (named_ones, others): (Vec<_>, Vec<_>) = notes(Code::PolicyUnused)
+        .partition(|note| note.question.is_some() || note.entrant.is_some());
+    let unused =
+        |notes: Vec<&Finding>| names(notes.iter().map(|note| note.message.clone()), "thing");
+    sentences.extend(unused(named_ones).map(|unused| {
+        format!("Your policy gives {unused}, which matched nothing here. Check it for a typo.")
+    }));
+    sentences.extend(
+        unused(others).map(|unused| format!("You supplied {unused}, which played no part.")),
+    );
     sentences
 }
 
@@ -272,7 +303,11 @@ fn listed(items: &[String]) -> String {
     }
 }
 
+/// A path or an id at the start stays as it is.
 fn capitalised(text: &str) -> String {
+    if !text.split(' ').next().is_some_and(|word| word.chars().all(char::is_alphabetic)) {
+        return text.into();
+    }
     let mut letters = text.chars();
     letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
 }

@@ -48,6 +48,7 @@ fn no_sentence_says_more_than_was_checked() {
     for (vector, member, words) in [
         ("false-loss", "summary", "follow"),
         ("unlocked-after-answer", "summary", "roven"),
+        ("annulled-and-never-locked", "summary", "yet: timely"),
         ("proof-item-without-release", "summary", "before"),
         ("proof-ledger-one-of-two-counted", "shows", "one forecast"),
         ("proof-track-record-of-a-fork", "does_not_show", "key"),

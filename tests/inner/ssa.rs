@@ -382,3 +382,12 @@ fn the_real_excerpt_re_derives_and_its_import_gives_the_same() {
         crate::report::tables::scores(&again).rows
     );
 }
+
+#[test]
+fn an_altered_forecast_gives_no_loss_to_a_board() {
+    let checkout = Checkout::new();
+    checkout.edit(&forecast("persistence"), |file| file["topline"]["mean"] = json!(10.0));
+    let report = audit(&checkout.path(""), &checkout.policy);
+    let entry = report.cases[0].entry("persistence").unwrap();
+    assert_eq!((entry.loss, entry.published_loss), (None, Some(0.9037)));
+}

@@ -6,7 +6,7 @@ use crate::{
     evidence::{Code, Finding},
     grade::{Bound, Existence, intact},
     log::{Reader, SignedCheckpoint, conflict::Conflict},
-    model::{Grade, Time},
+    model::{Grade, Time, text::excerpt},
     record::{Receipt, Submission, stream},
 };
 
@@ -131,7 +131,8 @@ impl History<'_> {
         let (size, ours) = (other.checkpoint.size, self.reader.size());
         if !self.is_ours(other) {
             return Err(Code::LogKeyMismatch.unproven(format!(
-                "the checkpoint of size {size} is not signed by this ledger's key"
+                "a checkpoint of {} at size {size} is not signed by this ledger's key",
+                excerpt(&other.checkpoint.origin, 100)
             )));
         }
         if size > ours {

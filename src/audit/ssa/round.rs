@@ -153,6 +153,12 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
     audited
 }
 
+impl File {
+    pub(super) fn is_altered(&self) -> bool {
+        self.content.as_ref().zip(self.stamped).is_some_and(|((_, hash), stamped)| *hash != stamped)
+    }
+}
+
 impl<'a> Audited<'a> {
     pub(super) fn add(&mut self, finding: Finding) {
         self.findings.add(finding.on(self.round.id));

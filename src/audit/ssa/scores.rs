@@ -1,6 +1,6 @@
 //! A round's published scores, its baselines and its crowd, against what its files give.
 
-use super::round::Audited;
+use super::round::{Audited, File};
 use crate::{
     evidence::{Code, Entry, Finding, Role},
     grade::scored::{self, Terms, near},
@@ -35,11 +35,7 @@ pub(super) fn check(audited: &mut Audited) {
             continue;
         };
         let (present, listed) = (file.content.is_some(), file.stamped.is_some());
-        let altered = file
-            .content
-            .as_ref()
-            .zip(file.stamped)
-            .is_some_and(|((_, hash), stamped)| *hash != stamped);
+        let altered = file.is_altered();
         let scored = scores.is_some_and(|scores| scores.contains_key(name));
         if scored && !listed && audited.manifest.is_some() {
             let finding = Code::NotInManifest
@@ -117,6 +113,17 @@ pub(super) fn check(audited: &mut Audited) {
         audited.add(Code::SkillUncertain.unproven(why));
     }
     audited.case = case;
+    drop_altered_losses(audited);
+}
+
+/// A loss from a file that is not the stamped one must not reach a board. The published one stands.
+fn drop_altered_losses(audited: &mut Audited) {
+    for entry in &mut audited.case.entries {
+        if audited.files.get(&*entry.entrant).is_some_and(File::is_altered) {
+            entry.loss = None;
+            entry.skill = None;
+        }
+    }
 }
 
 fn baseline(name: &str) -> Option<Baseline> {

@@ -587,7 +587,7 @@ impl Scenario {
 
 fn trusting(vector: Vector, world: &World) -> Vector {
     let log_key = format!("log_key = '{}'", Verifier::log(ORIGIN, key("log").public()));
-    let policy = world.policy(&log_key, "headers = 'headers.csv'");
+    let policy = world.policy(&(log_key + &world.witness_table()), "headers = 'headers.csv'");
     vector.policy(&policy).file("headers.csv", world.bitcoin.headers_csv())
 }
 
