@@ -11,6 +11,7 @@ mod html;
 mod log;
 mod project;
 mod proofs;
+mod properties;
 mod recipes;
 mod scores;
 mod season;

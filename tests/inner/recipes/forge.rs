@@ -30,11 +30,11 @@ bodies! {
     Standings Submission Vote
 }
 
-pub(super) fn id(name: &str) -> Id {
+pub(crate) fn id(name: &str) -> Id {
     name.parse().unwrap()
 }
 
-pub(super) fn time(text: &str) -> Time {
+pub(crate) fn time(text: &str) -> Time {
     text.parse().unwrap()
 }
 
@@ -42,7 +42,7 @@ pub(super) fn number(value: f64) -> Number {
     Number::new(value).unwrap()
 }
 
-pub(super) fn chance(value: f64) -> Forecast {
+pub(crate) fn chance(value: f64) -> Forecast {
     Forecast::Probability(number(value))
 }
 
@@ -51,7 +51,7 @@ pub(crate) fn guess(mean: f64) -> Forecast {
 }
 
 /// Every forecast here has the same salt, so a recipe can open any of them.
-pub(super) fn secret(forecast: Forecast) -> Secret {
+pub(crate) fn secret(forecast: Forecast) -> Secret {
     Secret { forecast, salt: Hash::default() }
 }
 
@@ -94,14 +94,14 @@ pub(super) fn signed(ledger: &Ledger, mut submission: Submission, signer: &str) 
 }
 
 /// Gives `entrant` the key `new`, with a signature by `signer`.
-pub(super) fn rotation(ledger: &Ledger, entrant: &str, new: &str, signer: &str) -> KeyChange {
+pub(crate) fn rotation(ledger: &Ledger, entrant: &str, new: &str, signer: &str) -> KeyChange {
     let entrant = id(entrant);
     let new = key(new).public();
     let message = KeyChange::message(&ledger.state().head.ledger, &entrant, &new);
     KeyChange { entrant, key: Some(new), signature: Some(key(signer).sign(&message)) }
 }
 
-pub(super) fn revocation(entrant: &str) -> KeyChange {
+pub(crate) fn revocation(entrant: &str) -> KeyChange {
     KeyChange { entrant: id(entrant), key: None, signature: None }
 }
 

@@ -22,7 +22,7 @@ mod honest;
 mod lone_faults;
 mod mainnet;
 mod proofs;
-mod scenario;
+pub(super) mod scenario;
 pub(super) mod ssa;
 mod trust;
 mod vector;

@@ -21,7 +21,7 @@ use crate::{
     tests::season::key,
 };
 
-pub(super) const ORIGIN: &str = "vectors.invalid/ledger";
+pub(crate) const ORIGIN: &str = "vectors.invalid/ledger";
 pub(super) const WITNESS: &str = "rehearsal.invalid/witness";
 /// The id of the question.
 pub(super) const Q: &str = "q";
@@ -32,7 +32,7 @@ pub(super) const REVISION: &str = "date,value\n2026-01-02,41\n2026-01-09,47\n";
 /// What the source `prices` shows while the market is open.
 pub(super) const PRICE: &str = "market,price\nm,0.7\n";
 
-const JUDGES: [&str; 3] = ["judge-1", "judge-2", "judge-3"];
+pub(crate) const JUDGES: [&str; 3] = ["judge-1", "judge-2", "judge-3"];
 const ANSWER_KEY: &str = r#"
 id = "story"
 until = 2025-06-01
@@ -45,7 +45,7 @@ answers.q2 = { happened = false, date = 2025-06-12 }
 
 /// The steps of the week from Monday 5 January 2026, in order.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
-pub(super) enum Step {
+pub(crate) enum Step {
     /// Monday 09:00: the season and its entrants.
     Start,
     /// The sources, and their first poll.
@@ -68,9 +68,9 @@ pub(super) enum Step {
     CosignResult,
 }
 
-pub(super) struct Scenario {
-    pub(super) ledger: Ledger,
-    pub(super) world: Arc<World>,
+pub(crate) struct Scenario {
+    pub(crate) ledger: Ledger,
+    pub(crate) world: Arc<World>,
     /// Those of the submissions so far.
     pub(super) receipts: Vec<Receipt>,
     folder: TempDir,
@@ -84,7 +84,7 @@ pub(super) struct Scenario {
 /// A source that answers every request with one body.
 struct Page<'a>(&'a str);
 
-pub(super) fn scheduled() -> Scenario {
+pub(crate) fn scheduled() -> Scenario {
     let scenario = Scenario::new(Kind::Scheduled).rules("derived = ['persistence', 'crowd']");
     scenario.asking("source = 'level'\nperiod = '2026-01-09'")
 }
@@ -94,14 +94,14 @@ pub(super) fn unsealed() -> Scenario {
     scheduled().rules("sealed = false")
 }
 
-pub(super) fn market() -> Scenario {
+pub(crate) fn market() -> Scenario {
     Scenario::new(Kind::Market)
         .rules("kind = 'market'\ngate.excluded_categories = ['sports']")
         .asking("source = 'closed'\nprice_source = 'prices'\nperiod = 'm'")
         .asking("yes_from = 0.99\nno_up_to = 0.01\ntags.category = 'science'")
 }
 
-pub(super) fn judged() -> Scenario {
+pub(crate) fn judged() -> Scenario {
     let panel = JUDGES.map(|name| format!("panel.resolvers.{name} = '{}'\n", key(name).public()));
     Scenario::new(Kind::Judged)
         .rules("kind = 'judged'")
@@ -109,14 +109,14 @@ pub(super) fn judged() -> Scenario {
         .asking("judged = true")
 }
 
-pub(super) fn retrospective() -> Scenario {
+pub(crate) fn retrospective() -> Scenario {
     Scenario::new(Kind::Retrospective)
         .rules("kind = 'retrospective'")
         .asking("answer_key = 'story'\ncutoff = 2025-06-01\nwindow_days = 30")
 }
 
 /// A ledger with only its first record, and no steps to come.
-pub(super) fn bare() -> Scenario {
+pub(crate) fn bare() -> Scenario {
     scheduled().stop()
 }
 
@@ -131,7 +131,7 @@ pub(super) fn personal() -> Scenario {
 }
 
 /// The source `level`, with the keys in `changes` in place of its own.
-pub(super) fn level(changes: &str) -> Source {
+pub(crate) fn level(changes: &str) -> Source {
     let text = "id = 'level'\nurl = 'https://source.invalid/level.csv'\n\
                 extract = { format = 'csv', period = 'date', value = 'value' }";
     let mut table: toml::Table = text.parse().unwrap();
@@ -178,15 +178,20 @@ impl Scenario {
     }
 
     /// Sets keys of the season file.
-    pub(super) fn rules(mut self, text: &str) -> Self {
+    pub(crate) fn rules(mut self, text: &str) -> Self {
         self.season.extend(text.parse::<toml::Table>().unwrap());
         self
     }
 
     /// Sets keys of the question.
-    pub(super) fn asking(mut self, text: &str) -> Self {
+    pub(crate) fn asking(mut self, text: &str) -> Self {
         self.question.extend(text.parse::<toml::Table>().unwrap());
         self
+    }
+
+    /// From now on the season and the question are those of `other`, in this ledger.
+    pub(crate) fn turning_to(self, other: Self) -> Self {
+        Self { kind: other.kind, season: other.season, question: other.question, ..self }
     }
 
     /// Takes the steps that are still to come, up to and including `last`.
@@ -214,7 +219,7 @@ impl Scenario {
         self
     }
 
-    pub(super) fn now(&self) -> Time {
+    pub(crate) fn now(&self) -> Time {
         crate::clock::Clock::now(&*self.world)
     }
 }
@@ -222,7 +227,7 @@ impl Scenario {
 /// What an honest operator does.
 impl Scenario {
     /// Takes one step now, whether or not it is among those to come.
-    pub(super) fn take(self, step: Step) -> Self {
+    pub(crate) fn take(self, step: Step) -> Self {
         let config = self.config.clone();
         let world = self.world.clone();
         let services = Services { config: &config, http: &*world };
@@ -259,7 +264,7 @@ impl Scenario {
     }
 
     /// Calls the writer, which must not refuse.
-    pub(super) fn write<T, E: std::fmt::Debug>(
+    pub(crate) fn write<T, E: std::fmt::Debug>(
         mut self,
         call: impl FnOnce(&mut Ledger) -> Result<T, E>,
     ) -> Self {
@@ -269,22 +274,22 @@ impl Scenario {
     }
 
     /// Starts the season as its rules now stand, or with a reason amends it.
-    pub(super) fn start_season(self, reason: Option<&str>) -> Self {
+    pub(crate) fn start_season(self, reason: Option<&str>) -> Self {
         let path = self.scratch("season.toml", &self.season.to_string());
         self.write(|ledger| ledger.start_season(&path, reason.map(String::from)))
     }
 
-    pub(super) fn register(self, name: &str) -> Self {
+    pub(crate) fn register(self, name: &str) -> Self {
         let key = key(name).public();
         let entrant = Entrant { id: id(name), name: name.into(), key, house: name == "house" };
         self.write(|ledger| ledger.register(entrant))
     }
 
-    pub(super) fn define(self, source: Source) -> Self {
+    pub(crate) fn define(self, source: Source) -> Self {
         self.write(|ledger| ledger.define_sources(&[source]))
     }
 
-    pub(super) fn poll(self, source: &str, body: &str) -> Self {
+    pub(crate) fn poll(self, source: &str, body: &str) -> Self {
         self.write(|ledger| ledger.poll(&[id(source)], &Page(body)))
     }
 
@@ -323,9 +328,11 @@ impl Scenario {
     }
 
     /// Freezes the question as it now stands.
-    pub(super) fn ask(self) -> Self {
-        let file =
-            toml::Table::from_iter([("question".into(), vec![self.question.clone()].into())]);
+    pub(crate) fn ask(self) -> Self {
+        let file = toml::Table::from_iter([
+            ("season".into(), self.season["id"].clone()),
+            ("question".into(), vec![self.question.clone()].into()),
+        ]);
         let path = self.scratch("questions.toml", &file.to_string());
         self.write(|ledger| ledger.ask(&path, false))
     }
@@ -334,7 +341,7 @@ impl Scenario {
         self.file_signed_by(entrant, entrant, sequence, forecast)
     }
 
-    pub(super) fn file_signed_by(
+    pub(crate) fn file_signed_by(
         mut self,
         signer: &str,
         entrant: &str,
@@ -359,7 +366,7 @@ impl Scenario {
         self.write(|ledger| ledger.amend(&id(Q), "postponed".into(), times, None))
     }
 
-    pub(super) fn seal(self, content: &str, release: Option<&str>) -> Self {
+    pub(crate) fn seal(self, content: &str, release: Option<&str>) -> Self {
         let terms = Terms { release: release.map(time), until: None, again: true };
         let question = Some("Will the bridge open?".into());
         self.write(|ledger| ledger.seal_item(question, "answer.txt".into(), content.into(), &terms))
@@ -520,7 +527,7 @@ impl Scenario {
 
 /// Reading the ledger as it stands.
 impl Scenario {
-    pub(super) fn path(&self) -> PathBuf {
+    pub(crate) fn path(&self) -> PathBuf {
         self.folder.path().join("ledger")
     }
 
@@ -528,7 +535,7 @@ impl Scenario {
         SignedCheckpoint::parse(&fs::read(self.path().join("checkpoint")).unwrap()).unwrap()
     }
 
-    pub(super) fn record(&self, index: u64) -> Record {
+    pub(crate) fn record(&self, index: u64) -> Record {
         stream::one(self.ledger.reader(), index).unwrap().record
     }
 
