@@ -561,7 +561,7 @@ impl Player<'_> {
         Stage {
             now,
             files: paths.into_iter().filter(|path| !path.starts_with('.')).map(read).collect(),
-            policy: world.policy(&log_key, ""),
+            policy: world.policy(&(log_key + &world.witness_table()), ""),
             headers: world.bitcoin.headers_csv(),
             seasons: ledger.state().head.seasons.keys().map(ToString::to_string).collect(),
             has_questions: ledger.state().head.seasons.values().any(|each| each.has_questions()),
