@@ -40,13 +40,14 @@ pub(crate) fn registered(signed: &Signed, policy: &Policy) -> Outcome {
         .by(&entrant.id)
 }
 
-/// The finding of a pinned name that is registered under another key and has signed nothing. It can
-/// be on a board all the same, with imputed answers.
+/// For a pinned account that has signed nothing here. Under another key it can be on a board all the
+/// same, with imputed answers. Under the pinned one, a look-alike name may be playing in its place.
 pub(crate) fn idle(entrant: &EntrantState, policy: &Policy) -> Option<Finding> {
     let id = &entrant.entrant.id;
     let doubt = Some("it has no forecast here");
     let signed = Signed { entrant, forecasts: 0, by_operator: 0, doubt };
-    Some(against_pin(&signed, policy.entrants.get(&**id)?)?.by(id))
+    let unused = || Code::PolicyUnused.note(format!("the key of \"{id}\""));
+    Some(against_pin(&signed, policy.entrants.get(&**id)?).unwrap_or_else(unused).by(id))
 }
 
 /// A forecast that its entrant stamped alone. Only the key is claimed, and no ledger names it.

@@ -1,6 +1,6 @@
 //! `complete`: nothing was dropped or stalled.
 
-use super::{Exemption, Findings, Outcome, QuestionFacts};
+use super::{Deadline, Exemption, Findings, Outcome, QuestionFacts};
 use crate::{
     evidence::{
         Claim::{self, Complete},
@@ -20,6 +20,8 @@ const SCORING_GRACE: i64 = DAY;
 pub(super) const STEP_GRACE: i64 = 7 * DAY;
 /// An arena that declares no deadline for an answer is overdue this long after the release.
 const ROUND_GRACE: i64 = 14 * DAY;
+/// The longest time from a manifest to a release that such an arena's word is taken for.
+const MAX_ROUND: i64 = 90 * DAY;
 
 pub(super) fn question(facts: &QuestionFacts) -> Outcome {
     let now = facts.ledger.now;
@@ -44,10 +46,18 @@ pub(super) fn season(id: &str, season: &SeasonState, now: Time) -> Outcome {
     }
 }
 
-/// Another arena's round, which may still await its answer.
-pub(crate) fn round(awaited: bool, release: Time, now: Time) -> Outcome {
+/// Another arena's round, which may still await its answer. The arena could move a release that it
+/// does not stamp, so that cannot put the answer off for longer than the stamped manifest allows.
+pub(crate) fn round(
+    awaited: bool,
+    release: &Deadline,
+    manifest: Option<Time>,
+    now: Time,
+) -> Outcome {
+    let latest = manifest.filter(|_| release.is_word()).map(|made| made.plus(MAX_ROUND));
+    let release = latest.map_or(release.time, |latest| latest.min(release.time));
     if awaited && now > release.plus(ROUND_GRACE) {
-        let message = format!("it has no answer, {} after its release", span(now.since(release)));
+        let message = format!("it has no answer, {} after it was due", span(now.since(release)));
         return Outcome::short(Complete, Code::QuestionOverdue.unproven(message));
     }
     Outcome::proven(Complete)

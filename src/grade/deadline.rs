@@ -81,6 +81,10 @@ impl Deadline {
         }
     }
 
+    pub(super) fn is_word(&self) -> bool {
+        matches!(self.basis, Basis::Word { .. })
+    }
+
     /// The finding, if something that existed by this time meets the deadline only on somebody's word.
     pub(super) fn word(&self, existed_by: Time) -> Option<Finding> {
         match self.basis {

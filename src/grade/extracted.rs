@@ -16,6 +16,9 @@ use crate::{
     },
 };
 
+/// Versions of one source beyond this many are named once the first have been accepted.
+const MAX_VERSIONS: usize = 8;
+
 pub(super) fn question(facts: &QuestionFacts) -> Outcome {
     let outcome = match &facts.state.resolution {
         None => not_yet_due(),
@@ -65,11 +68,14 @@ fn dissent<'a>(ours: &[Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting
     if saw_nothing && their_first.value != our_first.value {
         return Some(their_first);
     }
-    theirs.iter().find(|sighting| !agrees(ours, sighting))
+    // A revision that only a file states must not bring us into agreement.
+    let stands = |ours: &&Sighting| ours.index == our_first.index || ours.confirmed.is_some();
+    let ours: Vec<&Sighting> = ours.iter().filter(stands).collect();
+    theirs.iter().find(|sighting| !agrees(&ours, sighting))
 }
 
 /// Polls are not simultaneous, so a value agrees if it was ours then, or was about to be.
-fn agrees(ours: &[Sighting], theirs: &Sighting) -> bool {
+fn agrees(ours: &[&Sighting], theirs: &Sighting) -> bool {
     let next = ours.partition_point(|sighting| sighting.seen <= theirs.seen);
     let around = ours.get(next.saturating_sub(1)..ours.len().min(next + 1)).unwrap_or_default();
     let since_our_last_poll = ours.last().is_some_and(|last| theirs.seen > last.until);
@@ -82,11 +88,10 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
         if reason == NO_RELEASE {
             return unreleased(facts, mark);
         }
-        let backdated = facts.state.manifest.zip(first);
-        let backdated = backdated.is_some_and(|(manifest, first)| first.index > manifest.index);
-        if reason == DECIDED_EARLY && backdated {
+        if reason == DECIDED_EARLY && first.is_some_and(|first| may_be_backdated(facts, first)) {
             return discretionary(
-                "the snapshot that dates it before the lock was logged only after the manifest",
+                "the snapshot that dates it before the lock may have been logged once its \
+                 forecasts could be read",
             );
         }
         if facts.forced().as_ref() != Some(&resolution.outcome) {
@@ -103,10 +108,18 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
             stated("it is the one that the operator committed to before the lock")
         }
         Oracle::Source(feed) => {
-            let unseen = unseen(facts, feed, resolution.snapshot.unwrap_or(mark.index));
-            Outcome::proven(Extracted).and(unseen.or(first.and_then(supplied)))
+            let until = first.map_or(mark.index, |first| first.index);
+            let doubt = unseen(facts, feed, until).or(first.and_then(supplied));
+            Outcome::proven(Extracted).and(doubt.or_else(|| displaced(facts, feed, until)))
         }
     }
+}
+
+/// A poll's time is the operator's word, so only a bound shows that it was not chosen afterwards.
+fn may_be_backdated(facts: &QuestionFacts, first: &Sighting) -> bool {
+    let readable = facts.opens().unwrap_or(facts.question().lock);
+    facts.state.manifest.is_some_and(|manifest| first.index > manifest.index)
+        || !facts.ledger.anchors.precedes(first.index, readable)
 }
 
 /// An answer that no live poll gave is the operator's word, and less if its own poll says otherwise.
@@ -128,13 +141,12 @@ fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
     let lapse = facts.state.lapse.filter(|_| facts.ledger.state.lapsed(question).is_some());
     if let Some((lapse, feed)) = lapse.zip(question.feed()) {
         let outcome = if lapse.partial {
-            discretionary(
-                "the poll that lacked the answer was of one page, and another may have had it",
-            )
+            discretionary("the poll that lacked the answer was of a page that need not have had it")
         } else {
             Outcome::proven(Extracted)
         };
-        return outcome.and(unseen(facts, feed, mark.index));
+        return outcome
+            .and(unseen(facts, feed, mark.index).or_else(|| displaced(facts, feed, mark.index)));
     }
     // A release that was logged before the annulment has been reported on admission. Within one
     // second, and after a lapse, the order of the records is the only order known.
@@ -158,10 +170,7 @@ pub(crate) fn discretionary(why: impl Into<String>) -> Outcome {
 /// A body between the freeze and record `until` that could have held an earlier value.
 fn unseen(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
     let track = &facts.archive(Some(feed))?.own;
-    let within = |indexes: &[u64]| {
-        let next = indexes.get(indexes.partition_point(|index| *index < facts.state.index));
-        next.copied().filter(|index| *index <= until)
-    };
+    let within = |indexes: &[u64]| first_waited(facts, indexes, |index| *index, until);
     let withheld = within(&track.withheld).map(|index| (Code::SnapshotWithheld, index));
     let unkept = within(&track.unkept).map(|index| (Code::SnapshotNotKept, index));
     let (code, index) = withheld.or(unkept)?;
@@ -170,6 +179,33 @@ fn unseen(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
             "the body of record {index}, from while it waited, is not to be had"
         )),
     )
+}
+
+/// For an outcome that live polls gave: something else in their track that may have steered them.
+fn displaced(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
+    let track = &facts.archive(Some(feed))?.own;
+    if let Some(index) = first_waited(facts, &track.never_read, |index| *index, until) {
+        let message = format!(
+            "the live body of record {index} could not be read, and the mended extractor did not get it"
+        );
+        return Some(Code::SnapshotNotKept.unproven(message));
+    }
+    let index = first_waited(facts, &track.indirect, |poll| poll.index, until)?;
+    let message = format!(
+        "record {index}, from while it waited, was not fetched live, and can change what live polls show"
+    );
+    Some(Code::SnapshotNotLive.attested(message))
+}
+
+/// The first of some records, which are in order, from the freeze up to record `until`.
+fn first_waited<T>(
+    facts: &QuestionFacts,
+    records: &[T],
+    index: fn(&T) -> u64,
+    until: u64,
+) -> Option<u64> {
+    let next = records.get(records.partition_point(|record| index(record) < facts.state.index));
+    next.map(index).filter(|index| *index <= until)
 }
 
 /// What backfills and independent observers say of the first release.
@@ -203,7 +239,12 @@ fn amendments(facts: &QuestionFacts) -> Vec<Finding> {
     for (feed, until) in feeds {
         let Some(archive) = facts.archive(feed) else { continue };
         let waiting = state.index..until.map_or(u64::MAX, |mark| mark.index);
-        for change in archive.redefined.iter().filter(|change| waiting.contains(&change.index)) {
+        let versions = archive.redefined.iter().filter(|change| waiting.contains(&change.index));
+        let accepted = |change: &&Change| facts.ledger.policy.accepts(change);
+        let unaccepted = versions.clone().filter(|change| accepted(change).is_none());
+        let by_index =
+            versions.filter(|change| matches!(accepted(change), Some(Accepted::Index(_))));
+        for change in unaccepted.take(MAX_VERSIONS).chain(by_index.take(MAX_VERSIONS)) {
             let what = format!("its source {} was redefined: {}", archive.source.id, change.what);
             changes.insert(change.index, (change, what));
         }

@@ -46,6 +46,8 @@ pub(crate) struct FirstReleases<'a> {
     pub(crate) first: &'a Sighting,
     pub(crate) periods: u64,
     pub(crate) serves_a_question: bool,
+    /// Whether such a question was locked before these were logged.
+    pub(crate) follows_a_lock: bool,
 }
 
 /// A ledger's question, or another arena's round. `intact` is graded for each record and file, and

@@ -94,11 +94,13 @@ pub(crate) fn item(existed: Existence, deadline: Option<&Deadline>) -> Timelines
     }
 }
 
-/// The first releases that one snapshot gave. A season does not wait for Bitcoin before it scores or
-/// ends, so where their source serves a question, those of the ledger's last week need no bound yet.
+/// The first releases that one snapshot gave. A season does not wait for Bitcoin, so those of its
+/// sources are given a week. It may also end within that week, and then never log their stamps.
 pub(super) fn releases(releases: &FirstReleases, ledger: &LedgerFacts) -> Outcome {
-    let FirstReleases { name, first, periods, serves_a_question } = releases;
-    if *serves_a_question && ledger.state.head.time <= first.seen.plus(STEP_GRACE) {
+    let FirstReleases { name, first, periods, serves_a_question, follows_a_lock } = releases;
+    let due = first.seen.plus(STEP_GRACE);
+    let ended_in_time = *follows_a_lock && ledger.state.head.time < due;
+    if (*serves_a_question && !ledger.has_passed(due)) || ended_in_time {
         return not_yet_due();
     }
     let outcome = stamped(ledger.anchors.existence(first.index, Time::MAX)).covering(*periods);

@@ -59,7 +59,7 @@ impl Checker<'_> {
             return Err(fault.clone());
         }
         if let (None, Some(key)) = (&self.context.policy.log_key, head.verifier()) {
-            self.lacks(format!("that this is the ledger you have in mind; its key is {key}"));
+            self.lacks(format!("that this is the ledger you have in mind, and not one that the prover made with a release of their choice; its key is {key}"));
         }
         let subjects: Vec<&Logged> = records
             .iter()

@@ -266,7 +266,7 @@ fn remarks(report: &Report) -> Vec<String> {
     let unused =
         |notes: Vec<&Finding>| names(notes.iter().map(|note| note.message.clone()), "thing");
     sentences.extend(unused(named_ones).map(|unused| {
-        format!("Your policy gives {unused}, which matched nothing here. Check it for a typo.")
+        format!("Your policy gives {unused}, which matched no forecast here. Check it for a typo.")
     }));
     sentences.extend(
         unused(others).map(|unused| format!("You supplied {unused}, which played no part.")),

@@ -56,19 +56,16 @@ impl Archive {
         }
     }
 
-    /// The new extractor also gets the bodies that the old one failed on, since one of them may
-    /// hold a first release.
     pub(super) fn redefine(
         &mut self,
         index: u64,
         source: Source,
         version: Hash,
-        mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
+        load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) {
         let old = &self.source;
-        let reads_alike =
-            old.url == source.url && old.headers == source.headers && old.extract == source.extract;
-        self.edition += u64::from(!reads_alike);
+        let same_request = old.url == source.url && old.headers == source.headers;
+        self.edition += u64::from(!same_request || old.extract != source.extract);
         self.redefined.push(Change {
             index,
             hash: version,
@@ -79,13 +76,11 @@ impl Archive {
         let tracks =
             [&mut self.own, &mut self.backfill].into_iter().chain(self.observers.values_mut());
         tracks.for_each(Track::forget_last_body);
-        let last_poll = self.own.last_poll;
-        for (index, poll) in std::mem::take(&mut self.own.unread) {
-            self.observe(index, None, &poll, &mut load);
-        }
-        self.own.last_poll = last_poll;
-        self.own.last_read = None;
-        self.own.validators = None;
+        self.own.read_again(
+            Edition { source: &self.source, number: self.edition },
+            same_request,
+            load,
+        );
     }
 
     /// The track of a poll. `observer` is `None` for the operator.
@@ -110,7 +105,9 @@ impl Archive {
             None if poll.method == Method::Backfill => &mut self.backfill,
             None => &mut self.own,
         };
-        track.observe(index, poll, Edition { source: &self.source, number: self.edition }, load)
+        let polled =
+            Polled { index, time: poll.fetched, provenance: Provenance::of(poll, &self.source) };
+        track.observe(polled, poll, Edition { source: &self.source, number: self.edition }, load)
     }
 
     /// The newest values of the dated periods before `period`: what a question freezes.
@@ -178,6 +175,17 @@ impl Archive {
         (!self.own.withheld.is_empty()).then_some("some of the source's bodies could not be read")
     }
 
+    /// Whether the source still listed a period before `period` at this time. If not, its page may
+    /// have moved on, and its lack of that period shows nothing.
+    pub(super) fn reached_back(&self, period: &str, time: Time) -> bool {
+        let mut earlier =
+            self.own.periods.range(..period.to_owned()).rev().flat_map(|(_, all)| all);
+        earlier.any(|sighting| {
+            let silent = sighting.silences.iter().any(|(from, to)| *from < time && time < *to);
+            (sighting.seen..=sighting.until).contains(&time) && !silent
+        })
+    }
+
     /// The latest values of the periods before `period`, newest first.
     fn before(&self, period: &str, shape: &Shape) -> impl Iterator<Item = (&String, &Sighting)> {
         let depth = match shape {
@@ -192,7 +200,9 @@ impl Archive {
     /// The value of a period at `time`, and the last poll up to then that stated it.
     fn in_force(&self, period: &str, time: Time) -> Option<(&Sighting, Polled)> {
         let sighting = self.own.periods.get(period)?.iter().rfind(|each| each.seen <= time)?;
-        let polls = self.own.polls.partition_point(|poll| poll.time <= time.min(sighting.until));
+        let silence = sighting.silences.iter().find(|(from, to)| (*from..*to).contains(&time));
+        let stated = silence.map_or(time.min(sighting.until), |(from, _)| *from);
+        let polls = self.own.polls.partition_point(|poll| poll.time <= stated);
         Some((sighting, *self.own.polls.get(polls.checked_sub(1)?)?))
     }
 

@@ -15,7 +15,7 @@ const LONGEST_POLL: i64 = 2 * HOUR;
 pub(crate) enum Provenance {
     /// Fetched from the source as it is now defined.
     Live,
-    /// Fetched, but from an earlier day's URL or an earlier version's.
+    /// Fetched, but from an earlier day's URL, or with an earlier version's URL or headers.
     OtherUrl,
     /// Last fetched while the source had another URL or extractor.
     OldVersion,
@@ -54,11 +54,16 @@ impl Provenance {
         self <= Self::OtherUrl
     }
 
+    /// Whether a poll's lack of a value shows that it was not out. The operator picks a file's bytes.
+    pub(super) fn shows_absence(self) -> bool {
+        matches!(self, Self::Live | Self::Backfill)
+    }
+
     /// What a value rests on, unless that is a live poll.
     pub(crate) fn weakness(self) -> Option<&'static str> {
         match self {
             Self::Live => None,
-            Self::OtherUrl => Some("a poll of another URL than the source's"),
+            Self::OtherUrl => Some("a poll with another URL or other headers than the source's"),
             Self::OldVersion => Some("an earlier version of the source"),
             Self::File => Some("a file"),
             Self::Backfill => Some("a backfill"),

@@ -56,10 +56,8 @@ pub(crate) struct Inputs {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Lapse {
     pub(crate) time: Time,
-    /// It fetched one day's page of a source that has a page for each day, or not the source's URL.
+    /// The page that it fetched need not have had the answer, even if that was out.
     pub(crate) partial: bool,
-    /// Another poll has the same second. The first release of Foreseal saw no lapse in that case.
-    pub(crate) tied: bool,
 }
 
 /// A record's place and time.

@@ -1,9 +1,10 @@
 //! The outcome that the evidence so far gives a question, and whether a resolution agrees.
 
 use super::{
-    Provenance, QuestionState, State,
+    Archive, Provenance, QuestionState, State,
     admit::{Admission, require},
     archive::Sighting,
+    provenance::Polled,
     question::Lapse,
 };
 use crate::{
@@ -69,23 +70,31 @@ impl State {
     }
 
     /// The first live, readable poll from `resolve_by` on, if there was still no release by then.
-    pub(crate) fn lapsed(&self, question: &Question) -> Option<Lapse> {
-        let archive = self.sources.get(&question.feed()?.source)?;
-        let polls = &archive.own.polls;
+    pub(crate) fn lapsed(&self, question: &Question) -> Option<Polled> {
+        let polls = &self.sources.get(&question.feed()?.source)?.own.polls;
         let late = &polls[polls.partition_point(|poll| poll.time < question.resolve_by)..];
         let released = self.sightings(question).first().map_or(u64::MAX, |first| first.index);
         let mut unreleased = late.iter().take_while(|poll| poll.index < released);
-        let poll = unreleased.find(|poll| poll.provenance.is_fetched())?;
-        let dated = archive.source.url_at(poll.time) != archive.source.url;
-        let tied = late.iter().any(|other| other.time == poll.time && other.index != poll.index);
-        Some(Lapse { tied, time: poll.time, partial: dated || poll.provenance != Provenance::Live })
+        unreleased.find(|poll| poll.provenance.is_fetched()).copied()
+    }
+
+    /// The same poll, with how much it shows while the source is still as it was then.
+    pub(super) fn lapse(&self, question: &Question) -> Option<Lapse> {
+        let Polled { time, provenance, .. } = self.lapsed(question)?;
+        let feed = question.feed()?;
+        let archive = self.sources.get(&feed.source)?;
+        let dated = archive.source.url_at(time) != archive.source.url;
+        let partial =
+            dated || provenance != Provenance::Live || !archive.reached_back(&feed.period, time);
+        Some(Lapse { time, partial })
     }
 
     pub(super) fn check_resolution(&self, given: &Resolution, now: Time) -> Admission {
         let (state, rules) = self.unresolved(&given.question)?;
         let (question, due) = (&state.question, self.due_resolution(state, rules));
         let archive = question.feed().and_then(|feed| self.sources.get(&feed.source));
-        let tied = self.lapsed(question).filter(|lapse| lapse.tied);
+        let tied =
+            self.lapsed(question).zip(archive).filter(|(lapse, archive)| is_tied(lapse, archive));
         let doubt = archive.and_then(|archive| archive.doubt());
         let doubt = doubt.or(tied.map(|_| "another poll has the same second as the lapse"));
         let evidence = match &due {
@@ -182,6 +191,14 @@ pub(crate) fn read(question: &Question, value: &Answer) -> Outcome {
         _ => None,
     };
     answer.map_or(Outcome::Annulled(VOID.into()), Outcome::Answer)
+}
+
+/// Whether another poll has the lapse's second. Writers of the first release saw no lapse then.
+fn is_tied(lapse: &Polled, archive: &Archive) -> bool {
+    [&archive.own.polls, &archive.own.indirect].into_iter().any(|polls| {
+        let from = &polls[polls.partition_point(|poll| poll.time < lapse.time)..];
+        from.iter().take(2).any(|poll| poll.time == lapse.time && poll.index != lapse.index)
+    })
 }
 
 /// A majority is of the whole panel, so holding a vote back can delay a verdict but not turn it.

@@ -29,22 +29,33 @@ pub(crate) struct Track {
     pub(crate) withheld: Vec<u64>,
     /// The indexes of snapshots whose changed bodies were not kept.
     pub(crate) unkept: Vec<u64>,
+    /// The polls with a body that was not fetched live, whether or not it could be read. Such a
+    /// body takes the place of the last live one, so it can change what live polls go on to show.
+    pub(crate) indirect: Vec<Polled>,
+    /// Live bodies that the extractor failed on, and that its next version did not get to read.
+    pub(crate) never_read: Vec<u64>,
     /// The last body that was run through the extractor, and the digest of what it read.
     pub(crate) last_read: Option<(Object, Option<Hash>)>,
     pub(crate) validators: Option<Validators>,
     /// The first few bodies that the extractor has failed on since it last read one.
-    pub(super) unread: Vec<(u64, Poll)>,
+    unread: Vec<(Polled, Poll)>,
+    /// A live one that a file, or the limit, has since pushed out of `unread`.
+    pushed_out: Option<u64>,
     /// The last body that was not to be had.
     last_withheld: Option<Object>,
-    /// The last of `polls` that was not unkept.
-    last_shown: Option<Polled>,
+    /// The last of `polls` that can show a value to be absent.
+    last_absence: Option<Time>,
+    /// The last of those that was not unkept.
+    last_shown: Option<Time>,
+    /// The last unkept poll since that one.
+    last_unkept: Option<u64>,
     /// The periods that the last body gave, in order.
     stated: Vec<String>,
     /// The days that it gave, if the source sums days.
     stated_days: Vec<Date>,
     /// The days of sums that no live poll was the last to state.
     weak_days: BTreeMap<Date, Provenance>,
-    /// The periods that a file released, and on which no live poll has followed yet.
+    /// The periods whose first release is not live, and that no live poll has settled yet.
     unconfirmed: Vec<String>,
     window: Window,
 }
@@ -57,7 +68,9 @@ pub(crate) struct Sighting {
     pub(crate) seen: Time,
     /// The last poll that still stated this value.
     pub(crate) until: Time,
-    /// The last poll before it whose content is known.
+    /// The stretches before that, from one poll that stated it to the next, in which others did not.
+    pub(crate) silences: Vec<(Time, Time)>,
+    /// The last live poll before it whose content is known; in a backfill, the last version.
     pub(crate) absent_at: Option<Time>,
     /// The last such poll whose bytes are known, and not only said to have read as before.
     pub(crate) shown_absent_at: Option<Time>,
@@ -68,7 +81,7 @@ pub(crate) struct Sighting {
     pub(crate) provenance: Provenance,
     /// The first live poll that stated this value, under the newest edition that has stated it.
     pub(crate) confirmed: Option<Confirmation>,
-    /// For a first release from a file: the next live poll, if that showed something else.
+    /// For a first release that is not live: the next live poll, if that showed something else.
     pub(crate) denied_by: Option<u64>,
     pub(crate) body: Hash,
 }
@@ -101,10 +114,10 @@ impl Track {
         self.periods.get(period)?.first()
     }
 
-    /// Takes in the poll of record `index`, calling `load` only if its body has not just been read.
+    /// Takes in a poll, calling `load` only if its body has not just been read.
     pub(super) fn observe(
         &mut self,
-        index: u64,
+        polled: Polled,
         poll: &Poll,
         edition: Edition,
         load: impl FnOnce(&Object) -> Option<Vec<u8>>,
@@ -112,11 +125,15 @@ impl Track {
         self.last_poll = Some(poll.fetched);
         self.last_label = poll.label.clone();
         let Some(object) = poll.body else { return Reading::Failed };
+        let Polled { index, provenance, .. } = polled;
+        if provenance != Provenance::Live
+            && self.indirect.last().is_none_or(|last| last.index < index)
+        {
+            self.indirect.push(polled);
+        }
         if poll.storage == Storage::None && self.last_withheld == Some(object) {
             return Reading::Withheld;
         }
-        let provenance = Provenance::of(poll, edition.source);
-        let polled = Polled { index, time: poll.fetched, provenance };
         if self.last_read.is_some_and(|(last, _)| last == object) {
             if poll.status != Some(304) {
                 self.keep_validators(poll);
@@ -125,6 +142,7 @@ impl Track {
         }
         if poll.storage == Storage::None {
             self.unkept.push(index);
+            self.last_unkept = Some(index);
             // A "not modified" must never vouch for a body that was not kept.
             self.validators = None;
             // Nor is the word that it read as before any stronger than what was read before.
@@ -147,6 +165,26 @@ impl Track {
         self.validators = None;
         self.window = Window::default();
         self.weak_days.clear();
+    }
+
+    /// Has a new version of the source read the bodies that the old one failed on, since one of them
+    /// may hold a first release. `same_request` says whether the two versions fetch the same thing.
+    pub(super) fn read_again(
+        &mut self,
+        edition: Edition,
+        same_request: bool,
+        mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
+    ) {
+        self.never_read.extend(self.pushed_out.take());
+        let last_poll = self.last_poll;
+        let at_best = if same_request { Provenance::Live } else { Provenance::OtherUrl };
+        for (polled, poll) in std::mem::take(&mut self.unread) {
+            let provenance = polled.provenance.max(at_best);
+            self.observe(Polled { provenance, ..polled }, &poll, edition, &mut load);
+        }
+        self.last_poll = last_poll;
+        self.last_read = None;
+        self.validators = None;
     }
 
     /// For a poll that brought no new body. It is taken in only if the last body was readable.
@@ -180,13 +218,18 @@ impl Track {
             Err(error) => {
                 self.last_read = Some((object, None));
                 if self.unread.len() < MAX_UNREAD {
-                    self.unread.push((polled.index, poll.clone()));
+                    self.unread.push((polled, poll.clone()));
+                } else if polled.provenance == Provenance::Live {
+                    self.pushed_out.get_or_insert(polled.index);
                 }
                 return Reading::Unreadable(error.to_string());
             }
         };
         self.last_read = Some((object, Some(digest)));
-        self.unread.clear();
+        // A live body that can be read shows that the earlier ones were only error pages.
+        let live = self.unread.drain(..).find(|(unread, _)| unread.provenance == Provenance::Live);
+        let pushed_out = self.pushed_out.or(live.map(|(unread, _)| unread.index));
+        self.pushed_out = pushed_out.filter(|_| polled.provenance != Provenance::Live);
         self.stated = values.keys().cloned().collect();
         self.stated_days = days;
         self.weigh_days(polled.provenance);
@@ -204,18 +247,18 @@ impl Track {
         polled: Polled,
         edition: Edition,
     ) -> Reading {
-        let previous = self.polls.last().copied();
-        let shown = self.last_shown.map(|shown| shown.index);
-        let after_unkept = previous.map(|poll| poll.index).filter(|index| Some(*index) != shown);
         let mut new = 0;
         let mut revised = 0;
         for (period, value) in values {
+            let provenance = polled.provenance.max(weakest_day(&self.weak_days, &period, edition));
             match self.periods.get(&period).and_then(|sightings| sightings.last()) {
                 Some(last) if last.value == value => continue,
                 Some(_) => revised += 1,
                 None => {
                     new += 1;
-                    self.unconfirmed.extend((method == Method::File).then(|| period.clone()));
+                    if provenance != Provenance::Live && method != Method::Backfill {
+                        self.unconfirmed.push(period.clone());
+                    }
                 }
             }
             let sighting = Sighting {
@@ -223,11 +266,12 @@ impl Track {
                 index: polled.index,
                 seen: polled.time,
                 until: polled.time,
-                absent_at: previous.map(|poll| poll.time),
-                shown_absent_at: self.last_shown.map(|shown| shown.time),
-                after_unkept,
+                silences: Vec::new(),
+                absent_at: self.last_absence,
+                shown_absent_at: self.last_shown,
+                after_unkept: self.last_unkept,
                 method,
-                provenance: polled.provenance.max(weakest_day(&self.weak_days, &period, edition)),
+                provenance,
                 confirmed: None,
                 denied_by: None,
                 body: body.sha256,
@@ -241,7 +285,10 @@ impl Track {
     fn show(&mut self, polled: Polled, edition: Edition) {
         self.weigh_days(polled.provenance);
         self.restate(polled);
-        self.last_shown = Some(polled);
+        if polled.provenance.shows_absence() {
+            self.last_shown = Some(polled.time);
+            self.last_unkept = None;
+        }
         if polled.provenance != Provenance::Live {
             return;
         }
@@ -258,9 +305,16 @@ impl Track {
     }
 
     fn restate(&mut self, polled: Polled) {
+        let previous = self.polls.last().map(|poll| poll.time);
         self.polls.push(polled);
+        if polled.provenance.shows_absence() {
+            self.last_absence = Some(polled.time);
+        }
         for period in &self.stated {
             if let Some(last) = self.periods.get_mut(period).and_then(|values| values.last_mut()) {
+                if Some(last.until) < previous {
+                    last.silences.push((last.until, polled.time));
+                }
                 last.until = polled.time;
             }
         }
@@ -270,15 +324,19 @@ impl Track {
     fn test_files(&mut self, index: u64) {
         for period in std::mem::take(&mut self.unconfirmed) {
             let Some(sightings) = self.periods.get_mut(&period) else { continue };
-            let denied = match self.stated.binary_search(&period) {
-                Ok(_) => {
-                    sightings.first().zip(sightings.last()).is_some_and(|(a, b)| a.value != b.value)
+            let [first, later @ ..] = &mut sightings[..] else { continue };
+            match self.stated.binary_search(&period) {
+                Ok(_) if later.last().is_some_and(|last| last.value != first.value) => {
+                    first.denied_by = Some(index)
                 }
+                // A sum with a day from a file is not settled until a live poll states that day.
+                Ok(_) if later.last().unwrap_or(first).confirmed.is_none() => {
+                    self.unconfirmed.push(period)
+                }
+                Ok(_) => {}
                 // A page that lists only later periods has moved on, and says nothing of this one.
-                Err(earlier) => earlier > 0 || self.stated.is_empty(),
-            };
-            if let Some(first) = sightings.first_mut().filter(|_| denied) {
-                first.denied_by = Some(index);
+                Err(0) if !self.stated.is_empty() => {}
+                Err(_) => first.denied_by = Some(index),
             }
         }
     }

@@ -65,6 +65,7 @@ fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
         method: Method::Live,
         body: Default::default(),
         after_unkept: None,
+        silences: Vec::new(),
         provenance: crate::season::Provenance::Live,
         confirmed: None,
         denied_by: None,

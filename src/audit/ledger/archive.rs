@@ -1,6 +1,6 @@
 //! Grading the archive: withheld bodies, first releases, and whether observers agree.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::Audited;
 use crate::{
@@ -12,6 +12,13 @@ use crate::{
     season::{Archive, archive::Sighting},
     store::object,
 };
+
+/// How questions use a source.
+#[derive(Default)]
+struct Use {
+    /// The first manifest of any of them.
+    first_lock: Option<u64>,
+}
 
 pub(super) fn grade(audited: &Audited, report: &mut Report) {
     let (replay, head) = (audited.replay, &audited.replay.state.head);
@@ -28,8 +35,7 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
         report.findings.add(finding.at(*index));
     }
     let questions = &replay.state.questions;
-    let serving: BTreeSet<&Id> =
-        questions.values().flat_map(|state| state.question.sources()).collect();
+    let uses = uses(audited);
     let listed = questions.is_empty() || audited.context.options.keep == Keep::Forecasts;
     let mut findings = Findings::default();
     for (id, archive) in &replay.state.sources {
@@ -37,9 +43,11 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
         if audited.is_whole() {
             report.count(["first release", "first releases"], vintages.len() as u64);
             let firsts = vintages.values().filter_map(|values| values.first());
-            grade_releases(id, firsts, serving.contains(id), audited, &mut findings);
+            grade_releases(id, firsts, uses.get(id), audited, &mut findings);
         }
-        compare_observers(id, archive, audited.is_whole(), &mut findings);
+        if audited.is_whole() || uses.contains_key(id) {
+            compare_observers(id, archive, &mut findings);
+        }
         if listed {
             let release = |(period, values): (&str, Vec<Sighting>)| {
                 let anchors = &audited.facts.anchors;
@@ -57,11 +65,25 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     audited.enter_beside_seasons(findings, report);
 }
 
+/// The sources that the audited questions read.
+fn uses<'a>(audited: &Audited<'a>) -> BTreeMap<&'a Id, Use> {
+    let mut uses: BTreeMap<&Id, Use> = BTreeMap::new();
+    let questions = audited.replay.state.questions.values();
+    for state in questions.filter(|state| audited.context.options.wants(&state.question.season)) {
+        for source in state.question.sources() {
+            let used = uses.entry(source).or_default();
+            used.first_lock =
+                used.first_lock.into_iter().chain(state.manifest.map(|mark| mark.index)).min();
+        }
+    }
+    uses
+}
+
 /// The first releases of one snapshot share their evidence, so they are graded together.
 fn grade_releases<'a>(
     id: &Id,
     firsts: impl Iterator<Item = &'a Sighting>,
-    serves_a_question: bool,
+    used: Option<&Use>,
     audited: &Audited,
     findings: &mut Findings,
 ) {
@@ -71,13 +93,20 @@ fn grade_releases<'a>(
         let Some(first) = firsts.iter().max_by_key(|first| first.provenance) else { continue };
         let periods = firsts.len() as u64;
         let name = format!("{} of {id}", count(periods, "first release"));
-        let release = grade::FirstReleases { name, first, periods, serves_a_question };
+        let follows_a_lock = used.and_then(|used| used.first_lock).is_some_and(|lock| lock < index);
+        let release = grade::FirstReleases {
+            name,
+            first,
+            periods,
+            serves_a_question: used.is_some(),
+            follows_a_lock,
+        };
         audited.facts.release(&release).enter(index, findings);
     }
 }
 
-/// Without `every_period`, a disagreement counts only where a question reads that period.
-fn compare_observers(id: &Id, archive: &Archive, every_period: bool, findings: &mut Findings) {
+/// Every period counts, since a question also reads a price and a history.
+fn compare_observers(id: &Id, archive: &Archive, findings: &mut Findings) {
     for (key, track) in &archive.observers {
         let mut shared = 0_u64;
         let mut disputes = Vec::new();
@@ -93,8 +122,6 @@ fn compare_observers(id: &Id, archive: &Archive, every_period: bool, findings: &
                 format!("{key} agrees on {agreed} of {} of {id}", count(shared, "period"));
             findings.add(Code::ObserversAgree.note(message));
         }
-        if every_period {
-            findings.add_all(disputes);
-        }
+        findings.add_all(disputes);
     }
 }

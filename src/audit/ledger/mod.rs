@@ -18,7 +18,7 @@ use self::{history::Seen, replay::Replay, saved::Resumed};
 use super::{AuditError, Context, Report, SeasonInfo};
 use crate::{
     board::Style,
-    evidence::{Code, Finding},
+    evidence::{Claim, Code, Finding},
     grade::{Findings, LedgerFacts, Timeline, intact},
     import::{Layout, Tree},
     log::{LogError, Reader, SignedCheckpoint, reader::read_checkpoint},
@@ -54,12 +54,17 @@ pub(super) fn audit(
         Err(error @ LogError::Unreadable(_)) => return Err(error.into()),
         Err(error) => {
             report.findings.add(intact::log_fault(&error));
+            report.findings.leave_unproven(&Claim::ALL);
             return Ok(());
         }
     };
     let Resumed { mut replay, earlier } = saved::resume(&reader, &signed, context, report)?;
     report.cases = replay.finish(context);
     report.findings.absorb(std::mem::take(&mut replay.findings));
+    // A record that was not read could be the subject of any claim.
+    if replay.gap {
+        report.findings.leave_unproven(&Claim::ALL);
+    }
     report.count(["record", "records"], replay.read);
     check_signer(&signed, &replay, context, report);
     let newest = replay.state.head.time;
@@ -129,7 +134,7 @@ fn mark_used(replay: &Replay, context: &Context, report: &mut Report) {
     let used = &mut report.used;
     state.head.entrants.keys().for_each(|id| used.entrant(id, policy));
     state.questions.keys().for_each(|id| used.question(id, policy));
-    for item in state.head.items.values() {
+    for item in state.head.items.values().filter(|_| options.season.is_none()) {
         used.releases.extend(policy.item_releases(&item.sealed).map(|(name, _)| name.clone()));
     }
     let amended = state.questions.values().flat_map(|question| &question.amendments);
@@ -174,6 +179,7 @@ fn imports(files: &Arc<dyn Files>, replay: &Replay, context: &Context, report: &
                 Code::RecordUnknown
                     .unproven(format!("the import {name} has the layout \"{}\"", state.layout)),
             );
+            report.findings.leave_unproven(&Claim::ALL);
             continue;
         };
         if !context.options.wants(name) {
@@ -188,6 +194,7 @@ fn imports(files: &Arc<dyn Files>, replay: &Replay, context: &Context, report: &
         let Some(((_, newest), earlier)) = trees.split_last() else { continue };
         if let Err(error) = super::foreign(name, newest, earlier, context, report) {
             report.findings.add(Code::FileUnreadable.unproven(error.to_string()));
+            report.findings.leave_unproven(&Claim::ALL);
         }
     }
     report.subject = subject;

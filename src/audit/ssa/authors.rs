@@ -106,9 +106,12 @@ fn posted(
     let forecast = forecast.ok_or_else(|| {
         Code::KeyUnknown.unproven("there is no forecast to hold the signature against")
     })?;
-    posted
-        .signs(&key, name, &forecast)
-        .map_err(|why| Code::SignatureInvalid.failed(format!("{path}: {why}")))?;
+    let is_pinned = pinned.is_some_and(|(pinned, _)| pinned == key);
+    let replaced = (!is_pinned && !key.verifies(posted.message().as_bytes(), &posted.signature))
+        .then_some("the entrant could since have replaced the key of that id");
+    posted.signs(&key, name, &forecast).map_err(|why| {
+        Code::SignatureInvalid.failed(format!("{path}: {why}")).unless_explained_by(replaced)
+    })?;
     if let Some(signed) = posted
         .signed_at
         .parse::<Time>()

@@ -87,7 +87,8 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
     audited.counts.push((["round", "rounds"], 1));
     let now = checkout.context.options.now;
     let extracted = audited.answer();
-    let locked = round.lock <= now
+    let release = Deadline::of_round(round.id, round.release, policy);
+    let locked = round.lock.min(release.time) <= now
         || checkout.tree.paths(&Manifest::path(round.id)).next().is_some()
         || audited.case.answer.is_some()
         || audited.scores().is_some();
@@ -110,7 +111,8 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
         unique,
         complete: complete::round(
             awaited,
-            Deadline::of_round(round.id, round.release, policy).time,
+            &release,
+            audited.manifest.as_ref().map(|manifest| manifest.built),
             now,
         ),
         extracted,
@@ -122,6 +124,7 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
         definition.get("withdrawn_reason").as_str().or(voided).unwrap_or("no reason is given");
     if withdrawn {
         // Nothing is published for it, and it is kept to be put back. So only tampering still counts.
+        audited.signers.clear();
         let all = std::mem::take(&mut audited.findings);
         let tampering = all.list().iter().filter(|finding| {
             finding.grade == Grade::Failed && finding.code.claim() == Some(Claim::Intact)
