@@ -66,6 +66,12 @@ fn no_sentence_says_more_than_was_checked() {
 }
 
 #[test]
+fn a_price_is_as_old_as_the_last_poll_that_stated_it() {
+    let report = vectors::report(&repository("tests/vectors/file-dates-silent-price"));
+    assert!(report["notes"].to_string().contains("53.0 hours old"), "{}", report["notes"]);
+}
+
+#[test]
 fn a_claim_that_is_not_made_is_not_worded_as_if_it_held() {
     let season = repository("tests/format-v1/retrospective");
     let season = season.display();

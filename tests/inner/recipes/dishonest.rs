@@ -289,7 +289,7 @@ fn copied() -> Scenario {
 }
 
 /// A live poll that names `body`, and says that it read as the last one did.
-fn unkept(scenario: &mut Scenario, body: &str) -> Snapshot {
+pub(super) fn unkept(scenario: &mut Scenario, body: &str) -> Snapshot {
     let body = Some(Object::of(body.as_bytes()));
     let poll = Poll { body, storage: Storage::None, ..scenario.live_poll(HISTORY) };
     Snapshot::sign(poll, &key("log"))

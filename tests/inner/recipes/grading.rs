@@ -51,6 +51,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
 
     "lapse-erased-by-file": Unproven(NotFirstRelease), "A file with the lapse's own second precedes a late release, which is then scored; the annulment was forced, so this is not verified.",
         resolved_as(lapsed().poll_from_file("level", HISTORY).at("2026-01-12T09:00Z").poll("level", RELEASE), 43.0);
+    "lapse-tied-with-unreadable-file": Unproven(NotFirstRelease), "A file that cannot be read has the lapse's second, and a later release is scored, as the first release's writer would; this does not fail.",
+        resolved_as(lapsed().poll_from_file("level", "oops\n").at("2026-01-10T09:00Z").poll("level", RELEASE), 43.0);
     "lapse-then-release-scored": Unproven(NotFirstRelease), "A release is logged after a lapse and in the same second, and is scored; the annulment was forced, so this is not verified.",
         resolved_as(lapsed().poll("level", RELEASE), 43.0);
     "lapse-then-release-annulled": Proven, "A release is logged after a lapse and in the same second, and the question is annulled; that is the forced outcome, and does not fail.",
@@ -95,6 +97,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         scheduled().rules("teams.famous = ['bob']").finish().policy(&pin("famous", "famous"));
     "policy-pins-nobody": Unproven(PinUnused), "The policy pins a name that is no entrant; the audit says that the pin checked nothing.",
         scheduled().finish().policy(&pin("adda", "other"));
+    "policy-pins-idle-entrant": Note(PolicyUnused), "The pinned account signs nothing, so a look-alike could be playing for it; the audit says that the pin checked nothing.",
+        scheduled().through(Start).register("cy").finish().policy(&pin("cy", "cy"));
+    "policy-pins-idle-entrant-with-other-key": Unproven(EntrantKeyMismatch), "The pinned account signs nothing, and is registered under another key.",
+        scheduled().through(Start).register("cy").finish().policy(&pin("cy", "other"));
     "policy-release-of-no-question": Unproven(ReleaseUnused), "The policy gives a release for an id that is no question; the audit says that it checked nothing.",
         scheduled().finish().policy("releases.qq = 2026-01-07T14:00:30Z");
     "receipt-replaced-under-issued-key": Unproven(ReceiptUnconfirmed), "A receipted forecast is replaced under a key that the operator issued; with that receipt, the ledger is not verified.",
@@ -117,6 +123,12 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         arena(|checkout| checkout.edit("entrants/signer.json", |file| {
             file["keys"].as_array_mut().unwrap().insert(0, json!({"id": "k0", "public": key("older").public()}));
         })).policy(&pin("signer", "older"));
+    "ssa-key-replaced-under-its-id": Unproven(SignatureInvalid), "An entrant later puts a new key under the id that signed; it is unproven, and does not fail.",
+        arena(|checkout| checkout.edit("entrants/signer.json", |file| file["keys"][0]["public"] = json!(key("newer").public())));
+    "ssa-release-put-off": Unproven(QuestionOverdue), "The arena drops a stamped round's answer, and moves its release to 2099; it is overdue all the same.",
+        arena(put_off).audited_at("2027-02-01T00:00Z");
+    "ssa-unlocked-after-release": Unproven(ManifestAbsent), "The arena moves the lock of a round with no manifest to the future, and the auditor knows that its release has passed.",
+        arena(add_unlocked_round).policy("releases.second = 2026-11-01T00:00:00Z");
     "ssa-signer-unpinned": Attested(KeyUnknown), "The arena stamps neither keys nor release times; with neither pinned, `authored` and `timely` are attested.",
         arena(keep_only_signer);
     "ssa-signer-pinned": Attested(AnswerAttested), "The auditor pins the only entrant's key and the release; `authored` and `timely` are proven.",
@@ -362,4 +374,22 @@ fn keep_only_signer(checkout: &mut Checkout) {
 fn move_release(checkout: &mut Checkout) {
     checkout.define("release_at", json!("2026-10-16T14:00:00Z"));
     checkout.stamp("2026-10-10T00:00:00Z");
+}
+
+fn put_off(checkout: &mut Checkout) {
+    checkout.define("release_at", json!("2099-10-09T14:00:00Z"));
+    checkout.write("resolutions/resolved.json", &json!({}));
+    checkout.write("site/data.json", &json!({"rounds": []}));
+}
+
+fn add_unlocked_round(checkout: &mut Checkout) {
+    let round = json!({
+        "round_id": "second",
+        "question": "Also made up?",
+        "lock_at": "2027-02-01T00:00:00Z",
+        "release_at": "2027-02-03T00:00:00Z",
+    });
+    checkout.edit("questions/season0.json", |file| {
+        file["rounds"].as_array_mut().unwrap().push(round.clone());
+    });
 }

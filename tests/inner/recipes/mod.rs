@@ -21,6 +21,7 @@ mod grading;
 mod honest;
 mod lone_faults;
 mod mainnet;
+mod polling;
 mod proofs;
 pub(super) mod scenario;
 pub(super) mod ssa;
@@ -51,6 +52,7 @@ const FAMILIES: &[&[Recipe]] = &[
     ssa::RECIPES,
     arenas::RECIPES,
     grading::RECIPES,
+    polling::RECIPES,
 ];
 
 pub(super) struct Recipe {

@@ -300,16 +300,24 @@ impl Scenario {
     }
 
     /// Logs an independent observer's poll of `level`.
-    pub(super) fn observe(mut self, body: &str) -> Self {
-        let poll = self.live_poll(body);
+    pub(super) fn observe(self, body: &str) -> Self {
+        self.observe_source("level", body)
+    }
+
+    pub(super) fn observe_source(mut self, source: &str, body: &str) -> Self {
+        let poll = self.live_poll_of(source, body);
         self.write(|ledger| ledger.append(Snapshot::sign(poll, &key("observer"))))
     }
 
     /// Stores `body`, and returns a poll of `level` that got it just now.
     pub(super) fn live_poll(&mut self, body: &str) -> Poll {
+        self.live_poll_of("level", body)
+    }
+
+    fn live_poll_of(&mut self, source: &str, body: &str) -> Poll {
         Poll {
-            source: id("level"),
-            url: self.ledger.state().sources["level"].source.url_at(self.now()),
+            source: id(source),
+            url: self.ledger.state().sources[source].source.url_at(self.now()),
             fetched: self.now(),
             method: Method::Live,
             label: None,

@@ -1,0 +1,155 @@
+//! An operator who steers an outcome by what it feeds the archive, and when.
+
+use super::{
+    Recipe,
+    Shows::*,
+    dishonest::{unkept, unreleased},
+    forge::*,
+    scenario::{Step::*, *},
+    vector::Vector,
+};
+use crate::{
+    Code::*,
+    record::{Poll, Resolution, Snapshot},
+    tests::season::key,
+};
+
+pub(super) const RECIPES: &[Recipe] = recipes! {
+    "file-drops-unread-release": Unproven(SnapshotNotKept), "A renamed column hides the release, and a file takes that body's place before the extractor is mended; the revision is not proven.",
+        mended(renamed_column().poll_from_file("level", HISTORY));
+    "mended-extractor-reads-release": Proven, "A renamed column hides the release, and the mended extractor, which the auditor accepts, finds it.",
+        mended(renamed_column());
+    "file-evicts-days-of-sum": Attested(SnapshotNotLive), "A file of distant days pushes the live days out of a sum, which forces `no-release`; `extracted` is at most attested.",
+        sum_evicted();
+    "file-day-denied-by-live-poll": Unproven(SnapshotNotLive), "A file gives one day of a sum, and the next live poll to state that day contradicts it.",
+        sum_denied();
+    "file-hides-poll-gap": Note(PollGap), "A file of the old page stands in for three days of polls; the gap is still reported.",
+        unreleased().at("2026-01-12T14:00Z").poll_from_file("level", HISTORY).at("2026-01-12T14:01Z").poll("level", REVISION);
+    "file-hides-unkept-poll": Attested(SnapshotNotKept), "In an archive, a file follows a poll whose body was not kept; the next first release is still only attested.",
+        unkept_then_file();
+    "file-silences-observer": Unproven(ObserverDisagrees), "A file repeats the value that an observer saw; the observer still disagrees with the live polls.",
+        unreleased().at("2026-01-09T14:05Z").poll("level", REVISION).at("2026-01-09T14:10Z").observe(RELEASE)
+            .at("2026-01-09T14:12Z").poll_from_file("level", RELEASE).at("2026-01-09T14:15Z").poll("level", REVISION);
+    "file-dates-silent-price": Note(PriceAge), "The market is off its page before the lock, and a file brings it back afterwards; the price is as old as the last poll that stated it.",
+        market().through(File).at("2026-01-07T13:58Z").poll("prices", "market,price\nother,0.5\n").at("2026-01-07T14:00:30Z").poll_from_file("prices", PRICE);
+    "history-reread-under-new-headers": Attested(HistoryTyped), "A new version of the source reads a history point from a body that was fetched with other headers.",
+        history_under_other_headers();
+    "lapse-on-page-that-moved-on": Attested(AnnulmentDiscretionary), "The page shows only its newest period, and is not polled while it shows the answer; the annulment is at most attested.",
+        unreleased().at("2026-01-16T14:05Z").poll("level", "date,value\n2026-01-16,45\n");
+    "annulment-names-earlier-snapshot": Unproven(SnapshotNotKept), "An annulment names record 0 as its snapshot; the body that was not kept before the real one still counts.",
+        annulled_after_unkept();
+    "snapshot-backdated-before-late-manifest": Attested(AnnulmentDiscretionary), "Once the forecasts can be read, a poll dated before the lock is logged, and then the manifest; the annulment is at most attested.",
+        backdated();
+    "archive-unstamped-with-idle-question": Unproven(StampAbsent), "An archive that was never stamped adds a question on its source that locks in 2098; it stays incomplete.",
+        archive().start_season(None).asking("period = '2098-01-09'\nlock = 2098-01-07T14:00:00Z\nrelease = 2098-01-09T14:00:00Z").ask();
+    "price-disputed-in-audited-season": Unproven(ObserverDisagrees), "An observer saw another price, and only that season is audited; the dispute still counts.",
+        price_disputed().finish().input("season", "first");
+    "source-redefined-ten-times": Unproven(QuestionAmended), "A source gets ten new versions while a question waits; the first eight are named.",
+        (0..10).fold(scheduled().through(Open), |scenario, version| {
+            scenario.define(level(&format!("url = 'https://source.invalid/{version}.csv'")))
+        });
+};
+
+/// The release comes under a new heading, which the extractor fails on.
+fn renamed_column() -> Scenario {
+    let renamed = RELEASE.replace("value", "count");
+    unreleased().at("2026-01-09T14:05Z").poll("level", &renamed).at("2026-01-09T17:58Z")
+}
+
+/// The extractor follows the new heading, by which time the page has been revised.
+fn mended(scenario: Scenario) -> Vector {
+    scenario
+        .at("2026-01-09T18:00Z")
+        .define(level("extract = { format = 'csv', period = 'date', value = 'count' }"))
+        .poll("level", &REVISION.replace("value", "count"))
+        .accepting_by_hash("source")
+}
+
+/// The answer sums 7, 8 and 9 January, and live polls have given the first two.
+fn two_days_of_three() -> Scenario {
+    scheduled()
+        .asking("resolve_by = 2026-01-10T14:00:00Z")
+        .skip(&[Watch, Release])
+        .through(Start)
+        .define(level(
+            "extract = { format = 'csv', period = 'date', value = 'value', sum_days = 3 }",
+        ))
+        .poll("level", &days("2026-01", &[4]))
+        .through(Open)
+        .poll("level", &days("2026-01", &[7]))
+        .at("2026-01-09T01:00Z")
+        .poll("level", &days("2026-01", &[8]))
+        .at("2026-01-09T02:00Z")
+}
+
+fn sum_evicted() -> Scenario {
+    two_days_of_three()
+        .poll_from_file("level", &days("2020-01", &[1, 4, 7, 10, 13, 16]))
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[9]))
+        .at("2026-01-10T14:05Z")
+        .poll("level", &days("2026-01", &[10]))
+}
+
+fn sum_denied() -> Scenario {
+    two_days_of_three()
+        .poll_from_file("level", "date,value\n2026-01-07,757\n")
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[9]))
+        .at("2026-01-09T14:10Z")
+        .poll("level", &days("2026-01", &[7, 8, 9]))
+}
+
+/// A page on which each of these days has the value 10.
+fn days(month: &str, days: &[u8]) -> String {
+    let rows: String = days.iter().map(|day| format!("{month}-{day:02},10\n")).collect();
+    format!("date,value\n{rows}")
+}
+
+fn unkept_then_file() -> Scenario {
+    archive()
+        .at("2026-01-09T14:05Z")
+        .log(|scenario| unkept(scenario, RELEASE))
+        .at("2026-01-09T15:00Z")
+        .poll_from_file("level", HISTORY)
+        .at("2026-01-09T16:00Z")
+        .poll("level", REVISION)
+        .take(Anchor)
+}
+
+fn history_under_other_headers() -> Scenario {
+    let other_region = "headers = { X-Region = 'other' }\n\
+         extract = { format = 'csv', period = 'date', value = 'no such column' }";
+    scheduled()
+        .through(Start)
+        .define(level(other_region))
+        .poll("level", "date,value\n2026-01-04,700\n")
+        .at("2026-01-05T09:01Z")
+}
+
+/// The kept value falls between the thresholds, which annuls the question. The other says yes.
+fn annulled_after_unkept() -> Scenario {
+    scheduled()
+        .rules("derived = []\nannul_reasons = ['void']")
+        .asking("yes_from = 45\nno_up_to = 40")
+        .skip(&[Release])
+        .through(Open)
+        .at("2026-01-09T14:05Z")
+        .log(|scenario| unkept(scenario, REVISION))
+        .at("2026-01-09T14:30Z")
+        .poll("level", RELEASE)
+        .edit(|resolution: &mut Resolution, _| resolution.snapshot = Some(0))
+}
+
+fn backdated() -> Scenario {
+    let late = scheduled().asking("timing = 'open-ended'").through(File).at("2026-01-10T14:05Z");
+    late.skip(&[Release]).log(|scenario| {
+        let poll = Poll { fetched: time("2026-01-07T13:00Z"), ..scenario.live_poll(RELEASE) };
+        Snapshot::sign(poll, &key("log"))
+    })
+}
+
+fn price_disputed() -> Scenario {
+    let before = market().through(File).at("2026-01-07T13:54Z");
+    before.observe_source("prices", "market,price\nm,0.1\n")
+}
