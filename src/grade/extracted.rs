@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use super::{Accepted, Exemption, FirstReleases, Outcome, QuestionFacts};
 use crate::{
     evidence::{Claim::Extracted, Code, Finding},
-    model::Time,
+    model::{Grade, Time},
     record::{self, Feed, Oracle, Resolution},
     season::{
         Change, Provenance,
         archive::Sighting,
-        question::Mark,
+        question::{Lapse, Mark},
         resolve::{DECIDED_EARLY, NO_RELEASE},
     },
 };
@@ -36,11 +36,17 @@ pub(super) fn releases(release: &FirstReleases) -> Outcome {
     let supplied = first.provenance.weakness();
     let supplied = supplied
         .map(|weakness| Code::SnapshotNotLive.attested(format!("{name} came from {weakness}")));
-    let unkept = first.after_unkept.map(|index| {
-        let message = format!("{name} could have been in record {index}, whose body was not kept");
+    // An archive may well start from old files, and see their revisions live.
+    let live = release.beside_live.iter().filter(|(first, _)| first.provenance == Provenance::Live);
+    let alone = live.clone().filter_map(|(_, alone)| *alone);
+    let unkept = alone.chain([*first]).find_map(|first| first.after_unkept).map(|index| {
+        let message =
+            format!("{name} could have been in record {index}, whose body was never read");
         Code::SnapshotNotKept.attested(message)
     });
-    Outcome::proven(Extracted).covering(*periods).and(supplied).and(unkept)
+    let steered = live.filter_map(|(first, alone)| steered(name, first, *alone));
+    let steered = steered.min_by_key(|finding| finding.grade);
+    Outcome::proven(Extracted).covering(*periods).and(supplied).and(unkept).and(steered)
 }
 
 /// The finding of a period of which an independent observer saw a value that the operator did not.
@@ -90,8 +96,8 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
         }
         if reason == DECIDED_EARLY && first.is_some_and(|first| may_be_backdated(facts, first)) {
             return discretionary(
-                "the snapshot that dates it before the lock may have been logged once its \
-                 forecasts could be read",
+                "the snapshot that dates it before the lock is not proven to have been logged \
+                 before its forecasts could be read",
             );
         }
         if facts.forced().as_ref() != Some(&resolution.outcome) {
@@ -109,8 +115,8 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
         }
         Oracle::Source(feed) => {
             let until = first.map_or(mark.index, |first| first.index);
-            let doubt = unseen(facts, feed, until).or(first.and_then(supplied));
-            Outcome::proven(Extracted).and(doubt.or_else(|| displaced(facts, feed, until)))
+            let doubt = unseen(facts, feed, until).or_else(|| not_live(facts, feed, first?));
+            Outcome::proven(Extracted).and(doubt)
         }
     }
 }
@@ -118,20 +124,41 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
 /// A poll's time is the operator's word, so only a bound shows that it was not chosen afterwards.
 fn may_be_backdated(facts: &QuestionFacts, first: &Sighting) -> bool {
     let readable = facts.opens().unwrap_or(facts.question().lock);
+    let bound = facts.ledger.anchors.bound(first.index, readable);
     facts.state.manifest.is_some_and(|manifest| first.index > manifest.index)
-        || !facts.ledger.anchors.precedes(first.index, readable)
+        || !bound.is_some_and(|bound| bound.time < readable && bound.grade() == Grade::Proven)
 }
 
-/// An answer that no live poll gave is the operator's word, and less if its own poll says otherwise.
-fn supplied(first: &Sighting) -> Option<Finding> {
-    let message = format!("its answer rests on {}", first.provenance.weakness()?);
-    Some(match first.denied_by {
+/// An answer that live polls alone do not give is the operator's word, and less if they say otherwise.
+fn not_live(facts: &QuestionFacts, feed: &Feed, first: &Sighting) -> Option<Finding> {
+    let live = facts.archive(Some(feed))?.live();
+    let alone = live.first(&feed.period);
+    let Some(weakness) = first.provenance.weakness() else {
+        let lapsed = live.lapse(&feed.period, facts.question().resolve_by).is_some();
+        let hidden_lapse = lapsed && facts.state.lapse.is_none();
+        return steered("its answer", first, alone.filter(|_| !hidden_lapse));
+    };
+    let message = format!("its answer rests on {weakness}");
+    let differing = alone.filter(|alone| alone.value != first.value).map(|alone| alone.index);
+    Some(match first.denied_by.or(differing) {
         Some(poll) => Code::SnapshotNotLive.unproven(format!(
             "{message}, and the live poll in record {poll} does not show {}",
             first.value
         )),
         None => Code::SnapshotNotLive.attested(message),
     })
+}
+
+/// Holds a live first release against the one that there would be if every body had been live.
+fn steered(what: &str, first: &Sighting, alone: Option<&Sighting>) -> Option<Finding> {
+    let message = format!("{what} depends on an earlier body that was not fetched live");
+    match alone {
+        None => Some(Code::SnapshotNotLive.attested(message)),
+        Some(Sighting { value, .. }) if *value == first.value => None,
+        Some(Sighting { value, index, .. }) => Some(Code::SnapshotNotLive.unproven(format!(
+            "{message}; live polls alone first give {value}, in record {index}"
+        ))),
+    }
 }
 
 /// An annulment because nothing was released in time.
@@ -145,8 +172,7 @@ fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
         } else {
             Outcome::proven(Extracted)
         };
-        return outcome
-            .and(unseen(facts, feed, mark.index).or_else(|| displaced(facts, feed, mark.index)));
+        return outcome.and(unseen(facts, feed, mark.index).or_else(|| lost(facts, feed, lapse)));
     }
     // A release that was logged before the annulment has been reported on admission. Within one
     // second, and after a lapse, the order of the records is the only order known.
@@ -162,6 +188,17 @@ fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
     }
 }
 
+/// A release that live polls alone give by the time of a lapse.
+fn lost(facts: &QuestionFacts, feed: &Feed, lapse: Lapse) -> Option<Finding> {
+    let Sighting { value, index, .. } = facts.archive(Some(feed))?.live().first(&feed.period)?;
+    (*index <= lapse.index).then(|| {
+        Code::SnapshotNotLive.unproven(format!(
+            "it lacks an answer only because of a body that was not fetched live; live polls alone \
+             give {value}, in record {index}"
+        ))
+    })
+}
+
 /// An annulment that no frozen rule forced.
 pub(crate) fn discretionary(why: impl Into<String>) -> Outcome {
     Outcome::short(Extracted, Code::AnnulmentDiscretionary.attested(why))
@@ -169,43 +206,16 @@ pub(crate) fn discretionary(why: impl Into<String>) -> Outcome {
 
 /// A body between the freeze and record `until` that could have held an earlier value.
 fn unseen(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
-    let track = &facts.archive(Some(feed))?.own;
-    let within = |indexes: &[u64]| first_waited(facts, indexes, |index| *index, until);
-    let withheld = within(&track.withheld).map(|index| (Code::SnapshotWithheld, index));
-    let unkept = within(&track.unkept).map(|index| (Code::SnapshotNotKept, index));
-    let (code, index) = withheld.or(unkept)?;
-    Some(
-        code.unproven(format!(
-            "the body of record {index}, from while it waited, is not to be had"
-        )),
-    )
-}
-
-/// For an outcome that live polls gave: something else in their track that may have steered them.
-fn displaced(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
-    let track = &facts.archive(Some(feed))?.own;
-    if let Some(index) = first_waited(facts, &track.never_read, |index| *index, until) {
-        let message = format!(
-            "the live body of record {index} could not be read, and the mended extractor did not get it"
-        );
-        return Some(Code::SnapshotNotKept.unproven(message));
-    }
-    let index = first_waited(facts, &track.indirect, |poll| poll.index, until)?;
-    let message = format!(
-        "record {index}, from while it waited, was not fetched live, and can change what live polls show"
-    );
-    Some(Code::SnapshotNotLive.attested(message))
-}
-
-/// The first of some records, which are in order, from the freeze up to record `until`.
-fn first_waited<T>(
-    facts: &QuestionFacts,
-    records: &[T],
-    index: fn(&T) -> u64,
-    until: u64,
-) -> Option<u64> {
-    let next = records.get(records.partition_point(|record| index(record) < facts.state.index));
-    next.map(index).filter(|index| *index <= until)
+    let archive = facts.archive(Some(feed))?;
+    let within = |indexes: &[u64]| {
+        let next = indexes.get(indexes.partition_point(|index| *index < facts.state.index));
+        next.copied().filter(|index| *index <= until)
+    };
+    let (code, index) = [&archive.own, archive.live()].into_iter().find_map(|track| {
+        let withheld = within(&track.withheld).map(|index| (Code::SnapshotWithheld, index));
+        withheld.or(within(&track.unkept).map(|index| (Code::SnapshotNotKept, index)))
+    })?;
+    Some(code.unproven(format!("the body of record {index}, from while it waited, was never read")))
 }
 
 /// What backfills and independent observers say of the first release.

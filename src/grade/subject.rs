@@ -45,8 +45,10 @@ pub(crate) struct FirstReleases<'a> {
     /// The one among them whose provenance is weakest.
     pub(crate) first: &'a Sighting,
     pub(crate) periods: u64,
+    /// Each of them, with the first value of its period by the operator's live polls alone.
+    pub(crate) beside_live: Vec<(&'a Sighting, Option<&'a Sighting>)>,
     pub(crate) serves_a_question: bool,
-    /// Whether such a question was locked before these were logged.
+    /// Whether such a question had a manifest with a bound before these were logged.
     pub(crate) follows_a_lock: bool,
 }
 

@@ -97,7 +97,7 @@ pub(crate) fn item(existed: Existence, deadline: Option<&Deadline>) -> Timelines
 /// The first releases that one snapshot gave. A season does not wait for Bitcoin, so those of its
 /// sources are given a week. It may also end within that week, and then never log their stamps.
 pub(super) fn releases(releases: &FirstReleases, ledger: &LedgerFacts) -> Outcome {
-    let FirstReleases { name, first, periods, serves_a_question, follows_a_lock } = releases;
+    let FirstReleases { name, first, periods, serves_a_question, follows_a_lock, .. } = releases;
     let due = first.seen.plus(STEP_GRACE);
     let ended_in_time = *follows_a_lock && ledger.state.head.time < due;
     if (*serves_a_question && !ledger.has_passed(due)) || ended_in_time {

@@ -50,11 +50,8 @@ impl Used {
             findings.extend(pins.map(|id| Code::PinUnused.unproven(pin).by(id)));
             findings.extend(releases.map(|id| Code::ReleaseUnused.unproven(release).on(id)));
         } else {
-            let note = |entry: &str, id: &str| {
-                Code::PolicyUnused.note(format!("{entry} \"{}\"", excerpt(id, 96)))
-            };
-            findings.extend(pins.map(|id| note("the key of", id).by(id)));
-            findings.extend(releases.map(|id| note("the release of", id).on(id)));
+            findings.extend(pins.map(|id| idle_entry("the key of", id).by(id)));
+            findings.extend(releases.map(|id| idle_release(id)));
         }
         let amendments = policy.accept_amendments.difference(&self.amendments);
         idle.extend(amendments.map(|accepted| format!("the accepted amendment {accepted}")));
@@ -66,4 +63,13 @@ impl Used {
         findings.extend(idle.into_iter().map(|entry| Code::PolicyUnused.note(entry)));
         findings
     }
+}
+
+/// The note on a release that names nothing in what was audited.
+pub(crate) fn idle_release(id: &str) -> Finding {
+    idle_entry("the release of", id).on(id)
+}
+
+fn idle_entry(entry: &str, id: &str) -> Finding {
+    Code::PolicyUnused.note(format!("{entry} \"{}\"", excerpt(id, 96)))
 }

@@ -217,7 +217,7 @@ impl State {
 
     fn play(&mut self, record: Record, mark: Mark, hash: Hash) -> Option<()> {
         let lapse = match &record {
-            Record::Resolution(given) => self.lapse(&self.questions.get(&given.question)?.question),
+            Record::Resolution(given) => self.lapse(self.questions.get(&given.question)?),
             _ => None,
         };
         let state =

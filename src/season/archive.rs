@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-pub(crate) use super::track::{Reading, Sighting};
 use super::{
     Change, Provenance, change,
     provenance::Polled,
     track::{Edition, Track},
 };
+pub(crate) use super::{sighting::Sighting, track::Reading};
 use crate::{
     log::PublicKey,
     model::{Answer, Date, Hash, Number, Shape, Time},
-    record::{Method, Poll, Source},
+    record::{Method, Poll, Source, Storage},
     store::Object,
 };
 
@@ -28,6 +28,11 @@ pub(crate) struct Archive {
     pub(crate) redefined: Vec<Change>,
     /// The operator's own polls. Questions resolve from these alone.
     pub(crate) own: Track,
+    /// The same without the bodies that were not fetched live, once there has been one. Such a body
+    /// takes the place of the last live one, so it can change what live polls go on to show.
+    live: Option<Box<Track>>,
+    /// The polls with those bodies, whether or not they could be read.
+    pub(super) not_live: Vec<Polled>,
     pub(crate) backfill: Track,
     pub(crate) observers: BTreeMap<PublicKey, Track>,
     /// How many frozen questions still wait on it. While any does, every distinct body is kept.
@@ -50,6 +55,8 @@ impl Archive {
             edition: 0,
             redefined: Vec::new(),
             own: Track::default(),
+            live: None,
+            not_live: Vec::new(),
             backfill: Track::default(),
             observers: BTreeMap::new(),
             waiting: 0,
@@ -61,7 +68,7 @@ impl Archive {
         index: u64,
         source: Source,
         version: Hash,
-        load: impl FnMut(&Object) -> Option<Vec<u8>>,
+        mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) {
         let old = &self.source;
         let same_request = old.url == source.url && old.headers == source.headers;
@@ -73,14 +80,17 @@ impl Archive {
         });
         self.source = source;
         self.version = version;
-        let tracks =
-            [&mut self.own, &mut self.backfill].into_iter().chain(self.observers.values_mut());
-        tracks.for_each(Track::forget_last_body);
-        self.own.read_again(
-            Edition { source: &self.source, number: self.edition },
-            same_request,
-            load,
-        );
+        self.observers.values_mut().chain([&mut self.backfill]).for_each(Track::forget_last_body);
+        let edition = Edition { source: &self.source, number: self.edition };
+        for track in [&mut self.own].into_iter().chain(self.live.as_deref_mut()) {
+            track.forget_last_body();
+            track.read_again(edition, same_request, &mut load);
+        }
+    }
+
+    /// What the operator's live polls show on their own.
+    pub(crate) fn live(&self) -> &Track {
+        self.live.as_deref().unwrap_or(&self.own)
     }
 
     /// The track of a poll. `observer` is `None` for the operator.
@@ -98,16 +108,39 @@ impl Archive {
         index: u64,
         observer: Option<PublicKey>,
         poll: &Poll,
-        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+        mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) -> Reading {
+        let provenance = Provenance::of(poll, &self.source);
+        let polled = Polled { index, time: poll.fetched, provenance };
+        if observer.is_none() && poll.method != Method::Backfill {
+            self.observe_if_live(polled, poll, &mut load);
+        }
         let track = match observer {
             Some(key) => self.observers.entry(key).or_default(),
             None if poll.method == Method::Backfill => &mut self.backfill,
             None => &mut self.own,
         };
-        let polled =
-            Polled { index, time: poll.fetched, provenance: Provenance::of(poll, &self.source) };
         track.observe(polled, poll, Edition { source: &self.source, number: self.edition }, load)
+    }
+
+    /// For one of the operator's polls that its own track has yet to take in.
+    fn observe_if_live(
+        &mut self,
+        polled: Polled,
+        poll: &Poll,
+        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+    ) {
+        let Some(body) = poll.body else { return };
+        if polled.provenance != Provenance::Live {
+            self.live.get_or_insert_with(|| Box::new(self.own.clone()));
+            self.not_live.push(polled);
+        } else if let Some(live) = &mut self.live {
+            // A body is not stored twice in a row, and the first of the two may have been a file.
+            let is_repeat = self.own.last_read.is_some_and(|(last, _)| last == body);
+            let storage = if is_repeat { Storage::Public } else { poll.storage };
+            let edition = Edition { source: &self.source, number: self.edition };
+            live.observe(polled, &Poll { storage, ..poll.clone() }, edition, load);
+        }
     }
 
     /// The newest values of the dated periods before `period`: what a question freezes.
@@ -115,16 +148,21 @@ impl Archive {
         let point = |(period, latest): (&String, &Sighting)| {
             Some((period.parse().ok()?, latest.value.clone()))
         };
-        let mut points: Vec<_> = self.before(period, shape).filter_map(point).collect();
+        let mut points: Vec<_> = before(&self.own, period, shape).filter_map(point).collect();
         points.reverse();
         points
     }
 
     /// Periods that are no days count too, since they push days out of the history.
     pub(super) fn history_provenance(&self, period: &str, shape: &Shape) -> Provenance {
-        let points =
-            self.before(period, shape).map(|(_, latest)| self.provenance(latest, Time::MAX));
-        points.max().unwrap_or(Provenance::Live)
+        let points = |track| before(track, period, shape);
+        let weakest = points(&self.own).map(|(_, latest)| self.provenance(latest, Time::MAX)).max();
+        let periods = |track| points(track).map(|(period, _)| period);
+        match weakest.unwrap_or(Provenance::Live) {
+            // A file can also keep a sum out of the history, by pushing its days out.
+            Provenance::Live if periods(&self.own).ne(periods(self.live())) => Provenance::File,
+            weakest => weakest,
+        }
     }
 
     /// The probability in force at `time`.
@@ -175,35 +213,11 @@ impl Archive {
         (!self.own.withheld.is_empty()).then_some("some of the source's bodies could not be read")
     }
 
-    /// Whether the source still listed a period before `period` at this time. If not, its page may
-    /// have moved on, and its lack of that period shows nothing.
-    pub(super) fn reached_back(&self, period: &str, time: Time) -> bool {
-        let mut earlier =
-            self.own.periods.range(..period.to_owned()).rev().flat_map(|(_, all)| all);
-        earlier.any(|sighting| {
-            let silent = sighting.silences.iter().any(|(from, to)| *from < time && time < *to);
-            (sighting.seen..=sighting.until).contains(&time) && !silent
-        })
-    }
-
-    /// The latest values of the periods before `period`, newest first.
-    fn before(&self, period: &str, shape: &Shape) -> impl Iterator<Item = (&String, &Sighting)> {
-        let depth = match shape {
-            Shape::Number => 24,
-            Shape::Profile(_) => 13,
-            _ => 1,
-        };
-        let earlier = self.own.periods.range(..period.to_owned()).rev().take(depth);
-        earlier.filter_map(|(period, values)| Some((period, values.last()?)))
-    }
-
     /// The value of a period at `time`, and the last poll up to then that stated it.
     fn in_force(&self, period: &str, time: Time) -> Option<(&Sighting, Polled)> {
         let sighting = self.own.periods.get(period)?.iter().rfind(|each| each.seen <= time)?;
-        let silence = sighting.silences.iter().find(|(from, to)| (*from..*to).contains(&time));
-        let stated = silence.map_or(time.min(sighting.until), |(from, _)| *from);
-        let polls = self.own.polls.partition_point(|poll| poll.time <= stated);
-        Some((sighting, *self.own.polls.get(polls.checked_sub(1)?)?))
+        let newest = self.own.polls.partition_point(|poll| poll.time <= time).checked_sub(1)?;
+        Some((sighting, *self.own.polls.get(sighting.stated.last_up_to(newest))?))
     }
 
     /// A value is live once a live poll of the source, as it is now defined, has stated it.
@@ -214,4 +228,19 @@ impl Archive {
             _ => sighting.provenance,
         }
     }
+}
+
+/// The latest values of the periods before `period`, newest first.
+fn before<'a>(
+    track: &'a Track,
+    period: &str,
+    shape: &Shape,
+) -> impl Iterator<Item = (&'a String, &'a Sighting)> + use<'a> {
+    let depth = match shape {
+        Shape::Number => 24,
+        Shape::Profile(_) => 13,
+        _ => 1,
+    };
+    let earlier = track.periods.range(..period.to_owned()).rev().take(depth);
+    earlier.filter_map(|(period, values)| Some((period, values.last()?)))
 }

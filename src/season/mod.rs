@@ -12,7 +12,8 @@ mod provenance;
 pub(crate) mod question;
 pub(crate) mod resolve;
 pub(crate) mod scoring;
-mod track;
+pub(crate) mod sighting;
+pub(crate) mod track;
 
 use std::{
     collections::{BTreeMap, BTreeSet},

@@ -55,6 +55,8 @@ pub(crate) struct Inputs {
 /// A poll from `resolve_by` on that still lacked the answer.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Lapse {
+    /// The snapshot's record.
+    pub(crate) index: u64,
     pub(crate) time: Time,
     /// The page that it fetched need not have had the answer, even if that was out.
     pub(crate) partial: bool,

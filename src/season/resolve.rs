@@ -71,22 +71,19 @@ impl State {
 
     /// The first live, readable poll from `resolve_by` on, if there was still no release by then.
     pub(crate) fn lapsed(&self, question: &Question) -> Option<Polled> {
-        let polls = &self.sources.get(&question.feed()?.source)?.own.polls;
-        let late = &polls[polls.partition_point(|poll| poll.time < question.resolve_by)..];
-        let released = self.sightings(question).first().map_or(u64::MAX, |first| first.index);
-        let mut unreleased = late.iter().take_while(|poll| poll.index < released);
-        unreleased.find(|poll| poll.provenance.is_fetched()).copied()
+        let feed = question.feed()?;
+        self.sources.get(&feed.source)?.own.lapse(&feed.period, question.resolve_by)
     }
 
     /// The same poll, with how much it shows while the source is still as it was then.
-    pub(super) fn lapse(&self, question: &Question) -> Option<Lapse> {
-        let Polled { time, provenance, .. } = self.lapsed(question)?;
-        let feed = question.feed()?;
+    pub(super) fn lapse(&self, state: &QuestionState) -> Option<Lapse> {
+        let Polled { index, time, provenance } = self.lapsed(&state.question)?;
+        let feed = state.question.feed()?;
         let archive = self.sources.get(&feed.source)?;
         let dated = archive.source.url_at(time) != archive.source.url;
-        let partial =
-            dated || provenance != Provenance::Live || !archive.reached_back(&feed.period, time);
-        Some(Lapse { time, partial })
+        let reached_back = archive.live().reached_back(&feed.period, state.index, index);
+        let partial = dated || provenance != Provenance::Live || !reached_back;
+        Some(Lapse { index, time, partial })
     }
 
     pub(super) fn check_resolution(&self, given: &Resolution, now: Time) -> Admission {
@@ -195,7 +192,7 @@ pub(crate) fn read(question: &Question, value: &Answer) -> Outcome {
 
 /// Whether another poll has the lapse's second. Writers of the first release saw no lapse then.
 fn is_tied(lapse: &Polled, archive: &Archive) -> bool {
-    [&archive.own.polls, &archive.own.indirect].into_iter().any(|polls| {
+    [&archive.own.polls, &archive.not_live].into_iter().any(|polls| {
         let from = &polls[polls.partition_point(|poll| poll.time < lapse.time)..];
         from.iter().take(2).any(|poll| poll.time == lapse.time && poll.index != lapse.index)
     })

@@ -4,7 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::provenance::{Polled, Provenance};
+use super::{
+    provenance::{Polled, Provenance},
+    sighting::{Confirmation, Sighting, Stated},
+};
 use crate::{
     extract::Window,
     model::{Answer, Date, Hash, Time},
@@ -16,7 +19,7 @@ use crate::{
 const MAX_UNREAD: usize = 32;
 
 /// One observer's polls, in order of time.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Track {
     /// For each period, its first value and each revision.
     pub(crate) periods: BTreeMap<String, Vec<Sighting>>,
@@ -27,20 +30,18 @@ pub(crate) struct Track {
     pub(crate) last_label: Option<String>,
     /// The indexes of snapshots whose bodies should exist and could not be read.
     pub(crate) withheld: Vec<u64>,
-    /// The indexes of snapshots whose changed bodies were not kept.
+    /// The indexes of snapshots whose changed bodies were not kept, or came past [`MAX_UNREAD`] and
+    /// so were not read by a mended extractor.
     pub(crate) unkept: Vec<u64>,
-    /// The polls with a body that was not fetched live, whether or not it could be read. Such a
-    /// body takes the place of the last live one, so it can change what live polls go on to show.
-    pub(crate) indirect: Vec<Polled>,
-    /// Live bodies that the extractor failed on, and that its next version did not get to read.
-    pub(crate) never_read: Vec<u64>,
     /// The last body that was run through the extractor, and the digest of what it read.
     pub(crate) last_read: Option<(Object, Option<Hash>)>,
     pub(crate) validators: Option<Validators>,
     /// The first few bodies that the extractor has failed on since it last read one.
     unread: Vec<(Polled, Poll)>,
-    /// A live one that a file, or the limit, has since pushed out of `unread`.
-    pushed_out: Option<u64>,
+    /// The indexes of the others.
+    past_limit: Vec<u64>,
+    /// How far back the bodies went, each time that this changed.
+    reaches: Vec<Reach>,
     /// The last body that was not to be had.
     last_withheld: Option<Object>,
     /// The last of `polls` that can show a value to be absent.
@@ -55,41 +56,20 @@ pub(crate) struct Track {
     stated_days: Vec<Date>,
     /// The days of sums that no live poll was the last to state.
     weak_days: BTreeMap<Date, Provenance>,
-    /// The periods whose first release is not live, and that no live poll has settled yet.
+    /// The periods whose first release is not live, and on which no live poll has followed yet.
     unconfirmed: Vec<String>,
     window: Window,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Sighting {
-    pub(crate) value: Answer,
+/// The oldest of what a body lists, in two senses.
+#[derive(Clone, Serialize, Deserialize)]
+struct Reach {
     /// The snapshot's record.
-    pub(crate) index: u64,
-    pub(crate) seen: Time,
-    /// The last poll that still stated this value.
-    pub(crate) until: Time,
-    /// The stretches before that, from one poll that stated it to the next, in which others did not.
-    pub(crate) silences: Vec<(Time, Time)>,
-    /// The last live poll before it whose content is known; in a backfill, the last version.
-    pub(crate) absent_at: Option<Time>,
-    /// The last such poll whose bytes are known, and not only said to have read as before.
-    pub(crate) shown_absent_at: Option<Time>,
-    /// An unkept poll after that one, which could have held this value or another.
-    pub(crate) after_unkept: Option<u64>,
-    pub(crate) method: Method,
-    /// Of the snapshot and, for a sum, of each day in it.
-    pub(crate) provenance: Provenance,
-    /// The first live poll that stated this value, under the newest edition that has stated it.
-    pub(crate) confirmed: Option<Confirmation>,
-    /// For a first release that is not live: the next live poll, if that showed something else.
-    pub(crate) denied_by: Option<u64>,
-    pub(crate) body: Hash,
-}
-
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Confirmation {
-    pub(super) time: Time,
-    pub(super) edition: u64,
+    from: u64,
+    /// The period that sorts first.
+    period: Option<String>,
+    /// The earliest record that released any of its periods.
+    release: Option<u64>,
 }
 
 /// The source that a poll is read by.
@@ -114,6 +94,25 @@ impl Track {
         self.periods.get(period)?.first()
     }
 
+    /// The first fetched, readable poll from `resolve_by` on, if the period was not out by then.
+    pub(crate) fn lapse(&self, period: &str, resolve_by: Time) -> Option<Polled> {
+        let late = &self.polls[self.polls.partition_point(|poll| poll.time < resolve_by)..];
+        let released = self.first(period).map_or(u64::MAX, |first| first.index);
+        let mut unreleased = late.iter().take_while(|poll| poll.index < released);
+        unreleased.find(|poll| poll.provenance.is_fetched()).copied()
+    }
+
+    /// Whether the page of record `poll` went back far enough to list a period that was not out by
+    /// record `since`. If not, it may have moved on, and its lack of that period shows nothing.
+    pub(super) fn reached_back(&self, period: &str, since: u64, poll: u64) -> bool {
+        let known = &self.reaches[..self.reaches.partition_point(|reach| reach.from <= poll)];
+        known.last().is_some_and(|reach| match period.parse::<Date>() {
+            Ok(_) => reach.period.as_deref().is_some_and(|earliest| earliest < period),
+            // The order of names, such as those of markets, says nothing of time.
+            Err(_) => reach.release.is_some_and(|release| release < since),
+        })
+    }
+
     /// Takes in a poll, calling `load` only if its body has not just been read.
     pub(super) fn observe(
         &mut self,
@@ -126,11 +125,6 @@ impl Track {
         self.last_label = poll.label.clone();
         let Some(object) = poll.body else { return Reading::Failed };
         let Polled { index, provenance, .. } = polled;
-        if provenance != Provenance::Live
-            && self.indirect.last().is_none_or(|last| last.index < index)
-        {
-            self.indirect.push(polled);
-        }
         if poll.storage == Storage::None && self.last_withheld == Some(object) {
             return Reading::Withheld;
         }
@@ -175,13 +169,16 @@ impl Track {
         same_request: bool,
         mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) {
-        self.never_read.extend(self.pushed_out.take());
         let last_poll = self.last_poll;
+        let mut skipped = std::mem::take(&mut self.past_limit);
         let at_best = if same_request { Provenance::Live } else { Provenance::OtherUrl };
         for (polled, poll) in std::mem::take(&mut self.unread) {
             let provenance = polled.provenance.max(at_best);
             self.observe(Polled { provenance, ..polled }, &poll, edition, &mut load);
         }
+        self.last_unkept = skipped.last().copied().or(self.last_unkept);
+        self.unkept.append(&mut skipped);
+        self.unkept.sort();
         self.last_poll = last_poll;
         self.last_read = None;
         self.validators = None;
@@ -219,17 +216,16 @@ impl Track {
                 self.last_read = Some((object, None));
                 if self.unread.len() < MAX_UNREAD {
                     self.unread.push((polled, poll.clone()));
-                } else if polled.provenance == Provenance::Live {
-                    self.pushed_out.get_or_insert(polled.index);
+                } else {
+                    self.past_limit.push(polled.index);
                 }
                 return Reading::Unreadable(error.to_string());
             }
         };
         self.last_read = Some((object, Some(digest)));
-        // A live body that can be read shows that the earlier ones were only error pages.
-        let live = self.unread.drain(..).find(|(unread, _)| unread.provenance == Provenance::Live);
-        let pushed_out = self.pushed_out.or(live.map(|(unread, _)| unread.index));
-        self.pushed_out = pushed_out.filter(|_| polled.provenance != Provenance::Live);
+        // A body that can be read shows that the earlier ones were only error pages.
+        self.unread.clear();
+        self.past_limit.clear();
         self.stated = values.keys().cloned().collect();
         self.stated_days = days;
         self.weigh_days(polled.provenance);
@@ -249,14 +245,19 @@ impl Track {
     ) -> Reading {
         let mut new = 0;
         let mut revised = 0;
+        let mut oldest: Option<u64> = None;
         for (period, value) in values {
             let provenance = polled.provenance.max(weakest_day(&self.weak_days, &period, edition));
-            match self.periods.get(&period).and_then(|sightings| sightings.last()) {
+            let known = self.periods.get(&period).map_or(&[][..], Vec::as_slice);
+            oldest = oldest.into_iter().chain(known.first().map(|first| first.index)).min();
+            match known.last() {
                 Some(last) if last.value == value => continue,
                 Some(_) => revised += 1,
                 None => {
                     new += 1;
-                    if provenance != Provenance::Live && method != Method::Backfill {
+                    // A page of single days need not complete a sum, so its silence denies none.
+                    let is_sum = edition.source.extract.days_in(&period).is_some();
+                    if provenance != Provenance::Live && method != Method::Backfill && !is_sum {
                         self.unconfirmed.push(period.clone());
                     }
                 }
@@ -266,7 +267,7 @@ impl Track {
                 index: polled.index,
                 seen: polled.time,
                 until: polled.time,
-                silences: Vec::new(),
+                stated: Stated::first_by(self.polls.len()),
                 absent_at: self.last_absence,
                 shown_absent_at: self.last_shown,
                 after_unkept: self.last_unkept,
@@ -278,7 +279,16 @@ impl Track {
             };
             self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1)).push(sighting);
         }
+        self.note_reach(polled.index, oldest.or((new > 0).then_some(polled.index)));
         Reading::Read { new, revised }
+    }
+
+    fn note_reach(&mut self, from: u64, release: Option<u64>) {
+        let period = self.stated.first();
+        let same = |last: &Reach| last.period.as_ref() == period && last.release == release;
+        if !self.reaches.last().is_some_and(same) {
+            self.reaches.push(Reach { from, period: period.cloned(), release });
+        }
     }
 
     /// Takes in a poll whose bytes are known to give the stated values.
@@ -305,38 +315,28 @@ impl Track {
     }
 
     fn restate(&mut self, polled: Polled) {
-        let previous = self.polls.last().map(|poll| poll.time);
+        let place = self.polls.len();
         self.polls.push(polled);
         if polled.provenance.shows_absence() {
             self.last_absence = Some(polled.time);
         }
         for period in &self.stated {
             if let Some(last) = self.periods.get_mut(period).and_then(|values| values.last_mut()) {
-                if Some(last.until) < previous {
-                    last.silences.push((last.until, polled.time));
-                }
+                last.stated.again_by(place);
                 last.until = polled.time;
             }
         }
     }
 
-    /// Holds what files have released against the live poll in record `index`.
+    /// Marks what files have released, and the live poll in record `index` should list but lacks.
     fn test_files(&mut self, index: u64) {
         for period in std::mem::take(&mut self.unconfirmed) {
-            let Some(sightings) = self.periods.get_mut(&period) else { continue };
-            let [first, later @ ..] = &mut sightings[..] else { continue };
-            match self.stated.binary_search(&period) {
-                Ok(_) if later.last().is_some_and(|last| last.value != first.value) => {
-                    first.denied_by = Some(index)
-                }
-                // A sum with a day from a file is not settled until a live poll states that day.
-                Ok(_) if later.last().unwrap_or(first).confirmed.is_none() => {
-                    self.unconfirmed.push(period)
-                }
-                Ok(_) => {}
-                // A page that lists only later periods has moved on, and says nothing of this one.
-                Err(0) if !self.stated.is_empty() => {}
-                Err(_) => first.denied_by = Some(index),
+            let Some(released) = self.first(&period).map(|first| first.index) else { continue };
+            let denied = self.stated.binary_search(&period).is_err()
+                && (self.stated.is_empty() || self.reached_back(&period, released, index));
+            let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
+            if let Some(first) = first.filter(|_| denied) {
+                first.denied_by = Some(index);
             }
         }
     }

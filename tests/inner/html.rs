@@ -65,7 +65,7 @@ fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
         method: Method::Live,
         body: Default::default(),
         after_unkept: None,
-        silences: Vec::new(),
+        stated: crate::season::sighting::Stated::first_by(0),
         provenance: crate::season::Provenance::Live,
         confirmed: None,
         denied_by: None,

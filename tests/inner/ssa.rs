@@ -144,6 +144,11 @@ impl Checkout {
 
     /// Builds the manifest from the files as they are, and anchors it on a fresh chain that the policy trusts.
     pub(super) fn stamp(&mut self, at: &str) {
+        self.stamp_built(at, at);
+    }
+
+    /// The same for a manifest that says it was built at another time.
+    pub(super) fn stamp_built(&mut self, built: &str, at: &str) {
         let hash = |path: &str| python::hash(&parsed(&self.read(path)));
         let names = fs::read_dir(self.path(&format!("forecasts/{ROUND}")))
             .unwrap()
@@ -151,7 +156,7 @@ impl Checkout {
         let forecasts: serde_json::Map<_, _> =
             names.map(|name| (name.clone(), json!(hash(&forecast(&name))))).collect();
         let path = format!("stamps/{ROUND}.json");
-        self.write(&path, &json!({"round_id": ROUND, "built_at": at, "forecasts": forecasts, "lock_snapshot_sha256": hash(&format!("locks/{ROUND}.json"))}));
+        self.write(&path, &json!({"round_id": ROUND, "built_at": built, "forecasts": forecasts, "lock_snapshot_sha256": hash(&format!("locks/{ROUND}.json"))}));
         let (world, time) =
             (World::new(1, "http://made.invalid", Default::default()), at.parse::<Time>().unwrap());
         let calendars =

@@ -16,7 +16,7 @@ use crate::{
 /// How questions use a source.
 #[derive(Default)]
 struct Use {
-    /// The first manifest of any of them.
+    /// The first manifest of any of them that has a bound.
     first_lock: Option<u64>,
 }
 
@@ -42,7 +42,9 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
         let vintages = archive.vintages(Time::MAX);
         if audited.is_whole() {
             report.count(["first release", "first releases"], vintages.len() as u64);
-            let firsts = vintages.values().filter_map(|values| values.first());
+            let firsts = vintages.iter().filter_map(|(period, values)| {
+                Some((values.first()?, archive.live().first(period)))
+            });
             grade_releases(id, firsts, uses.get(id), audited, &mut findings);
         }
         if audited.is_whole() || uses.contains_key(id) {
@@ -70,10 +72,12 @@ fn uses<'a>(audited: &Audited<'a>) -> BTreeMap<&'a Id, Use> {
     let mut uses: BTreeMap<&Id, Use> = BTreeMap::new();
     let questions = audited.replay.state.questions.values();
     for state in questions.filter(|state| audited.context.options.wants(&state.question.season)) {
+        let manifest = state.manifest.map(|mark| mark.index);
+        let lock =
+            manifest.filter(|index| audited.facts.anchors.bound(*index, Time::MAX).is_some());
         for source in state.question.sources() {
             let used = uses.entry(source).or_default();
-            used.first_lock =
-                used.first_lock.into_iter().chain(state.manifest.map(|mark| mark.index)).min();
+            used.first_lock = used.first_lock.into_iter().chain(lock).min();
         }
     }
     uses
@@ -82,22 +86,24 @@ fn uses<'a>(audited: &Audited<'a>) -> BTreeMap<&'a Id, Use> {
 /// The first releases of one snapshot share their evidence, so they are graded together.
 fn grade_releases<'a>(
     id: &Id,
-    firsts: impl Iterator<Item = &'a Sighting>,
+    firsts: impl Iterator<Item = (&'a Sighting, Option<&'a Sighting>)>,
     used: Option<&Use>,
     audited: &Audited,
     findings: &mut Findings,
 ) {
-    let mut snapshots: BTreeMap<u64, Vec<&Sighting>> = BTreeMap::new();
-    firsts.for_each(|first| snapshots.entry(first.index).or_default().push(first));
-    for (index, firsts) in snapshots {
-        let Some(first) = firsts.iter().max_by_key(|first| first.provenance) else { continue };
-        let periods = firsts.len() as u64;
+    let mut snapshots: BTreeMap<u64, Vec<_>> = BTreeMap::new();
+    firsts.for_each(|pair| snapshots.entry(pair.0.index).or_default().push(pair));
+    for (index, beside_live) in snapshots {
+        let firsts = beside_live.iter().map(|(first, _)| *first);
+        let Some(first) = firsts.max_by_key(|first| first.provenance) else { continue };
+        let periods = beside_live.len() as u64;
         let name = format!("{} of {id}", count(periods, "first release"));
         let follows_a_lock = used.and_then(|used| used.first_lock).is_some_and(|lock| lock < index);
         let release = grade::FirstReleases {
             name,
             first,
             periods,
+            beside_live,
             serves_a_question: used.is_some(),
             follows_a_lock,
         };

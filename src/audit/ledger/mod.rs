@@ -19,7 +19,7 @@ use super::{AuditError, Context, Report, SeasonInfo};
 use crate::{
     board::Style,
     evidence::{Claim, Code, Finding},
-    grade::{Findings, LedgerFacts, Timeline, intact},
+    grade::{Findings, LedgerFacts, Timeline, intact, unused},
     import::{Layout, Tree},
     log::{LogError, Reader, SignedCheckpoint, reader::read_checkpoint},
     model::{Time, text::count},
@@ -134,7 +134,7 @@ fn mark_used(replay: &Replay, context: &Context, report: &mut Report) {
     let used = &mut report.used;
     state.head.entrants.keys().for_each(|id| used.entrant(id, policy));
     state.questions.keys().for_each(|id| used.question(id, policy));
-    for item in state.head.items.values().filter(|_| options.season.is_none()) {
+    for item in state.head.items.values() {
         used.releases.extend(policy.item_releases(&item.sealed).map(|(name, _)| name.clone()));
     }
     let amended = state.questions.values().flat_map(|question| &question.amendments);
@@ -143,6 +143,13 @@ fn mark_used(replay: &Replay, context: &Context, report: &mut Report) {
     used.drand = state.head.rules.values().any(|rules| rules.beacon.is_some());
     let strays = options.withheld.iter().filter(|(hash, _)| !replay.fetched.contains_key(hash));
     report.note_unused_files(strays.map(|(_, path)| path));
+    if options.season.is_some() {
+        let is_audited = |name: &&String| {
+            state.questions.get(name.as_str()).is_some_and(|q| options.wants(&q.question.season))
+        };
+        let elsewhere = report.used.releases.iter().filter(|name| !is_audited(name));
+        report.findings.add_all(elsewhere.map(|name| unused::idle_release(name)));
+    }
 }
 
 fn check_signer(

@@ -223,10 +223,12 @@ impl Replay {
             *first = poll.fetched.min(*first);
         }
         let mut lacking = None;
-        let reading = self.state.apply(logged, |object| {
-            body(object, storage, reader, context)
+        let reading = self.state.apply(logged, |object| match storage {
+            // It repeats an earlier snapshot's body, whose loss is reported there.
+            Storage::None => body(object, Storage::Public, reader, context).ok(),
+            Storage::Public | Storage::Private => body(object, storage, reader, context)
                 .map_err(|error| lacking = Some((object.sha256, error)))
-                .ok()
+                .ok(),
         });
         self.snapshots += 1;
         match (lacking, reading) {

@@ -106,8 +106,7 @@ fn posted(
     let forecast = forecast.ok_or_else(|| {
         Code::KeyUnknown.unproven("there is no forecast to hold the signature against")
     })?;
-    let is_pinned = pinned.is_some_and(|(pinned, _)| pinned == key);
-    let replaced = (!is_pinned && !key.verifies(posted.message().as_bytes(), &posted.signature))
+    let replaced = (!key.verifies(posted.message().as_bytes(), &posted.signature))
         .then_some("the entrant could since have replaced the key of that id");
     posted.signs(&key, name, &forecast).map_err(|why| {
         Code::SignatureInvalid.failed(format!("{path}: {why}")).unless_explained_by(replaced)

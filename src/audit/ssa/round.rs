@@ -104,17 +104,15 @@ pub(super) fn audit<'a>(checkout: &'a Checkout, round: &'a Round, withdrawn: boo
     } else {
         (timely::not_yet_due(), unique::not_yet_due())
     };
+    let anchored = audited.case.timeline.iter().find(|(_, event)| *event == Event::Anchor);
+    let built = audited.manifest.as_ref().map(|manifest| manifest.built);
+    let made = built.into_iter().chain(anchored.map(|(time, _)| *time)).min();
     let awaited = audited.case.answer.is_none() && round.scoring.is_ok();
     let grades = QuestionGrades {
         timely,
         blind: blind::unsealed(),
         unique,
-        complete: complete::round(
-            awaited,
-            &release,
-            audited.manifest.as_ref().map(|manifest| manifest.built),
-            now,
-        ),
+        complete: complete::round(awaited, &release, made, now),
         extracted,
         scored: scored::by_each_loss(),
     };

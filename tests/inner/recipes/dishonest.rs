@@ -320,7 +320,7 @@ fn annulled_unpolled() -> Scenario {
     unreleased().at("2026-01-17T09:00Z").annul("no-release")
 }
 
-fn distant_deadline() -> Scenario {
+pub(super) fn distant_deadline() -> Scenario {
     scheduled().asking("resolve_by = 2026-04-09T14:00:00Z")
 }
 

@@ -38,7 +38,7 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
 
     "answer-from-file-against-live-polls": Unproven(SnapshotNotLive), "The answer is from a file, and live polls then show nothing and another value; `extracted` is unproven.",
         unreleased().at("2026-01-09T13:00Z").poll_from_file("level", REVISION).take(Release);
-    "answer-sums-day-from-file": Attested(SnapshotNotLive), "A file overwrites one day of a sum whose last day is fetched live; `extracted` is at most attested.",
+    "answer-sums-day-from-file": Unproven(SnapshotNotLive), "A file overwrites one day of a sum, for which live polls alone give another value; `extracted` is unproven.",
         sum_with_typed_day();
     "answer-after-long-poll-gap": Note(PollGap), "Nothing is polled from the freeze until six days after the release; the audit reports the gap.",
         unreleased().at("2026-01-15T14:00Z").poll("level", REVISION);
@@ -103,6 +103,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         scheduled().through(Start).register("cy").finish().policy(&pin("cy", "other"));
     "policy-release-of-no-question": Unproven(ReleaseUnused), "The policy gives a release for an id that is no question; the audit says that it checked nothing.",
         scheduled().finish().policy("releases.qq = 2026-01-07T14:00:30Z");
+    "policy-release-outside-season": Note(PolicyUnused), "The policy gives the release of an item, and only a season is audited; the audit says that it played no part.",
+        scheduled().through(File).seal("yes", None).finish().input("season", "first").policy("releases.'will the bridge open?' = 2026-01-09T14:00:00Z");
     "receipt-replaced-under-issued-key": Unproven(ReceiptUnconfirmed), "A receipted forecast is replaced under a key that the operator issued; with that receipt, the ledger is not verified.",
         replaced_despite_receipt();
 
@@ -124,7 +126,14 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
             file["keys"].as_array_mut().unwrap().insert(0, json!({"id": "k0", "public": key("older").public()}));
         })).policy(&pin("signer", "older"));
     "ssa-key-replaced-under-its-id": Unproven(SignatureInvalid), "An entrant later puts a new key under the id that signed; it is unproven, and does not fail.",
-        arena(|checkout| checkout.edit("entrants/signer.json", |file| file["keys"][0]["public"] = json!(key("newer").public())));
+        arena(replace_key);
+    "ssa-key-replaced-and-pinned": Unproven(SignatureInvalid), "The auditor pins the key that an entrant has since put under the id that signed; it does not fail.",
+        arena(replace_key).policy(&pin("signer", "newer"));
+    "ssa-manifest-dated-far-ahead": Unproven(QuestionOverdue), "The arena moves a release to 2099, and dates the manifest 2098; its timestamp makes the round overdue.",
+        arena(|checkout| {
+            put_off(checkout);
+            checkout.stamp_built("2098-10-07T14:00:00Z", "2026-10-07T17:00:00Z");
+        }).audited_at("2027-02-01T00:00Z");
     "ssa-release-put-off": Unproven(QuestionOverdue), "The arena drops a stamped round's answer, and moves its release to 2099; it is overdue all the same.",
         arena(put_off).audited_at("2027-02-01T00:00Z");
     "ssa-unlocked-after-release": Unproven(ManifestAbsent), "The arena moves the lock of a round with no manifest to the future, and the auditor knows that its release has passed.",
@@ -392,4 +401,9 @@ fn add_unlocked_round(checkout: &mut Checkout) {
     checkout.edit("questions/season0.json", |file| {
         file["rounds"].as_array_mut().unwrap().push(round.clone());
     });
+}
+
+fn replace_key(checkout: &mut Checkout) {
+    let newer = json!(key("newer").public());
+    checkout.edit("entrants/signer.json", |file| file["keys"][0]["public"] = newer.clone());
 }

@@ -16,6 +16,7 @@ macro_rules! recipes {
 mod arenas;
 mod damaged;
 mod dishonest;
+mod edges;
 pub(super) mod forge;
 mod grading;
 mod honest;
@@ -53,6 +54,7 @@ const FAMILIES: &[&[Recipe]] = &[
     arenas::RECIPES,
     grading::RECIPES,
     polling::RECIPES,
+    edges::RECIPES,
 ];
 
 pub(super) struct Recipe {

@@ -15,12 +15,26 @@ use crate::{
 };
 
 pub(super) const RECIPES: &[Recipe] = recipes! {
-    "file-drops-unread-release": Unproven(SnapshotNotKept), "A renamed column hides the release, and a file takes that body's place before the extractor is mended; the revision is not proven.",
+    "file-drops-unread-release": Unproven(SnapshotNotLive), "A renamed column hides the release, and a file takes that body's place before the extractor is mended; the revision is not proven.",
         mended(renamed_column().poll_from_file("level", HISTORY));
+    "file-drops-unread-release-in-archive": Unproven(SnapshotNotLive), "In an archive, a file takes the place of a body that a mended extractor would have read; live polls alone give another first release.",
+        mended(archive().at("2026-01-09T14:05Z").poll("level", &renamed(RELEASE)).poll_from_file("level", HISTORY));
+    "release-past-limit-of-unread": Unproven(SnapshotNotKept), "The release follows 33 bodies that could not be read, so the mended extractor does not get it.",
+        mended(past_limit());
+    "source-moved": Proven, "The old URL answers with a notice, and the auditor accepts the new one.",
+        scheduled().through(Open).poll("level", "We have moved").define(level("url = 'https://source.invalid/new.csv'")).accepting_by_hash("source");
+    "file-repeated-by-live-poll": Attested(SnapshotNotLive), "A live poll confirms a file's answer with the same bytes, which are not stored again; a later revision denies nothing.",
+        unreleased().at("2026-01-09T14:05Z").poll_from_file("level", RELEASE).poll("level", RELEASE).at("2026-01-10T14:05Z").poll("level", REVISION);
     "mended-extractor-reads-release": Proven, "A renamed column hides the release, and the mended extractor, which the auditor accepts, finds it.",
         mended(renamed_column());
-    "file-evicts-days-of-sum": Attested(SnapshotNotLive), "A file of distant days pushes the live days out of a sum, which forces `no-release`; `extracted` is at most attested.",
+    "file-evicts-days-of-sum": Unproven(SnapshotNotLive), "A file of distant days pushes the live days out of a sum, which forces `no-release`; live polls alone give an answer.",
         sum_evicted();
+    "file-evicts-day-before-freeze": Unproven(SnapshotNotLive), "Before the question, a file pushes a live day out of its sum, so that a revision becomes the first release.",
+        evicted_before_freeze();
+    "file-evicts-point-of-history": Attested(HistoryTyped), "A file pushes a live day out of the newest sum before the question, so the history lacks that point.",
+        history_evicted();
+    "file-fills-day-of-weekly-sum": Attested(SnapshotNotLive), "A file gives the one missed day of a weekly sum, and the next day's poll completes no sum; that denies nothing.",
+        missed_day_filled();
     "file-day-denied-by-live-poll": Unproven(SnapshotNotLive), "A file gives one day of a sum, and the next live poll to state that day contradicts it.",
         sum_denied();
     "file-hides-poll-gap": Note(PollGap), "A file of the old page stands in for three days of polls; the gap is still reported.",
@@ -32,16 +46,24 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
             .at("2026-01-09T14:12Z").poll_from_file("level", RELEASE).at("2026-01-09T14:15Z").poll("level", REVISION);
     "file-dates-silent-price": Note(PriceAge), "The market is off its page before the lock, and a file brings it back afterwards; the price is as old as the last poll that stated it.",
         market().through(File).at("2026-01-07T13:58Z").poll("prices", "market,price\nother,0.5\n").at("2026-01-07T14:00:30Z").poll_from_file("prices", PRICE);
+    "file-price-in-silent-polls-second": Attested(SnapshotNotLive), "A file states the price, and a live poll in the same second lacks it; the last poll that stated it is the file.",
+        market().through(File).at("2026-01-07T13:58Z").poll_from_file("prices", PRICE).poll("prices", "market,price\nother,0.5\n");
     "history-reread-under-new-headers": Attested(HistoryTyped), "A new version of the source reads a history point from a body that was fetched with other headers.",
         history_under_other_headers();
     "lapse-on-page-that-moved-on": Attested(AnnulmentDiscretionary), "The page shows only its newest period, and is not polled while it shows the answer; the annulment is at most attested.",
         unreleased().at("2026-01-16T14:05Z").poll("level", "date,value\n2026-01-16,45\n");
+    "lapse-on-list-that-moved-on": Attested(AnnulmentDiscretionary), "The page of closed markets lists none from before the question; the order of their names shows nothing.",
+        market_lapsed("market,price\na,1\n");
+    "lapse-on-list-that-reaches-back": Proven, "The page of closed markets still lists one from before the question, and not this one.",
+        market_lapsed("market,price\nold,0\n");
     "annulment-names-earlier-snapshot": Unproven(SnapshotNotKept), "An annulment names record 0 as its snapshot; the body that was not kept before the real one still counts.",
         annulled_after_unkept();
     "snapshot-backdated-before-late-manifest": Attested(AnnulmentDiscretionary), "Once the forecasts can be read, a poll dated before the lock is logged, and then the manifest; the annulment is at most attested.",
         backdated();
     "archive-unstamped-with-idle-question": Unproven(StampAbsent), "An archive that was never stamped adds a question on its source that locks in 2098; it stays incomplete.",
         archive().start_season(None).asking("period = '2098-01-09'\nlock = 2098-01-07T14:00:00Z\nrelease = 2098-01-09T14:00:00Z").ask();
+    "archive-unstamped-with-annulled-question": Unproven(StampAbsent), "An archive locks and annuls a question before its next release, and stamps nothing.",
+        unsealed().skip(&[Watch, Cosign, Anchor]).through(Start).define(level("")).asking("history = false").through(Open).stop().annul("ambiguous").poll("level", HISTORY);
     "price-disputed-in-audited-season": Unproven(ObserverDisagrees), "An observer saw another price, and only that season is audited; the dispute still counts.",
         price_disputed().finish().input("season", "first");
     "source-redefined-ten-times": Unproven(QuestionAmended), "A source gets ten new versions while a question waits; the first eight are named.",
@@ -50,10 +72,21 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         });
 };
 
-/// The release comes under a new heading, which the extractor fails on.
+/// A page under a new heading, which the extractor fails on.
+fn renamed(page: &str) -> String {
+    page.replace("value", "count")
+}
+
 fn renamed_column() -> Scenario {
-    let renamed = RELEASE.replace("value", "count");
-    unreleased().at("2026-01-09T14:05Z").poll("level", &renamed).at("2026-01-09T17:58Z")
+    unreleased().at("2026-01-09T14:05Z").poll("level", &renamed(RELEASE)).at("2026-01-09T17:58Z")
+}
+
+fn past_limit() -> Scenario {
+    let unreadable = |scenario: Scenario, value| {
+        scenario.poll("level", &format!("date,count\n2025-01-03,{value}\n"))
+    };
+    let asked = (0..33).fold(scheduled().skip(&[Release]).through(Watch), unreadable);
+    asked.through(Open).at("2026-01-09T14:05Z").poll("level", &renamed(RELEASE))
 }
 
 /// The extractor follows the new heading, by which time the page has been revised.
@@ -61,19 +94,23 @@ fn mended(scenario: Scenario) -> Vector {
     scenario
         .at("2026-01-09T18:00Z")
         .define(level("extract = { format = 'csv', period = 'date', value = 'count' }"))
-        .poll("level", &REVISION.replace("value", "count"))
+        .poll("level", &renamed(REVISION))
         .accepting_by_hash("source")
 }
 
-/// The answer sums 7, 8 and 9 January, and live polls have given the first two.
-fn two_days_of_three() -> Scenario {
+/// The source sums days, by these further settings. The recipe does all the polling.
+fn summing(settings: &str) -> Scenario {
+    let extract = "format = 'csv', period = 'date', value = 'value'";
     scheduled()
         .asking("resolve_by = 2026-01-10T14:00:00Z")
         .skip(&[Watch, Release])
         .through(Start)
-        .define(level(
-            "extract = { format = 'csv', period = 'date', value = 'value', sum_days = 3 }",
-        ))
+        .define(level(&format!("extract = {{ {extract}, {settings} }}")))
+}
+
+/// The answer sums 7, 8 and 9 January, and live polls have given the first two.
+fn two_days_of_three() -> Scenario {
+    summing("sum_days = 3")
         .poll("level", &days("2026-01", &[4]))
         .through(Open)
         .poll("level", &days("2026-01", &[7]))
@@ -82,11 +119,48 @@ fn two_days_of_three() -> Scenario {
         .at("2026-01-09T02:00Z")
 }
 
+/// Days that fill the extractor's window and complete no sum.
+fn distant_days() -> String {
+    days("2020-01", &[1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21])
+}
+
 fn sum_evicted() -> Scenario {
     two_days_of_three()
-        .poll_from_file("level", &days("2020-01", &[1, 4, 7, 10, 13, 16]))
+        .poll_from_file("level", &distant_days())
         .at("2026-01-09T14:05Z")
         .poll("level", &days("2026-01", &[9]))
+        .at("2026-01-10T14:05Z")
+        .poll("level", &days("2026-01", &[10]))
+}
+
+fn evicted_before_freeze() -> Scenario {
+    summing("sum_days = 5")
+        .poll("level", &days("2026-01", &[5]))
+        .poll_from_file("level", &distant_days())
+        .through(Open)
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[6, 7, 8, 9]))
+        .at("2026-01-09T15:00Z")
+        .poll("level", "date,value\n2026-01-05,737\n2026-01-09,10\n")
+}
+
+fn history_evicted() -> Scenario {
+    summing("sum_days = 2")
+        .poll("level", &days("2026-01", &[1, 2, 3]))
+        .poll_from_file("level", &distant_days())
+        .poll("level", &days("2026-01", &[4]))
+        .through(Open)
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[8, 9]))
+}
+
+fn missed_day_filled() -> Scenario {
+    summing("sum_days = 3, weekday = 'friday'")
+        .poll("level", &days("2026-01", &[4]))
+        .through(Open)
+        .poll_from_file("level", &days("2026-01", &[7]))
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[8, 9]))
         .at("2026-01-10T14:05Z")
         .poll("level", &days("2026-01", &[10]))
 }
@@ -143,13 +217,21 @@ fn annulled_after_unkept() -> Scenario {
 
 fn backdated() -> Scenario {
     let late = scheduled().asking("timing = 'open-ended'").through(File).at("2026-01-10T14:05Z");
-    late.skip(&[Release]).log(|scenario| {
-        let poll = Poll { fetched: time("2026-01-07T13:00Z"), ..scenario.live_poll(RELEASE) };
-        Snapshot::sign(poll, &key("log"))
-    })
+    late.skip(&[Release]).log(early_poll)
+}
+
+/// A poll of the answer that is dated an hour before the lock, whenever it is logged.
+pub(super) fn early_poll(scenario: &mut Scenario) -> Snapshot {
+    let poll = Poll { fetched: time("2026-01-07T13:00Z"), ..scenario.live_poll(RELEASE) };
+    Snapshot::sign(poll, &key("log"))
 }
 
 fn price_disputed() -> Scenario {
     let before = market().through(File).at("2026-01-07T13:54Z");
     before.observe_source("prices", "market,price\nm,0.1\n")
+}
+
+fn market_lapsed(page: &str) -> Scenario {
+    let open = market().asking("resolve_by = 2026-01-09T14:00:00Z").skip(&[Release]).through(Open);
+    open.at("2026-01-09T14:05Z").poll("closed", page)
 }

@@ -441,6 +441,10 @@ impl Scenario {
 
     fn cosign(self) -> Self {
         let signed = self.checkpoint();
+        self.cosign_checkpoint(&signed)
+    }
+
+    pub(super) fn cosign_checkpoint(self, signed: &SignedCheckpoint) -> Self {
         let line = signed.cosignature(WITNESS, &key("witness"), self.now());
         let checkpoint = format!("{signed}{line}").parse().unwrap();
         self.write(|ledger| ledger.append(Cosigned { checkpoint }))
@@ -539,7 +543,7 @@ impl Scenario {
         self.folder.path().join("ledger")
     }
 
-    pub(super) fn checkpoint(&self) -> SignedCheckpoint {
+    pub(crate) fn checkpoint(&self) -> SignedCheckpoint {
         SignedCheckpoint::parse(&fs::read(self.path().join("checkpoint")).unwrap()).unwrap()
     }
 

@@ -1,0 +1,75 @@
+//! One value of one period, and which of a track's polls stated it.
+
+use serde::{Deserialize, Serialize};
+
+use super::Provenance;
+use crate::{
+    model::{Answer, Hash, Time},
+    record::Method,
+};
+
+/// Bounds the memory that a period takes when its page keeps dropping it.
+const MAX_SILENCES: usize = 4;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Sighting {
+    pub(crate) value: Answer,
+    /// The snapshot's record.
+    pub(crate) index: u64,
+    pub(crate) seen: Time,
+    /// The last poll that still stated this value.
+    pub(crate) until: Time,
+    pub(crate) stated: Stated,
+    /// The last live poll before it whose content is known; in a backfill, the last version.
+    pub(crate) absent_at: Option<Time>,
+    /// The last such poll whose bytes are known, and not only said to have read as before.
+    pub(crate) shown_absent_at: Option<Time>,
+    /// An unkept poll after that one, which could have held this value or another.
+    pub(crate) after_unkept: Option<u64>,
+    pub(crate) method: Method,
+    /// Of the snapshot and, for a sum, of each day in it.
+    pub(crate) provenance: Provenance,
+    /// The first live poll that stated this value, under the newest edition that has stated it.
+    pub(crate) confirmed: Option<Confirmation>,
+    /// For a first release that is not live: the next live poll, if that should have had it too.
+    pub(crate) denied_by: Option<u64>,
+    pub(crate) body: Hash,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct Confirmation {
+    pub(crate) time: Time,
+    pub(crate) edition: u64,
+}
+
+/// The polls that stated a value, by their places in the track.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Stated {
+    last: usize,
+    /// The stretches, from one poll that stated it to the next, in which others did not.
+    silences: Vec<(usize, usize)>,
+}
+
+impl Stated {
+    pub(crate) fn first_by(poll: usize) -> Self {
+        Self { last: poll, silences: Vec::new() }
+    }
+
+    /// Past the limit the two oldest silences become one, which can only make a value look older.
+    pub(super) fn again_by(&mut self, poll: usize) {
+        if self.last + 1 < poll {
+            self.silences.push((self.last, poll));
+        }
+        if self.silences.len() > MAX_SILENCES {
+            let (from, _) = self.silences.remove(0);
+            self.silences[0].0 = from;
+        }
+        self.last = poll;
+    }
+
+    /// The last poll up to this one that stated it.
+    pub(super) fn last_up_to(&self, poll: usize) -> usize {
+        let silence = self.silences.iter().find(|(from, to)| (*from..*to).contains(&poll));
+        silence.map_or(poll.min(self.last), |(from, _)| *from)
+    }
+}
