@@ -7,6 +7,7 @@ mod arenas;
 mod damaged;
 mod dishonest;
 mod extract;
+mod grade;
 mod html;
 mod log;
 mod project;
