@@ -49,6 +49,12 @@ pub(super) fn releases(release: &FirstReleases) -> Outcome {
     Outcome::proven(Extracted).covering(*periods).and(supplied).and(unkept).and(steered)
 }
 
+/// The finding of a period that live polls alone would have released, and that the archive lacks.
+pub(crate) fn erased(name: &str, alone: &Sighting) -> Finding {
+    let message = format!("a body that was not fetched live kept {name} out of the archive");
+    Code::SnapshotNotLive.attested(message).at(alone.index)
+}
+
 /// The finding of a period of which an independent observer saw a value that the operator did not.
 pub(crate) fn disputed(whose: &str, ours: &[Sighting], theirs: &[Sighting]) -> Option<Finding> {
     let Sighting { value, seen, index, .. } = dissent(ours, theirs)?;
@@ -74,18 +80,22 @@ fn dissent<'a>(ours: &[Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting
     if saw_nothing && their_first.value != our_first.value {
         return Some(their_first);
     }
-    // A revision that only a file states must not bring us into agreement.
-    let stands = |ours: &&Sighting| ours.index == our_first.index || ours.confirmed.is_some();
-    let ours: Vec<&Sighting> = ours.iter().filter(stands).collect();
+    // A file must not bring us into agreement, so a revision counts from when a live poll stated it.
+    let revisions = ours.iter().skip(1).filter_map(|revision| {
+        let confirmed = revision.confirmed?.time;
+        let is_live = revision.provenance == Provenance::Live;
+        Some((if is_live { revision.seen } else { confirmed }, revision))
+    });
+    let ours: Vec<_> = [(our_first.seen, our_first)].into_iter().chain(revisions).collect();
     theirs.iter().find(|sighting| !agrees(&ours, sighting))
 }
 
 /// Polls are not simultaneous, so a value agrees if it was ours then, or was about to be.
-fn agrees(ours: &[&Sighting], theirs: &Sighting) -> bool {
-    let next = ours.partition_point(|sighting| sighting.seen <= theirs.seen);
+fn agrees(ours: &[(Time, &Sighting)], theirs: &Sighting) -> bool {
+    let next = ours.partition_point(|(since, _)| *since <= theirs.seen);
     let around = ours.get(next.saturating_sub(1)..ours.len().min(next + 1)).unwrap_or_default();
-    let since_our_last_poll = ours.last().is_some_and(|last| theirs.seen > last.until);
-    since_our_last_poll || around.iter().any(|sighting| sighting.value == theirs.value)
+    let since_our_last_poll = ours.last().is_some_and(|(_, last)| theirs.seen > last.until);
+    since_our_last_poll || around.iter().any(|(_, sighting)| sighting.value == theirs.value)
 }
 
 fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outcome {
@@ -134,9 +144,12 @@ fn not_live(facts: &QuestionFacts, feed: &Feed, first: &Sighting) -> Option<Find
     let live = facts.archive(Some(feed))?.live();
     let alone = live.first(&feed.period);
     let Some(weakness) = first.provenance.weakness() else {
-        let lapsed = live.lapse(&feed.period, facts.question().resolve_by).is_some();
-        let hidden_lapse = lapsed && facts.state.lapse.is_none();
-        return steered("its answer", first, alone.filter(|_| !hidden_lapse));
+        let lapse = live.lapse(&feed.period, facts.question().resolve_by);
+        let hidden_lapse = lapse.filter(|_| facts.state.lapse.is_none()).map(|lapse| {
+            let message = format!("live polls alone give no release, by record {}", lapse.index);
+            Code::SnapshotNotLive.attested(message)
+        });
+        return steered("its answer", first, alone).or(hidden_lapse);
     };
     let message = format!("its answer rests on {weakness}");
     let differing = alone.filter(|alone| alone.value != first.value).map(|alone| alone.index);
@@ -153,11 +166,13 @@ fn not_live(facts: &QuestionFacts, feed: &Feed, first: &Sighting) -> Option<Find
 fn steered(what: &str, first: &Sighting, alone: Option<&Sighting>) -> Option<Finding> {
     let message = format!("{what} depends on an earlier body that was not fetched live");
     match alone {
-        None => Some(Code::SnapshotNotLive.attested(message)),
-        Some(Sighting { value, .. }) if *value == first.value => None,
-        Some(Sighting { value, index, .. }) => Some(Code::SnapshotNotLive.unproven(format!(
-            "{message}; live polls alone first give {value}, in record {index}"
-        ))),
+        Some(Sighting { value, index, .. }) if *value != first.value => {
+            let message =
+                format!("{message}; live polls alone first give {value}, in record {index}");
+            Some(Code::SnapshotNotLive.unproven(message))
+        }
+        Some(alone) if alone.index == first.index => None,
+        Some(_) | None => Some(Code::SnapshotNotLive.attested(message)),
     }
 }
 

@@ -157,26 +157,28 @@ impl Archive {
     pub(super) fn history_provenance(&self, period: &str, shape: &Shape) -> Provenance {
         let points = |track| before(track, period, shape);
         let weakest = points(&self.own).map(|(_, latest)| self.provenance(latest, Time::MAX)).max();
-        let periods = |track| points(track).map(|(period, _)| period);
-        match weakest.unwrap_or(Provenance::Live) {
-            // A file can also keep a sum out of the history, by pushing its days out.
-            Provenance::Live if periods(&self.own).ne(periods(self.live())) => Provenance::File,
-            weakest => weakest,
-        }
+        let values = |track| points(track).map(|(period, latest)| (period, &latest.value));
+        unless_steered(
+            weakest.unwrap_or(Provenance::Live),
+            values(&self.own).ne(values(self.live())),
+        )
     }
 
     /// The probability in force at `time`.
     pub(crate) fn price(&self, period: &str, time: Time) -> Option<Price> {
-        let (sighting, taken) = self.in_force(period, time)?;
+        let (sighting, taken) = in_force(&self.own, period, time)?;
         let Answer::Number(value) = sighting.value else { return None };
         (0.0..=1.0).contains(&value.get()).then_some(Price { value, taken: taken.time })
     }
 
     /// A value that is no probability has a provenance too, since it takes the price away.
     pub(super) fn price_provenance(&self, period: &str, time: Time) -> Provenance {
-        self.in_force(period, time).map_or(Provenance::Unpolled, |(sighting, taken)| {
-            self.provenance(sighting, time).max(taken.provenance)
-        })
+        let Some((sighting, taken)) = in_force(&self.own, period, time) else {
+            return Provenance::Unpolled;
+        };
+        let alone = in_force(self.live(), period, time).map(|(alone, _)| &alone.value);
+        let weakest = self.provenance(sighting, time).max(taken.provenance);
+        unless_steered(weakest, alone != Some(&sighting.value))
     }
 
     /// Each period's values from the operator's polls and its backfill together, oldest first.
@@ -213,13 +215,6 @@ impl Archive {
         (!self.own.withheld.is_empty()).then_some("some of the source's bodies could not be read")
     }
 
-    /// The value of a period at `time`, and the last poll up to then that stated it.
-    fn in_force(&self, period: &str, time: Time) -> Option<(&Sighting, Polled)> {
-        let sighting = self.own.periods.get(period)?.iter().rfind(|each| each.seen <= time)?;
-        let newest = self.own.polls.partition_point(|poll| poll.time <= time).checked_sub(1)?;
-        Some((sighting, *self.own.polls.get(sighting.stated.last_up_to(newest))?))
-    }
-
     /// A value is live once a live poll of the source, as it is now defined, has stated it.
     fn provenance(&self, sighting: &Sighting, by: Time) -> Provenance {
         match sighting.confirmed.filter(|confirmed| confirmed.time <= by) {
@@ -243,4 +238,16 @@ fn before<'a>(
     };
     let earlier = track.periods.range(..period.to_owned()).rev().take(depth);
     earlier.filter_map(|(period, values)| Some((period, values.last()?)))
+}
+
+/// The value of a period at `time`, and the last poll up to then that stated it.
+fn in_force<'a>(track: &'a Track, period: &str, time: Time) -> Option<(&'a Sighting, Polled)> {
+    let sighting = track.periods.get(period)?.iter().rfind(|each| each.seen <= time)?;
+    let newest = track.polls.partition_point(|poll| poll.time <= time).checked_sub(1)?;
+    Some((sighting, *track.polls.get(sighting.stated.last_up_to(newest))?))
+}
+
+/// Live values rest on a file all the same, if live polls alone would have given others.
+fn unless_steered(provenance: Provenance, differs: bool) -> Provenance {
+    if provenance == Provenance::Live && differs { Provenance::File } else { provenance }
 }

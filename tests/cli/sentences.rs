@@ -35,6 +35,7 @@ fn the_summary_names_and_counts_what_was_found() {
         ("amendment-moves-threshold", "yes_from changed from 42 to 420"),
         ("rules-make-leader-test-account", "test_accounts changed from [] to [\"ada\"]"),
         ("answer-after-long-poll-gap", "could have been out for 6 days"),
+        ("file-delays-first-sighting", "after the first sighting of the answer"),
         ("policy-pins-nobody", "adda: you pinned its key, and there is no such entrant"),
         ("honest-archive", "the witness rehearsal.invalid/witness, which played no part."),
     ] {

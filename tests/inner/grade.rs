@@ -258,11 +258,16 @@ fn a_published_figure_must_be_right_to_the_digits_that_it_claims() {
 #[test]
 fn checks_are_counted_and_the_gravest_finding_comes_first() {
     let mut findings = Findings::default();
-    findings.extend([authored::item(), authored::item(), authored::arenas_word("")]);
+    findings.extend([
+        authored::item(),
+        authored::item(),
+        authored::item(),
+        authored::arenas_word(""),
+    ]);
     findings.absorb(findings.clone());
     findings.add(Code::FileAltered.failed(""));
     findings.sort();
-    assert_eq!((findings.passed(), findings.list()[0].grade), (4, Failed));
+    assert_eq!((findings.passed(), findings.list()[0].grade), (6, Failed));
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::Audited;
 use crate::{
     audit::{Keep, Release, Report, SourceReport},
-    evidence::Code,
+    evidence::{Code, Finding},
     grade::{self, Findings, extracted},
     model::{Id, Time, text::count},
     record::Storage,
@@ -46,6 +46,7 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
                 Some((values.first()?, archive.live().first(period)))
             });
             grade_releases(id, firsts, uses.get(id), audited, &mut findings);
+            findings.add_all(erased(id, archive));
         }
         if audited.is_whole() || uses.contains_key(id) {
             compare_observers(id, archive, &mut findings);
@@ -109,6 +110,14 @@ fn grade_releases<'a>(
         };
         audited.facts.release(&release).enter(index, findings);
     }
+}
+
+fn erased<'a>(id: &'a Id, archive: &'a Archive) -> impl Iterator<Item = Finding> + 'a {
+    let periods = archive.live().periods.iter();
+    let absent = periods.filter(|(period, _)| !archive.own.periods.contains_key(*period));
+    absent.filter_map(move |(period, values)| {
+        Some(extracted::erased(&format!("{period} of {id}"), values.first()?))
+    })
 }
 
 /// Every period counts, since a question also reads a price and a history.

@@ -46,7 +46,9 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
 fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
     let Some(feed) = state.question.feed() else { return state.voted };
     let archive = replay.state.sources.get(&feed.source)?;
-    let tracks = [&archive.own, &archive.backfill].into_iter().chain(archive.observers.values());
+    let tracks = [&archive.own, archive.live(), &archive.backfill]
+        .into_iter()
+        .chain(archive.observers.values());
     let firsts = tracks.filter_map(|track| track.first(&feed.period));
     firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen)).min()
 }

@@ -3,7 +3,7 @@
 use super::{
     Recipe,
     Shows::*,
-    dishonest::{distant_deadline, lapsed},
+    dishonest::{distant_deadline, lapsed, unreleased},
     forge::*,
     honest::pin,
     polling::early_poll,
@@ -21,6 +21,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         held_at(scheduled().skip(&[Cosign, Anchor]).through(Lock), "2026-01-08T14:00:00Z");
     "cosigned-up-to-the-close": Attested(NotWitnessed), "The witness cosigned every record before the close, and not the close.",
         cosigned_before_close();
+    "season-with-board-not-yet-due": Proven, "The scores are a minute old, and no board follows them yet.",
+        scheduled().skip(&[Close]).forge(|record, _| Vec::from_iter((record.kind() != "standings").then_some(record))).finish().audited_at("2026-01-09T14:06Z");
     "season-without-questions": Unproven(LedgerEmpty), "A season has entrants and no question; it verifies nothing.",
         scheduled().through(Start).stop();
     "release-a-week-before-the-end": Unproven(StampAbsent), "The ledger goes on for exactly a week after a first release, and never stamps it.",
@@ -47,6 +49,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         });
     "lapse-disputed-by-observer": Unproven(ObserverDisagrees), "An observer has the answer in the second in which the operator's poll lacks it.",
         lapsed().observe(RELEASE);
+    "annulment-in-second-of-release": Attested(AnnulmentDiscretionary), "A question is annulled unpolled, and the answer is logged afterwards in the same second; that does not fail.",
+        unreleased().at("2026-01-17T09:00Z").annul("no-release").poll("level", RELEASE);
     "lapse-before-observers-release": Proven, "An observer has the answer only after the lapse.",
         lapsed().at("2026-01-09T14:06Z").observe(RELEASE);
 };

@@ -31,6 +31,17 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         sum_evicted();
     "file-evicts-day-before-freeze": Unproven(SnapshotNotLive), "Before the question, a file pushes a live day out of its sum, so that a revision becomes the first release.",
         evicted_before_freeze();
+    "file-delays-first-sighting": Unproven(StampAfterRelease), "Live polls give the answer before anybody forecasts, and a file keeps it out of the archive until after the lock.",
+        sighting_delayed();
+    "file-erases-first-release": Attested(SnapshotNotLive), "In an archive, a file pushes a live day out of a sum, which is then never released.",
+        bare().define(level(&sums("sum_days = 2"))).poll("level", &days("2026-01", &[3])).poll_from_file("level", &distant_days())
+            .poll("level", &days("2026-01", &[4])).take(Anchor);
+    "file-keeps-stale-history": Attested(HistoryTyped), "A file pushes a day out of a sum, so a live revision of its other day never reaches the history.",
+        history_kept_stale();
+    "files-keep-stale-price": Attested(SnapshotNotLive), "Unreadable files use up the limit, so a mended extractor reads an older live price and not the newer one.",
+        price_kept_stale();
+    "file-hides-lapse": Attested(SnapshotNotLive), "A file makes the sum of the deadline's poll overflow, so that poll is no lapse; the later answer is at most attested.",
+        lapse_hidden();
     "file-evicts-point-of-history": Attested(HistoryTyped), "A file pushes a live day out of the newest sum before the question, so the history lacks that point.",
         history_evicted();
     "file-fills-day-of-weekly-sum": Attested(SnapshotNotLive), "A file gives the one missed day of a weekly sum, and the next day's poll completes no sum; that denies nothing.",
@@ -44,6 +55,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "file-silences-observer": Unproven(ObserverDisagrees), "A file repeats the value that an observer saw; the observer still disagrees with the live polls.",
         unreleased().at("2026-01-09T14:05Z").poll("level", REVISION).at("2026-01-09T14:10Z").observe(RELEASE)
             .at("2026-01-09T14:12Z").poll_from_file("level", RELEASE).at("2026-01-09T14:15Z").poll("level", REVISION);
+    "file-dates-revision-for-observer": Unproven(ObserverDisagrees), "A file dates a revision early, which would make an observer's value the operator's next; the observer still disagrees.",
+        revision_dated_early();
     "file-dates-silent-price": Note(PriceAge), "The market is off its page before the lock, and a file brings it back afterwards; the price is as old as the last poll that stated it.",
         market().through(File).at("2026-01-07T13:58Z").poll("prices", "market,price\nother,0.5\n").at("2026-01-07T14:00:30Z").poll_from_file("prices", PRICE);
     "file-price-in-silent-polls-second": Attested(SnapshotNotLive), "A file states the price, and a live poll in the same second lacks it; the last poll that stated it is the file.",
@@ -100,12 +113,15 @@ fn mended(scenario: Scenario) -> Vector {
 
 /// The source sums days, by these further settings. The recipe does all the polling.
 fn summing(settings: &str) -> Scenario {
-    let extract = "format = 'csv', period = 'date', value = 'value'";
     scheduled()
         .asking("resolve_by = 2026-01-10T14:00:00Z")
         .skip(&[Watch, Release])
         .through(Start)
-        .define(level(&format!("extract = {{ {extract}, {settings} }}")))
+        .define(level(&sums(settings)))
+}
+
+fn sums(settings: &str) -> String {
+    format!("extract = {{ format = 'csv', period = 'date', value = 'value', {settings} }}")
 }
 
 /// The answer sums 7, 8 and 9 January, and live polls have given the first two.
@@ -152,6 +168,72 @@ fn history_evicted() -> Scenario {
         .through(Open)
         .at("2026-01-09T14:05Z")
         .poll("level", &days("2026-01", &[8, 9]))
+}
+
+fn sighting_delayed() -> Scenario {
+    summing("sum_days = 2")
+        .poll("level", &days("2026-01", &[8]))
+        .poll_from_file("level", &distant_days())
+        .through(Ask)
+        .poll("level", &days("2026-01", &[9]))
+        .through(Open)
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[8, 9]))
+}
+
+fn history_kept_stale() -> Scenario {
+    summing("sum_days = 2")
+        .poll("level", &days("2026-01", &[1, 2]))
+        .poll_from_file("level", &distant_days())
+        .poll("level", "date,value\n2026-01-02,900\n")
+        .through(Open)
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[8, 9]))
+}
+
+fn lapse_hidden() -> Scenario {
+    let huge = |day| format!("date,value\n2026-01-{day},5{}\n", "0".repeat(28));
+    summing("sum_days = 2")
+        .poll("level", &days("2026-01", &[4]))
+        .through(Open)
+        .poll_from_file("level", &huge("06"))
+        .at("2026-01-10T14:05Z")
+        .poll("level", &huge("07"))
+        .at("2026-01-10T15:00Z")
+        .poll("level", &days("2026-01", &[7, 8, 9]))
+}
+
+fn price_kept_stale() -> Scenario {
+    let failing = "extract = { format = 'csv', period = 'market', dates = 'text', value = 'none' }";
+    let url = "id = 'prices'\nurl = 'https://source.invalid/prices.csv'";
+    let unreadable =
+        |scenario: Scenario, n| scenario.poll_from_file("prices", &format!("junk {n}\n"));
+    let first = market()
+        .skip(&[Watch])
+        .through(Start)
+        .define(level(&format!("{url}\n{failing}")))
+        .poll("prices", PRICE);
+    (0..31)
+        .fold(first, unreadable)
+        .poll("prices", "market,price\nm,0.3\n")
+        .define(markets("prices", "prices"))
+        .define(markets("closed", "closed"))
+        .through(File)
+        .at("2026-01-07T13:56Z")
+}
+
+/// Live polls give 43, 47 and 44, and an observer has 44 between the first two.
+fn revision_dated_early() -> Scenario {
+    let third = REVISION.replace("47", "44");
+    scheduled()
+        .through(Release)
+        .at("2026-01-09T15:00Z")
+        .poll_from_file("level", REVISION)
+        .observe(&third)
+        .at("2026-01-09T16:00Z")
+        .poll("level", REVISION)
+        .at("2026-01-09T17:00Z")
+        .poll("level", &third)
 }
 
 fn missed_day_filled() -> Scenario {
