@@ -67,7 +67,8 @@ pub fn state() -> Result<()> {
         let first = run(folder, &saving.replace("2027-01-01", "2026-10-07"))?.cost;
         whole.season.rewind(&folder.join("ledger"), size)?;
         let second = run(folder, &saving)?;
-        ensure!(second.output == whole.audit()?.output, "a fresh audit gives another report");
+        let fresh = whole.audit()?;
+        ensure!(graded(&second)? == graded(&fresh)?, "a fresh audit gives another report");
         row(&format!("audit of 1% more, {name}"), second.cost, first, Target::AtMost(0.05));
     }
     Ok(())
@@ -154,6 +155,13 @@ impl Rehearsal {
         let prove = format!("prove ledger {forecast} --policy policy.toml -o proof.json");
         Ok([append, median_of(21, copy.path(), &prove)?])
     }
+}
+
+/// A report without its sentences, one of which tells of the saved state.
+fn graded(audit: &Finished) -> Result<serde_json::Value> {
+    let mut report: serde_json::Value = serde_json::from_str(&audit.output)?;
+    report["summary"].take();
+    Ok(report)
 }
 
 fn kept() -> PathBuf {

@@ -96,7 +96,7 @@ impl Case<'_> {
             return mismatch(format!("the path to block {height} does not end in a Merkle root"));
         }
         let Some(own) = self.own else {
-            let advice = "name a source of headers (--headers, --node or --online)";
+            let advice = "name a source of headers (--policy, --headers, --node or --online)";
             return self.by_supplied(height, advice);
         };
         let mut run = match own.run(height) {
@@ -160,7 +160,7 @@ impl Case<'_> {
         let too_little = format!("show less than 2^{least} hashes of work each");
         match run.check(Network::Mainnet) {
             Err(HeaderError::Broken { rule: Rule::Cheap, .. }) => {
-                return refuse("show too little work for mainnet");
+                return refuse("show too little work for mainnet, as a test chain's do");
             }
             Err(error) => return refuse(&format!("are invalid ({error})")),
             Ok(()) if run.headers.iter().any(|header| header.work_bits() < least) => {

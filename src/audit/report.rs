@@ -33,6 +33,10 @@ pub struct Report {
     /// How many of each thing were checked, under a singular and a plural name.
     pub(crate) checked: Vec<([&'static str; 2], u64)>,
     pub(crate) questions: Questions,
+    /// Whether some records could not be read, so that the counts may be short.
+    pub(crate) is_partial: bool,
+    /// How many records a saved state stood in for.
+    pub(crate) resumed: u64,
     /// The questions that a panel answers.
     pub(crate) judged: BTreeSet<String>,
     /// How many published losses were re-derived.
@@ -176,6 +180,8 @@ impl Report {
             does_not_show: Vec::new(),
             existed_by: None,
             questions: Questions::default(),
+            is_partial: false,
+            resumed: 0,
             judged: BTreeSet::new(),
             losses: 0,
         }

@@ -214,13 +214,8 @@ impl ViewArgs {
 
     /// Says on stderr what a view took on trust, or left out without being asked.
     pub(super) fn note_scope(&self, selection: &Selection) {
-        let entries = selection.cases.iter().flat_map(|case| &case.entries);
-        let taken =
-            entries.filter(|entry| entry.loss.is_none() && entry.published_loss.is_some()).count();
-        if taken > 0 && self.losses.is_none() {
-            print::note(format!(
-                "note: {taken} losses could not be re-derived, and are taken as published"
-            ));
+        if self.losses.is_none() {
+            note_unchecked(selection);
         }
         if !selection.retired.is_empty() {
             let names: Vec<&str> = selection.retired.iter().map(|name| &**name).collect();
@@ -284,4 +279,15 @@ fn team(text: &str, by_priority: bool) -> Result<Team> {
         members: members.split(',').map(|member| member.trim().into()).collect(),
         by_priority,
     })
+}
+
+/// Says on stderr how many of a board's losses are not ours.
+pub(super) fn note_unchecked(selection: &Selection) {
+    let entries = selection.cases.iter().flat_map(|case| &case.entries);
+    let taken = entries.filter(|entry| entry.loss.is_none() && entry.published_loss.is_some());
+    if let taken @ 1.. = taken.count() {
+        print::note(format!(
+            "note: {taken} losses could not be re-derived, and are taken as published"
+        ));
+    }
 }

@@ -105,7 +105,9 @@ impl Verify {
             print::result(terminal::render(&report, self.all))?;
         }
         if self.board {
-            let (board, _) = report.board(&View { as_of: self.audit.as_of, ..View::default() })?;
+            let view = View { as_of: self.audit.as_of, ..View::default() };
+            let (board, selection) = report.board(&view)?;
+            super::board::note_unchecked(&selection);
             let table = report::tables::board(&board, None, true).render(Format::Table);
             print::result(format!("\n{}\n{table}", super::board::caption(&report, &board)))?;
         }

@@ -218,10 +218,14 @@ impl FromStr for Verifier {
             let (role, key) = bytes.0.split_first()?;
             let role =
                 [Role::Log, Role::Witness].into_iter().find(|known| *known as u8 == *role)?;
-            let verifier = Self { name: name.into(), role, key: PublicKey(key.try_into().ok()?) };
-            (verifier.to_string() == text).then_some(verifier)
+            Some(Self { name: name.into(), role, key: PublicKey(key.try_into().ok()?) })
         };
-        parse().ok_or_else(|| ParseError::new(text, "an Ed25519 verifier key (name+id+base64)"))
+        let wanted = match parse() {
+            Some(verifier) if verifier.to_string() == text => return Ok(verifier),
+            Some(_) => "a verifier key: its id does not match its name and key, so look for a typo",
+            None => "an Ed25519 verifier key (name+id+base64)",
+        };
+        Err(ParseError::new(text, wanted))
     }
 }
 

@@ -25,7 +25,7 @@ pub(crate) fn sentences(report: &Report) -> Vec<String> {
         Verdict::Incomplete => shortfall(report),
         Verdict::Verified => verified(report),
     };
-    sentences.extend(progress(report.questions));
+    sentences.extend(progress(report));
     // Beside a failure these would read as if the rest were in order.
     if report.verdict() != Verdict::Failed {
         sentences.extend(somebodys_word(report));
@@ -138,11 +138,13 @@ fn describe(finding: &Finding, report: &Report) -> String {
     }
 }
 
-fn progress(Questions { scored, pending, annulled }: Questions) -> Option<String> {
+fn progress(report: &Report) -> Option<String> {
+    let Questions { scored, pending, annulled } = report.questions;
     let are = if scored == 1 { "is" } else { "are" };
+    let within = if report.is_partial { "In the records that could be read, " } else { "" };
     (scored + pending + annulled > 0).then(|| {
         let scored = count(scored, "question");
-        format!("{scored} {are} scored, {pending} pending and {annulled} annulled.")
+        format!("{within}{scored} {are} scored, {pending} pending and {annulled} annulled.")
     })
 }
 
@@ -254,6 +256,12 @@ fn remarks(report: &Report) -> Vec<String> {
     let notes = |code: Code| report.notes().filter(move |note| note.code == code);
     let mut sentences: Vec<String> =
         notes(Code::PollGap).map(|note| describe(note, report)).collect();
+    sentences.extend((report.resumed > 0).then(|| {
+        let records = count(report.resumed, "record");
+        format!(
+            "Your saved state stands in for the first {records}, whose files were not read again."
+        )
+    }));
     let amended: Vec<&Finding> = notes(Code::RulesAmended).collect();
     match amended[..] {
         [] => {}
@@ -266,7 +274,7 @@ fn remarks(report: &Report) -> Vec<String> {
     let unused =
         |notes: Vec<&Finding>| names(notes.iter().map(|note| note.message.clone()), "thing");
     sentences.extend(unused(named_ones).map(|unused| {
-        format!("Your policy gives {unused}, which matched no forecast here. Check it for a typo.")
+        format!("Your policy gives {unused}, which matched no forecast here. If it should have, check it for a typo.")
     }));
     sentences.extend(
         unused(others).map(|unused| format!("You supplied {unused}, which played no part.")),

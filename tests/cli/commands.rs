@@ -201,9 +201,9 @@ fn what_one_build_saved_another_does_not_trust() {
     let scratch = Scratch::new();
     scratch.ok("rehearse demo --open --questions 1");
     let verify = "verify demo/ledger --policy demo/policy.toml --state state";
-    scratch.ok(verify);
+    assert!(!scratch.ok(verify).contains("saved state"));
     fs::remove_dir_all(scratch.path("demo/ledger/objects")).unwrap();
-    scratch.ok(verify);
+    assert!(scratch.ok(verify).contains("whose files were not read again"));
     // Copied by another process, so that no child of this one holds it open for writing.
     assert!(
         scratch.program("cp").args([crate::support::BINARY, "other"]).status().unwrap().success()

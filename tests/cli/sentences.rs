@@ -66,6 +66,45 @@ fn no_sentence_says_more_than_was_checked() {
     }
 }
 
+/// A scratch folder with a copy of the sample season, and the command that verifies it.
+fn sample() -> (Scratch, String) {
+    let scratch = Scratch::new();
+    assert!(
+        scratch
+            .program("cp")
+            .arg("-r")
+            .arg(repository("ledger"))
+            .arg(".")
+            .status()
+            .unwrap()
+            .success()
+    );
+    let policy = repository("examples/sample/policy.toml");
+    (scratch, format!("verify ledger --policy {}", policy.display()))
+}
+
+#[test]
+fn questions_are_counted_only_in_the_records_that_could_be_read() {
+    let (scratch, verify) = sample();
+    assert!(!scratch.ok(&verify).contains("could be read"));
+    let bundle = scratch.path("ledger/tile/entries/000.p/185");
+    fs::write(&bundle, &fs::read(&bundle).unwrap()[..40_000]).unwrap();
+    let said = scratch.exits(1, &verify);
+    assert!(said.contains("In the records that could be read, 0 questions are scored"), "{said}");
+}
+
+#[test]
+fn an_edited_checkpoint_is_not_blamed_on_the_tiles_alone() {
+    let (scratch, verify) = sample();
+    let doubt = "not signed by the key that you pinned";
+    fs::rename(scratch.path("ledger/tile/0"), scratch.path("aside")).unwrap();
+    assert!(!scratch.exits(3, &format!("{verify} --json")).contains(doubt));
+    fs::rename(scratch.path("aside"), scratch.path("ledger/tile/0")).unwrap();
+    let edited = scratch.read("ledger/checkpoint").replace("\n185\n", "\n184\n");
+    scratch.write("ledger/checkpoint", &edited);
+    assert!(scratch.exits(3, &format!("{verify} --json")).contains(doubt));
+}
+
 #[test]
 fn a_price_is_as_old_as_the_last_poll_that_stated_it() {
     let report = vectors::report(&repository("tests/vectors/file-dates-silent-price"));

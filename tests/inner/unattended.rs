@@ -249,7 +249,10 @@ fn an_audit_from_saved_state_equals_a_fresh_one_at_every_step() {
             &options,
             &crate::net::Network::default(),
         );
-        serde_json::to_value(crate::report::json::render(&report.unwrap())).unwrap()
+        let mut json = serde_json::to_value(crate::report::json::render(&report.unwrap())).unwrap();
+        // One of the sentences tells of the saved state.
+        json["summary"].take();
+        json
     };
     let season =
         Season::run(&Plan { questions: 6, ..plan(Kind::Scheduled) }, &mut |_, _, _, ledger| {

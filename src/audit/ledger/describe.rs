@@ -71,7 +71,7 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
         sightings.first().map(|first| {
             let absent = first
                 .absent_at
-                .map_or(String::new(), |time| format!(", and was not there at {time}"));
+                .map_or(String::new(), |time| format!("; the poll at {time} did not have it"));
             format!(
                 "record {}: the extractor first reads the answer at {}{absent}",
                 first.index, first.seen

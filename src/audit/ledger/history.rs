@@ -130,14 +130,19 @@ impl History<'_> {
     fn extends(&self, other: &SignedCheckpoint, report: &mut Report) -> Result<(), Finding> {
         let (size, ours) = (other.checkpoint.size, self.reader.size());
         if !self.is_ours(other) {
-            return Err(Code::LogKeyMismatch.unproven(format!(
-                "a checkpoint of {} at size {size} is not signed by this ledger's key",
-                excerpt(&other.checkpoint.origin, 100)
-            )));
+            let origin = excerpt(&other.checkpoint.origin, 100);
+            let what = format!("a checkpoint of {origin} at size {size}");
+            return Err(if self.replay.gap {
+                let why = "a record that could not be read may name its key";
+                Code::FileUnreadable.unproven(format!("{what} cannot be checked, since {why}"))
+            } else {
+                Code::LogKeyMismatch.unproven(format!("{what} is not signed by this ledger's key"))
+            });
         }
         if size > ours {
-            return Err(Code::LogTruncated
-                .unproven(format!("it has {ours} records, and its key has signed for {size}")));
+            return Err(Code::LogTruncated.unproven(format!(
+                "the ledger has {ours} records, and its key has signed for {size}"
+            )));
         }
         if self.reader.at(size).map_err(|error| intact::log_fault(&error))? == other.checkpoint {
             return Ok(());

@@ -39,7 +39,10 @@ pub(super) fn audit(
     report: &mut Report,
 ) -> Result<(), AuditError> {
     report.subject = "a ledger that cannot be opened".into();
+    let mut lacks_pinned_key = false;
     let opened = read_checkpoint(&**files).and_then(|signed| {
+        let pinned = context.policy.log_key.as_ref();
+        lacks_pinned_key = pinned.is_some_and(|key| !signed.is_signed_by(key));
         let checkpoint = signed.checkpoint.clone();
         report.subject = format!(
             "{} at {} (root {})",
@@ -53,7 +56,13 @@ pub(super) fn audit(
         Ok(opened) => opened,
         Err(error @ LogError::Unreadable(_)) => return Err(error.into()),
         Err(error) => {
-            report.findings.add(intact::log_fault(&error));
+            let mut fault = intact::log_fault(&error);
+            // That is no fault by itself, since the records that were not read may change the key.
+            if lacks_pinned_key {
+                fault.message += ". The checkpoint is not signed by the key that you pinned, so it \
+                                  may be the checkpoint that is wrong";
+            }
+            report.findings.add(fault);
             report.findings.leave_unproven(&Claim::ALL);
             return Ok(());
         }
@@ -64,6 +73,7 @@ pub(super) fn audit(
     // A record that was not read could be the subject of any claim.
     if replay.gap {
         report.findings.leave_unproven(&Claim::ALL);
+        report.is_partial = true;
     }
     report.count(["record", "records"], replay.read);
     check_signer(&signed, &replay, context, report);

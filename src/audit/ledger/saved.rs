@@ -60,12 +60,12 @@ pub(super) fn resume(
 ) -> Result<Resumed, AuditError> {
     let options = context.options;
     let Some(path) = &options.state else {
-        return Ok(Resumed { replay: replay_from(None, reader, context), earlier: None });
+        return Ok(Resumed { replay: replay_all(reader, context), earlier: None });
     };
     let terms = (disk::build(), options.quick, &options.season, options.withheld.keys());
     let terms = Hash::of(format!("{terms:?}").as_bytes());
     let Some(earlier) = read(path, terms, report)? else {
-        let replay = replay_from(None, reader, context);
+        let replay = replay_all(reader, context);
         save(path, terms, &replay, signed, context)?;
         return Ok(Resumed { replay, earlier: None });
     };
@@ -79,26 +79,32 @@ pub(super) fn resume(
             );
             report.findings.add(Code::HistoryRewritten.unproven(message));
         }
-        return Ok(Resumed {
-            replay: replay_from(None, reader, context),
-            earlier: earlier.checkpoint,
-        });
+        return Ok(Resumed { replay: replay_all(reader, context), earlier: earlier.checkpoint });
     }
     let start = earlier.replay.filter(|_| options.keep == Keep::Nothing);
-    let replay = replay_from(start, reader, context);
+    let replay = match start.and_then(|start| go_on(start, reader, context)) {
+        Some(replay) => {
+            report.resumed = earlier.size;
+            replay
+        }
+        None => replay_all(reader, context),
+    };
     save(path, terms, &replay, signed, context)?;
     Ok(Resumed { replay, earlier: None })
 }
 
-fn replay_from(start: Option<Replay>, reader: &Reader, context: &Context) -> Replay {
-    let takedowns = start.as_ref().map(|replay| replay.state.head.takedowns.len());
-    let mut replay = start.unwrap_or_default();
+fn replay_all(reader: &Reader, context: &Context) -> Replay {
+    let mut replay = Replay::default();
     replay.advance(reader, context);
-    // A takedown removes bytes that the saved replay had read, so it no longer equals a fresh one.
-    if takedowns.is_some_and(|before| before != replay.state.head.takedowns.len()) {
-        return replay_from(None, reader, context);
-    }
     replay
+}
+
+/// `None` after a takedown, which removes bytes that the saved replay had read. It then no longer
+/// equals a fresh one.
+fn go_on(mut saved: Replay, reader: &Reader, context: &Context) -> Option<Replay> {
+    let takedowns = saved.state.head.takedowns.len();
+    saved.advance(reader, context);
+    (takedowns == saved.state.head.takedowns.len()).then_some(saved)
 }
 
 fn read(path: &Path, terms: Hash, report: &mut Report) -> Result<Option<Earlier>, AuditError> {

@@ -76,7 +76,10 @@ fn lock_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report
         }
     }
     report.count(
-        ["question shown full before its lock", "questions shown full before their locks"],
+        [
+            "question whose forecasts all predate its lock",
+            "questions whose forecasts all predate their locks",
+        ],
         early,
     );
     if let Some((least, most)) = gaps.iter().min().zip(gaps.iter().max()) {
@@ -117,7 +120,7 @@ fn poll_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report
             }
         };
         let message = format!(
-            "its answer could have been out for {} before a poll saw it{others}",
+            "its answer could have been out for {} before a poll is shown to have seen it{others}",
             span(*longest)
         );
         report.findings.add(Code::PollGap.note(message).on(id).at(*record));
