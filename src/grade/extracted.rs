@@ -9,7 +9,7 @@ use crate::{
     model::{Grade, Time},
     record::{self, Feed, Oracle, Resolution},
     season::{
-        Change, Provenance,
+        Archive, Change, Provenance,
         archive::Sighting,
         question::{Lapse, Mark},
         resolve::{DECIDED_EARLY, NO_RELEASE},
@@ -56,7 +56,7 @@ pub(crate) fn erased(name: &str, alone: &Sighting) -> Finding {
 }
 
 /// The finding of a period of which an independent observer saw a value that the operator did not.
-pub(crate) fn disputed(whose: &str, ours: &[Sighting], theirs: &[Sighting]) -> Option<Finding> {
+pub(crate) fn disputed(whose: &str, ours: &[&Sighting], theirs: &[Sighting]) -> Option<Finding> {
     let Sighting { value, seen, index, .. } = dissent(ours, theirs)?;
     let message = format!("{whose} was {value} at {seen}, which the archive does not show");
     Some(Code::ObserverDisagrees.unproven(message).at(*index))
@@ -72,7 +72,7 @@ pub(crate) fn not_yet_due() -> Outcome {
 }
 
 /// The first of another observer's sightings of a period that ours do not account for.
-fn dissent<'a>(ours: &[Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting> {
+fn dissent<'a>(ours: &[&Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting> {
     let our_first = ours.first()?;
     let their_first = theirs.first()?;
     // If they still saw nothing after we had a value, theirs is no revision of it.
@@ -80,22 +80,15 @@ fn dissent<'a>(ours: &[Sighting], theirs: &'a [Sighting]) -> Option<&'a Sighting
     if saw_nothing && their_first.value != our_first.value {
         return Some(their_first);
     }
-    // A file must not bring us into agreement, so a revision counts from when a live poll stated it.
-    let revisions = ours.iter().skip(1).filter_map(|revision| {
-        let confirmed = revision.confirmed?.time;
-        let is_live = revision.provenance == Provenance::Live;
-        Some((if is_live { revision.seen } else { confirmed }, revision))
-    });
-    let ours: Vec<_> = [(our_first.seen, our_first)].into_iter().chain(revisions).collect();
-    theirs.iter().find(|sighting| !agrees(&ours, sighting))
+    theirs.iter().find(|sighting| !agrees(ours, sighting))
 }
 
 /// Polls are not simultaneous, so a value agrees if it was ours then, or was about to be.
-fn agrees(ours: &[(Time, &Sighting)], theirs: &Sighting) -> bool {
-    let next = ours.partition_point(|(since, _)| *since <= theirs.seen);
+fn agrees(ours: &[&Sighting], theirs: &Sighting) -> bool {
+    let next = ours.partition_point(|sighting| sighting.seen <= theirs.seen);
     let around = ours.get(next.saturating_sub(1)..ours.len().min(next + 1)).unwrap_or_default();
-    let since_our_last_poll = ours.last().is_some_and(|(_, last)| theirs.seen > last.until);
-    since_our_last_poll || around.iter().any(|(_, sighting)| sighting.value == theirs.value)
+    let since_our_last_poll = ours.last().is_some_and(|last| theirs.seen > last.until);
+    since_our_last_poll || around.iter().any(|sighting| sighting.value == theirs.value)
 }
 
 fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outcome {
@@ -111,7 +104,8 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
             );
         }
         if facts.forced().as_ref() != Some(&resolution.outcome) {
-            let known = first.filter(|first| first.index < mark.index);
+            let mut firsts = first.into_iter().chain(first_live(facts));
+            let known = firsts.find(|first| first.index < mark.index);
             let known = known.map_or("", |_| ", when its answer was already known");
             let detail = resolution.detail.as_ref().map(|detail| format!(": {detail}"));
             let detail = detail.unwrap_or_default();
@@ -182,36 +176,52 @@ fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
     // A mended extractor may since have found an earlier release, so the lapse must still stand.
     let lapse = facts.state.lapse.filter(|_| facts.ledger.state.lapsed(question).is_some());
     if let Some((lapse, feed)) = lapse.zip(question.feed()) {
-        let outcome = if lapse.partial {
-            discretionary("the poll that lacked the answer was of a page that need not have had it")
-        } else {
-            Outcome::proven(Extracted)
-        };
-        return outcome.and(unseen(facts, feed, mark.index).or_else(|| lost(facts, feed, lapse)));
+        let lost = first_live(facts).filter(|first| first.index <= lapse.index).map(lost);
+        return lapsed(facts, feed, lapse).and(unseen(facts, feed, mark.index).or(lost));
     }
     // A release that was logged before the annulment has been reported on admission. Within one
     // second, and after a lapse, the order of the records is the only order known.
-    let hidden = facts.first_release().filter(|first| {
+    let is_hidden = |first: &&Sighting| {
         facts.state.lapse.is_none() && first.index > mark.index && first.seen < mark.time
-    });
-    match hidden {
-        Some(Sighting { index, seen, .. }) => {
-            let message = format!("record {index} shows that the answer was seen at {seen}");
-            Outcome::short(Extracted, Code::AnnulmentContradicted.failed(message))
-        }
-        None => discretionary("no poll after resolve_by shows that there was no release"),
+    };
+    if let Some(Sighting { index, seen, .. }) = facts.first_release().filter(is_hidden) {
+        let message = format!("record {index} shows that the answer was seen at {seen}");
+        return Outcome::short(Extracted, Code::AnnulmentContradicted.failed(message));
+    }
+    let is_lost = |live: &&Sighting| {
+        let is_own = facts.first_release().is_some_and(|own| own.index <= live.index);
+        !is_own && (live.index <= mark.index || is_hidden(live))
+    };
+    discretionary("no poll after resolve_by shows that there was no release")
+        .and(first_live(facts).filter(is_lost).map(lost))
+}
+
+/// How far a poll that lacked the answer shows that there was none.
+fn lapsed(facts: &QuestionFacts, feed: &Feed, lapse: Lapse) -> Outcome {
+    let live = facts.archive(Some(feed)).map(Archive::live);
+    let alone = live.and_then(|live| live.lapse(&feed.period, facts.question().resolve_by));
+    if lapse.partial {
+        discretionary("the poll that lacked the answer was of a page that need not have had it")
+    } else if alone.is_none() {
+        let message = "its lapse depends on an earlier body that was not fetched live";
+        Outcome::short(Extracted, Code::SnapshotNotLive.attested(message))
+    } else {
+        Outcome::proven(Extracted)
     }
 }
 
-/// A release that live polls alone give by the time of a lapse.
-fn lost(facts: &QuestionFacts, feed: &Feed, lapse: Lapse) -> Option<Finding> {
-    let Sighting { value, index, .. } = facts.archive(Some(feed))?.live().first(&feed.period)?;
-    (*index <= lapse.index).then(|| {
-        Code::SnapshotNotLive.unproven(format!(
-            "it lacks an answer only because of a body that was not fetched live; live polls alone \
-             give {value}, in record {index}"
-        ))
-    })
+/// The first release of a question's answer that live polls alone give.
+fn first_live<'a>(facts: &'a QuestionFacts) -> Option<&'a Sighting> {
+    let feed = facts.question().feed()?;
+    facts.archive(Some(feed))?.live().first(&feed.period)
+}
+
+/// The finding of such a release, on a question that was annulled for having none.
+fn lost(Sighting { value, index, .. }: &Sighting) -> Finding {
+    Code::SnapshotNotLive.unproven(format!(
+        "it lacks an answer only because of a body that was not fetched live; live polls alone \
+         give {value}, in record {index}"
+    ))
 }
 
 /// An annulment that no frozen rule forced.
@@ -237,11 +247,11 @@ fn unseen(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
 fn second_opinions(facts: &QuestionFacts, unreleased_at: Time) -> Vec<Finding> {
     let feed = facts.question().feed();
     let Some((feed, archive)) = feed.zip(facts.archive(feed)) else { return Vec::new() };
-    let ours = facts.ledger.state.sightings(facts.question());
+    let ours = archive.for_observers(&feed.period);
     let unreleased = facts.state.outcome() == Some(&record::Outcome::Annulled(NO_RELEASE.into()));
     let disagrees = |theirs: &&Sighting| match unreleased {
         true => theirs.seen <= unreleased_at,
-        false => dissent(ours, std::slice::from_ref(*theirs)).is_some(),
+        false => dissent(&ours, std::slice::from_ref(*theirs)).is_some(),
     };
     let tracks = archive.observers.values().chain([&archive.backfill]);
     let dissenting = tracks.filter_map(|track| track.first(&feed.period)).filter(disagrees);

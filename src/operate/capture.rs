@@ -266,8 +266,11 @@ impl Ledger {
     fn storage(&self, poll: &Poll, object: &Object, body: &[u8]) -> Storage {
         let Some(archive) = self.state().sources.get(&poll.source) else { return Storage::None };
         let last = archive.track(None, poll.method).and_then(|track| track.last_read);
+        // A live body that reads like a file is still news to the live track.
+        let follows_file = poll.method == Method::Live && archive.live().last_read != last;
         let reads_alike = |digest: Hash| {
             archive.waiting == 0
+                && !follows_file
                 && archive.source.extract.read(body).is_ok_and(|reading| reading.digest() == digest)
         };
         match last {

@@ -93,6 +93,14 @@ impl Archive {
         self.live.as_deref().unwrap_or(&self.own)
     }
 
+    /// The values of a period that an observer is compared with: those of the live track, after the
+    /// first release if that came earlier. No other body can then make or mend a disagreement.
+    pub(crate) fn for_observers(&self, period: &str) -> Vec<&Sighting> {
+        let live = self.live().periods.get(period).map_or(&[][..], Vec::as_slice);
+        let is_earlier = |own: &&Sighting| live.first().is_none_or(|live| own.index < live.index);
+        self.own.first(period).filter(is_earlier).into_iter().chain(live).collect()
+    }
+
     /// The track of a poll. `observer` is `None` for the operator.
     pub(crate) fn track(&self, observer: Option<&PublicKey>, method: Method) -> Option<&Track> {
         match observer {

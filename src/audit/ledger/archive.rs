@@ -126,10 +126,13 @@ fn compare_observers(id: &Id, archive: &Archive, findings: &mut Findings) {
         let mut shared = 0_u64;
         let mut disputes = Vec::new();
         for (period, theirs) in &track.periods {
-            let Some(ours) = archive.own.periods.get(period) else { continue };
+            let ours = archive.for_observers(period);
+            if ours.is_empty() {
+                continue;
+            }
             shared += 1;
             let whose = format!("for the observer {key}, {period} of {id}");
-            disputes.extend(extracted::disputed(&whose, ours, theirs));
+            disputes.extend(extracted::disputed(&whose, &ours, theirs));
         }
         let agreed = shared - disputes.len() as u64;
         if agreed > 0 {

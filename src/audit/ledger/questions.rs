@@ -53,13 +53,17 @@ fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
     firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen)).min()
 }
 
-/// A note, if the source's newest value would give another answer.
+/// A note, if the source's newest value would give another answer. A file must not hide one.
 fn revision(facts: &QuestionFacts) -> Option<Finding> {
     let question = &facts.state.question;
-    let [first, .., last] = facts.ledger.state.sightings(question) else { return None };
+    let feed = question.feed()?;
+    let archive = facts.ledger.state.sources.get(&feed.source)?;
     let answer @ Outcome::Answer(_) = facts.state.outcome()? else { return None };
-    (resolve::read(question, &last.value) != *answer).then(|| {
-        let message = format!("{} became {} by {}", first.value, last.value, last.seen);
-        Code::AnswerRevised.note(message).at(last.index)
+    [&archive.own, archive.live()].into_iter().find_map(|track| {
+        let [first, .., last] = &track.periods.get(&feed.period)?[..] else { return None };
+        (resolve::read(question, &last.value) != *answer).then(|| {
+            let message = format!("{} became {} by {}", first.value, last.value, last.seen);
+            Code::AnswerRevised.note(message).at(last.index)
+        })
     })
 }

@@ -29,6 +29,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         mended(renamed_column());
     "file-evicts-days-of-sum": Unproven(SnapshotNotLive), "A file of distant days pushes the live days out of a sum, which forces `no-release`; live polls alone give an answer.",
         sum_evicted();
+    "file-evicts-days-before-annulment": Unproven(SnapshotNotLive), "A file pushes the live days out of a sum, and the operator annuls as `no-release` with no poll after the deadline; live polls alone give an answer.",
+        answer_evicted().at("2026-01-10T15:00Z").annul("no-release");
+    "file-makes-lapse": Attested(SnapshotNotLive), "By live polls alone the deadline's poll overflows its sum and is no lapse. A file makes it one, so the annulment is at most attested.",
+        lapse_made().finish().input("season", "first");
     "file-evicts-day-before-freeze": Unproven(SnapshotNotLive), "Before the question, a file pushes a live day out of its sum, so that a revision becomes the first release.",
         evicted_before_freeze();
     "file-delays-first-sighting": Unproven(StampAfterRelease), "Live polls give the answer before anybody forecasts, and a file keeps it out of the archive until after the lock.",
@@ -57,6 +61,18 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
             .at("2026-01-09T14:12Z").poll_from_file("level", RELEASE).at("2026-01-09T14:15Z").poll("level", REVISION);
     "file-dates-revision-for-observer": Unproven(ObserverDisagrees), "A file dates a revision early, which would make an observer's value the operator's next; the observer still disagrees.",
         revision_dated_early();
+    "file-ends-sum-for-observer": Unproven(ObserverDisagrees), "A file keeps the next live poll from stating a sum again, so an observer's other value would pass for a revision; the observer still disagrees.",
+        sum_released().poll_from_file("level", &distant_days()).at("2026-01-09T14:15Z").observe("date,value\n2026-01-08,10\n2026-01-09,40\n")
+            .at("2026-01-09T14:20Z").poll("level", &days("2026-01", &[9]));
+    "file-after-observers-revision": Note(ObserversAgree), "An observer sees a revision after the last live poll, and a file then repeats the old page; that is no disagreement.",
+        scheduled().through(Release).at("2026-01-09T15:00Z").observe(REVISION).at("2026-01-09T15:05Z").poll_from_file("level", RELEASE);
+    "file-answer-against-observer": Unproven(ObserverDisagrees), "A file gives the answer before any live poll does, and an observer who still saw nothing then sees another value.",
+        unreleased().at("2026-01-09T14:05Z").poll_from_file("level", RELEASE).observe(HISTORY).at("2026-01-09T14:10Z").observe(REVISION);
+    "file-erases-revision": Note(AnswerRevised), "A file pushes a day out of the answer's sum, and a live poll revises the other day; the revision is still noted.",
+        sum_released().poll_from_file("level", &distant_days()).at("2026-01-09T16:00Z").poll("level", "date,value\n2026-01-09,90\n");
+    "live-poll-reads-like-file": Note(ObserversAgree), "In an archive, a file holds a revision, and a live poll gives it in other bytes. That body is kept, so an observer of the revision agrees.",
+        archive().at("2026-01-09T14:05Z").poll("level", RELEASE).at("2026-01-09T15:00Z").poll_from_file("level", REVISION)
+            .at("2026-01-09T15:05Z").poll("level", &format!("{REVISION}\n")).observe(REVISION).take(Anchor);
     "file-dates-silent-price": Note(PriceAge), "The market is off its page before the lock, and a file brings it back afterwards; the price is as old as the last poll that stated it.",
         market().through(File).at("2026-01-07T13:58Z").poll("prices", "market,price\nother,0.5\n").at("2026-01-07T14:00:30Z").poll_from_file("prices", PRICE);
     "file-price-in-silent-polls-second": Attested(SnapshotNotLive), "A file states the price, and a live poll in the same second lacks it; the last poll that stated it is the file.",
@@ -140,13 +156,25 @@ fn distant_days() -> String {
     days("2020-01", &[1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21])
 }
 
-fn sum_evicted() -> Scenario {
+fn answer_evicted() -> Scenario {
     two_days_of_three()
         .poll_from_file("level", &distant_days())
         .at("2026-01-09T14:05Z")
         .poll("level", &days("2026-01", &[9]))
-        .at("2026-01-10T14:05Z")
-        .poll("level", &days("2026-01", &[10]))
+}
+
+fn sum_evicted() -> Scenario {
+    answer_evicted().at("2026-01-10T14:05Z").poll("level", &days("2026-01", &[10]))
+}
+
+/// Live polls have given the answer, which sums 8 and 9 January.
+fn sum_released() -> Scenario {
+    summing("sum_days = 2")
+        .poll("level", &days("2026-01", &[4]))
+        .through(Open)
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[8, 9]))
+        .at("2026-01-09T14:10Z")
 }
 
 fn evicted_before_freeze() -> Scenario {
@@ -191,8 +219,22 @@ fn history_kept_stale() -> Scenario {
         .poll("level", &days("2026-01", &[8, 9]))
 }
 
+/// A page with one day, two of which overflow a sum.
+fn huge(day: &str) -> String {
+    format!("date,value\n2026-01-{day},5{}\n", "0".repeat(28))
+}
+
+fn lapse_made() -> Scenario {
+    summing("sum_days = 2")
+        .poll("level", &days("2026-01", &[1, 2]))
+        .through(Open)
+        .poll("level", &(huge("06") + "2026-01-05,0\n"))
+        .poll_from_file("level", &distant_days())
+        .at("2026-01-10T14:05Z")
+        .poll("level", &(huge("07") + "2026-01-01,10\n2026-01-02,10\n"))
+}
+
 fn lapse_hidden() -> Scenario {
-    let huge = |day| format!("date,value\n2026-01-{day},5{}\n", "0".repeat(28));
     summing("sum_days = 2")
         .poll("level", &days("2026-01", &[4]))
         .through(Open)
