@@ -21,6 +21,7 @@ mod audit;
 mod board;
 mod cli;
 mod clock;
+mod entrant;
 mod evidence;
 mod extract;
 mod fetch;
@@ -31,9 +32,10 @@ mod input;
 #[doc(hidden)]
 pub mod internals;
 mod log;
+mod maintainer;
 mod model;
 mod net;
-mod operate;
+mod observer;
 mod progress;
 mod proof;
 mod record;
@@ -48,6 +50,7 @@ mod store;
 #[cfg(test)]
 #[path = "../tests/inner/mod.rs"]
 mod tests;
+mod writer;
 
 pub use api::{Error, check, verify};
 pub use audit::{Kind, Report};

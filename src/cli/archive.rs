@@ -18,10 +18,11 @@ use crate::{
     audit::Keep,
     fetch::SourceFile,
     log::writer::beside,
+    maintainer::capture,
     model::{Id, Time},
-    operate::{Progress, book::Opened, capture},
     report::tables,
     sheet::{Cell, Sheet},
+    writer::{Opened, Progress},
 };
 
 /// Poll each source once, log what it says, and timestamp that
@@ -138,14 +139,15 @@ impl Capture {
             "say with --source whose bytes these are"
         );
         self.writer.write(Some(&self.stamping), |ledger, services| {
-            let mut progress = ledger.define_sources(&sources)?;
+            let mut progress = capture::define_sources(ledger, &sources)?;
             progress.absorb(
                 match (&self.from_file, self.backfill.as_ref().zip(self.path.as_ref())) {
-                    (Some(file), _) => ledger.capture_file(&sources[0], file)?,
+                    (Some(file), _) => capture::log_file(ledger, &sources[0], file)?,
                     (_, Some((repository, path))) => {
-                        ledger.backfill(&sources[0], repository, path)?
+                        capture::backfill(ledger, &sources[0], repository, path)?
                     }
-                    _ => ledger.poll(
+                    _ => capture::poll(
+                        ledger,
                         &sources.iter().map(|source| source.id.clone()).collect::<Vec<_>>(),
                         services.http,
                     )?,
@@ -186,10 +188,10 @@ impl Snapshot {
         match self.command {
             SnapshotCommand::Add { writer, from } => {
                 let theirs = Opened::at(&from)?;
-                writer.write(None, |ledger, _| ledger.add_observer(&theirs))
+                writer.write(None, |ledger, _| capture::add_observer(ledger, &theirs))
             }
             SnapshotCommand::Takedown { writer, record, reason } => {
-                writer.write(None, |ledger, _| ledger.take_down(record, &reason))
+                writer.write(None, |ledger, _| capture::take_down(ledger, record, &reason))
             }
             SnapshotCommand::Diff { target, first, second, output } => {
                 let reader = super::inspect::reader(&target)?;

@@ -5,13 +5,8 @@ use std::{path::PathBuf, process::ExitCode};
 use anyhow::{Context, Result};
 
 use super::{print, proof::write_conflict, writer::ConfigArg};
-
 use crate::{
-    audit::Target,
-    grade::Policy,
-    log::Verifier,
-    model::Verdict,
-    operate::{self, mirror::MirrorError},
+    audit::Target, grade::Policy, log::Verifier, model::Verdict, observer::mirror::MirrorError,
 };
 
 /// Copy what is new to a folder or an S3 bucket, the checkpoint last
@@ -52,8 +47,8 @@ pub(super) struct Mirror {
 impl Publish {
     pub(super) fn run(self) -> Result<ExitCode> {
         let to = self.to.or(self.config.read(None)?.publish).context("say where to publish")?;
-        let (had, size) =
-            operate::publish::publish(Target::ledger(&self.dir)?, &to).context(to.clone())?;
+        let (had, size) = crate::maintainer::publish::publish(Target::ledger(&self.dir)?, &to)
+            .context(to.clone())?;
         print::result(format!("{to} has {size} records, {} of them new", size - had))?;
         Ok(ExitCode::SUCCESS)
     }
@@ -63,7 +58,11 @@ impl Mirror {
     pub(super) fn run(self) -> Result<ExitCode> {
         let policy = self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default();
         let pinned = self.log_key.or(policy.log_key);
-        match operate::mirror::mirror(Target::ledger(&self.from)?, &self.dir, pinned.as_ref()) {
+        match crate::observer::mirror::mirror(
+            Target::ledger(&self.from)?,
+            &self.dir,
+            pinned.as_ref(),
+        ) {
             Ok((had, size)) if had > size => print::result(format!(
                 "{} has only {size} of your {had} records; it is stale, or cut short",
                 self.from

@@ -13,23 +13,26 @@ use super::{
     bitcoin::CalendarArgs,
     board::FormatArgs,
     print,
-    season::{parcel, receipts_path},
+    season::{receipts_path, sealed_file},
     writer::{ConfigArg, clock, tell},
 };
 use crate::{
+    entrant::{
+        answers,
+        kept::Kept,
+        questions,
+        seal::Sealer,
+        sealed_file::{MAX_SEALED_FILE, SealedFile},
+        submit::submit,
+    },
     input::json::{self, Value},
     log::SecretKey,
     model::{Hash, Id, Verdict, text::count},
     net::Network,
-    operate::{
-        Services, answers,
-        book::Opened,
-        entrant::{self, Kept, Sealer},
-        parcel::{MAX_PARCEL, Parcel},
-    },
     record::{Choice, KeyChange},
     sheet::{Cell, Format, Sheet},
     store::disk,
+    writer::{Opened, Services},
 };
 
 /// Make a secret key that only you can read, and print its public half
@@ -174,7 +177,7 @@ impl Keygen {
 
 impl Questions {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let open = Opened::at(&self.target)?.book.open_questions(clock()?.now())?;
+        let open = questions::open(&mut Opened::at(&self.target)?.cache, clock()?.now())?;
         let mut sheet = Sheet::new(["id", "kind", "lock", "release", "text"]);
         let rows = open["questions"].as_array().into_iter().flatten();
         sheet.rows = rows
@@ -217,10 +220,12 @@ impl Seal {
         }
         .seal(&mut ledger, &answers)?;
         let submissions = kept.iter().map(|kept| kept.submission.clone()).collect();
-        let file =
-            json::pretty(&Parcel { submissions, ..Parcel::new(ledger.book.state.head.ledger) });
+        let file = json::pretty(&SealedFile {
+            submissions,
+            ..SealedFile::new(ledger.cache.state.head.ledger)
+        });
         ensure!(
-            file.len() as u64 <= MAX_PARCEL && Parcel::parse(&file).is_ok(),
+            file.len() as u64 <= MAX_SEALED_FILE && SealedFile::parse(&file).is_ok(),
             "that is too much for one sealed file; split the answers"
         );
         print::file(&self.output, &file)?;
@@ -263,7 +268,7 @@ impl Seal {
 
 impl Submit {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let reply = entrant::submit(&Network::default(), &self.url, &parcel(&self.file)?)?;
+        let reply = submit(&Network::default(), &self.url, &sealed_file(&self.file)?)?;
         let (path, progress) = (
             self.output.unwrap_or_else(|| receipts_path(&self.file)),
             reply.progress(&self.file.display().to_string()),
@@ -293,10 +298,10 @@ impl Vote {
         let evidence = self
             .evidence
             .iter()
-            .map(|path| disk::read(path, MAX_PARCEL / 2))
+            .map(|path| disk::read(path, MAX_SEALED_FILE / 2))
             .collect::<Result<_, _>>()?;
-        ledger.book.question(&self.question)?;
-        let seat = ledger.book.state.frozen(&self.question).and_then(|(state, rules)| {
+        ledger.cache.question(&self.question)?;
+        let seat = ledger.cache.state.frozen(&self.question).and_then(|(state, rules)| {
             Some((
                 state,
                 rules
@@ -310,11 +315,11 @@ impl Vote {
         });
         let (state, resolver) =
             seat.ok_or_else(|| anyhow!("this key is not on the panel of {}", self.question))?;
-        let mut parcel = Parcel::new(ledger.book.state.head.ledger);
-        parcel.add_vote(state, resolver.clone(), self.choice, evidence, &key);
+        let mut sealed_file = SealedFile::new(ledger.cache.state.head.ledger);
+        sealed_file.add_vote(state, resolver.clone(), self.choice, evidence, &key);
         let path =
             self.output.unwrap_or_else(|| format!("{}.{resolver}.json", self.question).into());
-        print::file(&path, &json::pretty(&parcel))?;
+        print::file(&path, &json::pretty(&sealed_file))?;
         print::result(format!("wrote the vote of {resolver} to {}", path.display()))?;
         Ok(ExitCode::SUCCESS)
     }
@@ -322,7 +327,7 @@ impl Vote {
 
 pub(super) fn read_answers(path: &Path) -> Result<BTreeMap<String, Value>> {
     let source = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-    answers::read(&disk::read(source, MAX_PARCEL)?).context(path.display().to_string())
+    answers::read(&disk::read(source, MAX_SEALED_FILE)?).context(path.display().to_string())
 }
 
 impl clap::ValueEnum for Choice {

@@ -11,8 +11,9 @@ use super::{
 use crate::{
     audit::Target,
     log::{SecretKey, Verifier},
+    maintainer::import,
     model::{Hash, Id},
-    operate::{Ledger, Progress},
+    writer::{Ledger, Progress, stamp},
 };
 
 /// Make a new ledger, and its key if the file is absent
@@ -123,20 +124,21 @@ impl Import {
         )?;
         let name = self.name.map_or_else(|| tree.layout.name().parse(), Ok)?;
         WriterArgs { dir: self.into, key: self.key, config: self.config }
-            .write(None, |ledger, _| ledger.import(&name, &tree).map(Progress::did))
+            .write(None, |ledger, _| import::log_changes(ledger, &name, &tree).map(Progress::did))
     }
 }
 
 impl Stamp {
     pub(super) fn run(self) -> Result<ExitCode> {
-        self.writer.write(Some(&self.stamping), |ledger, services| ledger.stamp(services, true))
+        self.writer
+            .write(Some(&self.stamping), |ledger, services| stamp::request(ledger, services, true))
     }
 }
 
 impl Upgrade {
     pub(super) fn run(self) -> Result<ExitCode> {
         self.writer.write(Some(&self.stamping), |ledger, services| {
-            ledger.upgrade(services).map(Progress::impatient)
+            stamp::upgrade(ledger, services).map(Progress::impatient)
         })
     }
 }

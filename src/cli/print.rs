@@ -24,7 +24,7 @@ pub(super) fn json(value: &impl serde::Serialize) -> io::Result<()> {
 pub(super) fn file(path: &std::path::Path, bytes: &[u8]) -> anyhow::Result<()> {
     let secret = path.is_file()
         && (crate::log::SecretKey::read(path).is_ok()
-            || crate::operate::entrant::Kept::read(path).is_ok());
+            || crate::entrant::kept::Kept::read(path).is_ok());
     anyhow::ensure!(
         !secret,
         "{} holds a secret key or a salt, and is never overwritten",

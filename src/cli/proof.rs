@@ -15,20 +15,19 @@ use super::{
 };
 use crate::{
     audit::{Report, Target},
+    entrant::{
+        kept::Kept,
+        prove::{Wanted, plain_files},
+    },
     import::Layout,
     input::json,
     log::conflict::Conflict,
     model::Verdict,
     net::Network,
-    operate::{
-        Services,
-        book::Opened,
-        entrant::Kept,
-        prove::{Wanted, plain_files},
-    },
     proof::{Evidence, MAX_PROOF, ProofFile},
     remote, report,
     store::disk,
+    writer::{Opened, Services},
 };
 
 /// Write one small file that shows a forecast to have come first

@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::{print, serve::listener};
 use crate::{
+    maintainer::setup::Kind,
     model::Time,
-    operate::{serve::listen, setup::Kind},
+    net::listen,
     rehearsal::{self, Plan, START, World},
     store::disk,
 };

@@ -10,16 +10,16 @@ use super::{
     writer::{WriterArgs, clock, tell},
 };
 use crate::{
-    log::{PublicKey, SecretKey, Signature},
-    model::{Id, Time},
-    operate::{
-        Ledger, Progress, Services, WriteError,
-        book::Opened,
-        entrant::Kept,
-        parcel::{MAX_PARCEL, Parcel, Reply},
+    entrant::{
+        kept::Kept,
+        sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
     },
+    log::{PublicKey, SecretKey, Signature},
+    maintainer::{answer_key, ask, cosign, inbox, intake, lifecycle, setup},
+    model::{Id, Time},
     record::{Entrant, KeyChange},
     store::disk,
+    writer::{Ledger, Opened, Progress, Services, WriteError},
 };
 
 /// Take one step of a season; each can safely be run twice
@@ -208,7 +208,7 @@ impl Season {
     pub(super) fn run(self) -> Result<ExitCode> {
         match self.step {
             Step::Start { writer, file, reason } => {
-                writer.write(None, |ledger, _| ledger.start_season(&file, reason))
+                writer.write(None, |ledger, _| setup::start_season(ledger, &file, reason))
             }
             Step::Register { writer, entrant, public_key, house, name } => {
                 if let Some(key) = &house {
@@ -224,26 +224,34 @@ impl Season {
                     public_key.or(held).unwrap_or_default(),
                 );
                 writer.write(None, |ledger, _| {
-                    ledger.register(Entrant { id: entrant, name, key, house: house.is_some() })
+                    setup::register(
+                        ledger,
+                        Entrant { id: entrant, name, key, house: house.is_some() },
+                    )
                 })
             }
             Step::Rotate { writer, entrant, public_key, signature } => {
                 writer.write(None, |ledger, _| {
-                    ledger.change_key(KeyChange { entrant, key: Some(public_key), signature })
+                    setup::change_key(
+                        ledger,
+                        KeyChange { entrant, key: Some(public_key), signature },
+                    )
                 })
             }
             Step::Revoke { writer, entrant } => writer.write(None, |ledger, _| {
-                ledger.change_key(KeyChange { entrant, key: None, signature: None })
+                setup::change_key(ledger, KeyChange { entrant, key: None, signature: None })
             }),
             Step::CommitKey { writer, file } => {
-                writer.write(None, |ledger, _| ledger.commit_key(&file))
+                writer.write(None, |ledger, _| answer_key::commit(ledger, &file))
             }
-            Step::Ask { writer, file } => writer.write(None, |ledger, _| ledger.ask(&file, false)),
+            Step::Ask { writer, file } => {
+                writer.write(None, |ledger, _| ask::freeze_all(ledger, &file, false))
+            }
             Step::Screen { target, files } => screen(&target, &files),
             Step::Accept { writer, files } => accept(&writer, &files),
-            Step::Lock(writer) => after_inbox(&writer, cosigned(Ledger::lock)),
+            Step::Lock(writer) => after_inbox(&writer, cosigned(lifecycle::lock)),
             Step::Open { writer, by_hand: None, .. } => {
-                writer.write(None, |ledger, services| ledger.open_due(services))
+                writer.write(None, |ledger, services| lifecycle::open_due(ledger, services))
             }
             Step::Open { writer, by_hand: Some(question), kept, penalise_missing } => {
                 let read = |path: &PathBuf| {
@@ -256,21 +264,22 @@ impl Season {
                 let kept = kept.iter().map(read).collect::<Result<Vec<_>, _>>()?;
                 let secrets: Vec<_> = kept.into_iter().flatten().map(|kept| kept.secret).collect();
                 writer.write(None, |ledger, services| {
-                    ledger.open_by_hand(&question, &secrets, services, penalise_missing)
+                    lifecycle::open_by_hand(ledger, &question, &secrets, services, penalise_missing)
                 })
             }
-            Step::Resolve(writer) => writer.write(None, cosigned(Ledger::resolve)),
+            Step::Resolve(writer) => writer.write(None, cosigned(lifecycle::resolve)),
             Step::Annul { writer, question, reason, detail, decided } => after_inbox(
                 &writer,
-                cosigned(|ledger| ledger.annul(&question, &reason, detail, decided)),
+                cosigned(|ledger| lifecycle::annul(ledger, &question, &reason, detail, decided)),
             ),
-            Step::Amend { writer, question, reason, release, resolve_by, period } => writer
-                .write(None, |ledger, _| {
-                    ledger.amend(&question, reason, (release, resolve_by), period)
-                }),
-            Step::Score(writer) => writer.write(None, cosigned(Ledger::score)),
+            Step::Amend { writer, question, reason, release, resolve_by, period } => {
+                writer.write(None, |ledger, _| {
+                    lifecycle::amend(ledger, &question, reason, (release, resolve_by), period)
+                })
+            }
+            Step::Score(writer) => writer.write(None, cosigned(lifecycle::score)),
             Step::Close { writer, season } => {
-                writer.write(None, cosigned(|ledger| ledger.close_season(season)))
+                writer.write(None, cosigned(|ledger| setup::close_season(ledger, season)))
             }
         }
     }
@@ -282,7 +291,7 @@ fn cosigned(
 ) -> impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError> {
     |ledger, services| {
         let mut progress = step(ledger)?;
-        progress.absorb(ledger.keep_cosignatures(services)?);
+        progress.absorb(cosign::keep(ledger, services)?);
         Ok(progress)
     }
 }
@@ -295,7 +304,7 @@ fn after_inbox(
 ) -> Result<ExitCode> {
     let mut drained = Progress::default();
     let status = writer.write(None, |ledger, services| {
-        drained = ledger.drain_inbox(services)?;
+        drained = inbox::drain(ledger, services)?;
         let progress = step(ledger, services)?;
         drained.absorb(progress);
         Ok(std::mem::take(&mut drained))
@@ -306,8 +315,8 @@ fn after_inbox(
     status
 }
 
-pub(super) fn parcel(path: &std::path::Path) -> Result<Parcel> {
-    Parcel::parse(&disk::read(path, MAX_PARCEL)?)
+pub(super) fn sealed_file(path: &std::path::Path) -> Result<SealedFile> {
+    SealedFile::parse(&disk::read(path, MAX_SEALED_FILE)?)
         .map_err(|why| anyhow!("{}: {why}", path.display()))
 }
 
@@ -320,7 +329,8 @@ fn screen(target: &str, files: &[PathBuf]) -> Result<ExitCode> {
     let (mut ledger, now, mut progress) =
         (Opened::at(target)?, clock()?.now(), Progress::default());
     for file in files {
-        let refused = ledger.book.refusals(parcel(file)?.deliver(now), ledger.reader.size())?;
+        let refused =
+            ledger.cache.refusals(sealed_file(file)?.deliver(now), ledger.reader.size())?;
         progress
             .done
             .extend(refused.is_empty().then(|| format!("{}: would be accepted", file.display())));
@@ -331,13 +341,13 @@ fn screen(target: &str, files: &[PathBuf]) -> Result<ExitCode> {
 }
 
 fn accept(writer: &WriterArgs, files: &[PathBuf]) -> Result<ExitCode> {
-    let parcels = files.iter().map(|file| parcel(file)).collect::<Result<Vec<_>>>()?;
+    let sealed_files = files.iter().map(|file| sealed_file(file)).collect::<Result<Vec<_>>>()?;
     writer.write(None, |ledger, _| {
         let (now, mut progress) = (ledger.now(), Progress::default());
-        for (file, reply) in files
-            .iter()
-            .zip(ledger.accept(parcels.into_iter().map(|parcel| parcel.deliver(now)).collect())?)
-        {
+        for (file, reply) in files.iter().zip(intake::accept(
+            ledger,
+            sealed_files.into_iter().map(|sealed_file| sealed_file.deliver(now)).collect(),
+        )?) {
             progress.absorb(reply.progress(&file.display().to_string()));
             if !reply.receipts.is_empty() {
                 reply.save(&receipts_path(file))?;

@@ -13,7 +13,6 @@ use super::{
     print,
     writer::{StampArgs, WriterArgs, clock},
 };
-
 use crate::{
     audit::{Keep, Options, Target},
     grade::Policy,
@@ -21,11 +20,8 @@ use crate::{
         SecretKey, Verifier,
         note::{MAX_NOTE, is_name},
     },
-    net::{Network, Response},
-    operate::{
-        self,
-        serve::{self, listen},
-    },
+    maintainer::serve,
+    net::{Network, Response, listen},
     remote,
     report::html,
     store::disk,
@@ -115,7 +111,7 @@ impl Witness {
         disk::make_folder(&self.dir)?;
         let lock = std::fs::File::create(self.dir.join("lock"))?;
         lock.try_lock().with_context(|| format!("another witness uses {}", self.dir.display()))?;
-        let witness = operate::witness::Witness {
+        let witness = crate::observer::witness::Witness {
             name: self.name,
             key: SecretKey::read_or_create(&self.key)?,
             logs: self.log_key,

@@ -11,19 +11,19 @@ use super::{
 };
 use crate::{
     audit::{Options, Target},
+    entrant::{
+        prove::Recorder,
+        solo::{self, MAX_ITEM, Terms},
+    },
     grade::Policy,
     import::ssa::python::{self, Form},
     input::json,
     model::Time,
     net::Network,
-    operate::{
-        Ledger, Progress, Services, WriteError,
-        prove::Recorder,
-        solo::{MAX_ITEM, Terms},
-    },
     proof::{Evidence, ProofFile, check},
     remote,
     store::disk,
+    writer::{Ledger, Progress, Services, WriteError, stamp},
 };
 
 /// Seal files or answers into a personal ledger, with no operator and no set-up
@@ -154,16 +154,15 @@ impl Solo {
                 let chain =
                     policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default().drand;
                 let terms = Terms { release, until: until.map(|until| (until, chain)), again };
-                upkeep.after(Ledger::personal(&self.ledger, true, clock()?)?, |ledger, progress| {
+                upkeep.after(solo::open(&self.ledger, true, clock()?)?, |ledger, progress| {
                     items.into_iter().try_for_each(|(question, name, content)| {
-                        ledger
-                            .seal_item(question, name, content, &terms)
+                        solo::seal_item(ledger, question, name, content, &terms)
                             .map(|more| progress.absorb(more))
                     })
                 })
             }
             Command::Reveal { question, record, all, upkeep } => {
-                let ledger = Ledger::personal(&self.ledger, false, clock()?)?;
+                let ledger = solo::open(&self.ledger, false, clock()?)?;
                 let items = ledger.state().head.items.iter();
                 let chosen: Vec<u64> = items
                     .filter(|(index, item)| {
@@ -178,20 +177,20 @@ impl Solo {
                 );
                 upkeep.after(ledger, |ledger, progress| {
                     chosen.iter().try_for_each(|index| {
-                        ledger.reveal(*index).map(|more| progress.absorb(more))
+                        solo::reveal(ledger, *index).map(|more| progress.absorb(more))
                     })
                 })
             }
             Command::Upgrade { config, stamping } => {
                 let (mut ledger, config, http) = (
-                    Ledger::personal(&self.ledger, false, clock()?)?,
+                    solo::open(&self.ledger, false, clock()?)?,
                     config.read(Some(&stamping))?,
                     Network::default(),
                 );
                 let services = Services { config: &config, http: &http };
-                let mut progress = ledger.reveal_due(services)?;
-                progress.absorb(ledger.stamp(services, false)?);
-                progress.absorb(ledger.upgrade(services)?.impatient());
+                let mut progress = solo::reveal_due(&mut ledger, services)?;
+                progress.absorb(stamp::request(&mut ledger, services, false)?);
+                progress.absorb(stamp::upgrade(&mut ledger, services)?.impatient());
                 ledger.save()?;
                 tell(&progress)
             }
@@ -235,7 +234,7 @@ impl Upkeep {
         ledger.commit()?;
         if !self.no_stamp {
             let services = Services { config: &config, http: &http };
-            let opened = ledger.reveal_due(services)?;
+            let opened = solo::reveal_due(&mut ledger, services)?;
             progress.absorb(Progress {
                 waiting: opened.problems,
                 done: opened.done,

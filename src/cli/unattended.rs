@@ -11,10 +11,11 @@ use super::{
 };
 use crate::{
     log::SecretKey,
+    maintainer::tick,
     model::{Verdict, time::span},
     net::Network,
-    operate::{Ledger, Services, book::Opened},
     sheet::{Cell, Sheet},
+    writer::{Ledger, Opened, Services},
 };
 
 /// Do whatever is due, from taking in forecasts to publishing scores
@@ -46,7 +47,7 @@ impl Tick {
         let (config, http) = (self.writer.config.read(Some(&self.stamping))?, Network::default());
         let mut ledger =
             Ledger::open(&self.writer.dir, SecretKey::read(&self.writer.key)?, clock()?)?;
-        tell(&ledger.tick(Services { config: &config, http: &http }, |_| Ok(()))?)
+        tell(&tick::run(&mut ledger, Services { config: &config, http: &http }, |_| Ok(()))?)
     }
 }
 

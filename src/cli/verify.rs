@@ -91,7 +91,7 @@ impl Verify {
             options.held.push((checkpoint.context(path.display().to_string())?, self.held_at));
         }
         for path in &self.receipt {
-            let receipts = crate::operate::parcel::Reply::read(path)?.receipts;
+            let receipts = crate::entrant::sealed_file::Reply::read(path)?.receipts;
             anyhow::ensure!(!receipts.is_empty(), "{} holds no receipt", path.display());
             options.receipts.extend(receipts);
         }

@@ -15,9 +15,10 @@ use super::{
 use crate::{
     clock::{Clock, ProcessClock},
     log::SecretKey,
+    maintainer::current,
     model::Verdict,
     net::Network,
-    operate::{Config, Ledger, Progress, Services, WriteError},
+    writer::{Config, Ledger, Progress, Services, WriteError, stamp},
 };
 
 #[derive(clap::Args)]
@@ -57,7 +58,7 @@ impl WriterArgs {
         let (config, http) = (self.config.read(stamping)?, Network::default());
         let services = Services { config: &config, http: &http };
         let mut ledger = Ledger::open(&self.dir, SecretKey::read(&self.key)?, clock()?)?;
-        let warnings = ledger.check_not_behind(services)?.problems;
+        let warnings = current::check(&mut ledger, services)?.problems;
         warnings.iter().for_each(|warning| print::note(format!("warning: {warning}")));
         let progress = step(&mut ledger, services)?;
         ledger.save()?;
@@ -102,7 +103,7 @@ pub(super) fn anchor(
     services: Services,
     progress: &mut Progress,
 ) -> Result<(), WriteError> {
-    for more in [ledger.upgrade(services)?, ledger.stamp(services, false)?] {
+    for more in [stamp::upgrade(ledger, services)?, stamp::request(ledger, services, false)?] {
         progress.done.extend(more.done);
         progress.waiting.extend(more.waiting.into_iter().chain(more.problems));
     }

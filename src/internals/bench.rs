@@ -6,6 +6,10 @@ use anyhow::{Context, Result, ensure};
 
 use crate::{
     anchor::{ChainSettings, Proof, judge},
+    entrant::{
+        seal,
+        sealed_file::{Reply, SealedFile},
+    },
     log::{
         CHECKPOINT, Reader, SecretKey,
         reader::read_checkpoint,
@@ -14,16 +18,12 @@ use crate::{
     },
     model::{Distribution, Forecast, Grade, Hash, Time},
     net::Network,
-    operate::{
-        book::Opened,
-        entrant,
-        parcel::{Parcel, Reply},
-    },
     record::{Record, Submission, canonical, stream},
     rehearsal::{World, beacon::Drand},
     remote::HeaderSources,
     seal::timelock::{self, Opener},
     store::{Folder, disk},
+    writer::Opened,
 };
 
 /// A rehearsal of seed 1, whose keys are therefore known.
@@ -99,8 +99,8 @@ impl Season {
     /// For each live question of `ledger` and each entrant, `each` signed submissions. They share
     /// one ciphertext of the usual size, which a server cannot tell before the opening.
     pub fn parcels(&self, ledger: &Path, each: u32, per_parcel: usize) -> Result<Vec<Vec<u8>>> {
-        let mut book = Opened::at(&ledger.to_string_lossy())?.book;
-        let (live, state) = (book.live()?, &book.state);
+        let mut cache = Opened::at(&ledger.to_string_lossy())?.cache;
+        let (live, state) = (cache.live()?, &cache.state);
         let (id, mut all, mut first) = (state.head.ledger, Vec::new(), None::<Submission>);
         for sequence in 1..=each {
             for entrant in state.head.entrants.keys() {
@@ -109,9 +109,7 @@ impl Season {
                     let forecast = Forecast::Number(Distribution::normal(42.5, 1.25));
                     let model = match first.take() {
                         Some(model) => model,
-                        None => {
-                            entrant::submission(&id, frozen, (entrant, &key), 1, forecast, id)?.0
-                        }
+                        None => seal::submission(&id, frozen, (entrant, &key), 1, forecast, id)?.0,
                     };
                     let mut submission = Submission {
                         question: frozen.0.question.id.clone(),
@@ -127,8 +125,9 @@ impl Season {
                 }
             }
         }
-        let parcel = |some: &[Submission]| Parcel { submissions: some.into(), ..Parcel::new(id) };
-        Ok(all.chunks(per_parcel).map(|some| canonical::encode(&parcel(some))).collect())
+        let sealed_file =
+            |some: &[Submission]| SealedFile { submissions: some.into(), ..SealedFile::new(id) };
+        Ok(all.chunks(per_parcel).map(|some| canonical::encode(&sealed_file(some))).collect())
     }
 
     /// How many receipts in a server's reply are for entries that this ledger holds.

@@ -12,19 +12,26 @@ use std::{
 
 use rayon::prelude::*;
 
-pub(crate) use self::world::World;
 use self::{script::Script, world::BASE};
 use crate::{
+    entrant::{seal, sealed_file::SealedFile},
     fetch::SourceFile,
     log::SecretKey,
+    maintainer::{
+        answer_key, ask, capture, cosign, intake, lifecycle,
+        setup::{self, Kind},
+        tick,
+    },
     model::{
         Hash, Id, Time,
         time::{DAY, HOUR},
     },
-    operate::{Config, Ledger, Services, WriteError, entrant, parcel::Parcel, setup::Kind},
     record::{Entrant, Outcome},
     store::disk,
+    writer::{Config, Ledger, Services, WriteError},
 };
+
+pub(crate) use self::world::World;
 
 /// Monday 5 January 2026, 09:00 UTC.
 pub(crate) const START: i64 = 1_767_603_600;
@@ -104,14 +111,14 @@ impl Rehearsal<'_> {
     fn start(&mut self) -> Result<(), WriteError> {
         if let Some(sources) = self.script.sources() {
             let sources = SourceFile::read(&self.write("sources.toml", &sources)?)?;
-            self.ledger.define_sources(&sources)?;
+            capture::define_sources(&mut self.ledger, &sources)?;
         }
         let season = self.write("season.toml", &self.script.season())?;
-        self.ledger.start_season(&season, None)?;
+        setup::start_season(&mut self.ledger, &season, None)?;
         for (place, id) in self.script.entrants().into_iter().enumerate() {
             let (key, name) =
                 (self.world.key(&id).public(), format!("Simulated entrant {}", place + 1));
-            self.ledger.register(Entrant { id, name, key, house: place == 1 })?;
+            setup::register(&mut self.ledger, Entrant { id, name, key, house: place == 1 })?;
         }
         Ok(())
     }
@@ -119,12 +126,14 @@ impl Rehearsal<'_> {
     fn week(&mut self, week: usize) -> Result<(), WriteError> {
         self.tick(Moment::Ask, week, 0)?;
         if let Some(key) = self.script.answer_key(week) {
-            self.ledger.commit_key(&self.write("answer-key.toml", &key)?)?;
+            let file = self.write("answer-key.toml", &key)?;
+            answer_key::commit(&mut self.ledger, &file)?;
         }
         if let Some(article) = self.script.article(week) {
             self.write("article.txt", &article)?;
         }
-        self.ledger.ask(&self.write("questions.toml", &self.script.questions(week))?, false)?;
+        let questions = self.write("questions.toml", &self.script.questions(week))?;
+        ask::freeze_all(&mut self.ledger, &questions, false)?;
         self.world.set(monday(week).plus(DAY));
         self.file(week)?;
         self.tick(Moment::Filed, week, DAY + HOUR)?;
@@ -132,7 +141,8 @@ impl Rehearsal<'_> {
         self.tick(Moment::Anchor, week, 2 * DAY + 9 * HOUR)?;
         self.tick(Moment::Open, week, 3 * DAY + 5 * HOUR + 60)?;
         if let Some(id) = self.script.annulled(week) {
-            self.ledger.annul(
+            lifecycle::annul(
+                &mut self.ledger,
                 &id,
                 "ambiguous",
                 Some("simulated: the wording allows two readings".into()),
@@ -148,27 +158,28 @@ impl Rehearsal<'_> {
     fn file(&mut self, week: usize) -> Result<(), WriteError> {
         let (state, script, now) = (self.ledger.state(), &self.script, self.ledger.now());
         let seal = |(place, entrant): (usize, &Id)| {
-            let (key, mut parcel) = (self.world.key(entrant), Parcel::new(state.head.ledger));
+            let (key, mut sealed_file) =
+                (self.world.key(entrant), SealedFile::new(state.head.ledger));
             for (slot, id) in script.ids(week).iter().enumerate() {
                 let Some(frozen) = state.frozen(id) else { continue };
                 for (forecast, sequence) in
                     script.forecasts(week, slot, place, &frozen.0.question).into_iter().zip(1..)
                 {
                     let salt = self.world.secret(&format!("salt {id} {entrant} {sequence}"));
-                    let sealed = entrant::submission(
-                        &parcel.ledger,
+                    let sealed = seal::submission(
+                        &sealed_file.ledger,
                         frozen,
                         (entrant, &key),
                         sequence,
                         forecast,
                         salt,
                     );
-                    parcel
+                    sealed_file
                         .submissions
                         .push(sealed.map_err(|error| WriteError::Invalid(error.to_string()))?.0);
                 }
             }
-            Ok(parcel.deliver(now))
+            Ok(sealed_file.deliver(now))
         };
         let deliveries = script
             .entrants()
@@ -176,15 +187,15 @@ impl Rehearsal<'_> {
             .enumerate()
             .map(seal)
             .collect::<Result<_, WriteError>>()?;
-        self.ledger.accept(deliveries).map(drop)
+        intake::accept(&mut self.ledger, deliveries).map(drop)
     }
 
     fn vote(&mut self, week: usize) -> Result<(), WriteError> {
-        let mut parcel = Parcel::new(self.ledger.state().head.ledger);
+        let mut sealed_file = SealedFile::new(self.ledger.state().head.ledger);
         for (slot, id) in self.script.ids(week).iter().enumerate() {
             let Some(state) = self
                 .ledger
-                .book
+                .cache
                 .recall(id)?
                 .filter(|state| !matches!(state.outcome(), Some(Outcome::Annulled(_))))
             else {
@@ -195,7 +206,7 @@ impl Rehearsal<'_> {
                     format!("Simulated reports that the panel read in week {}.\n", week + 1)
                         .into_bytes(),
                 ];
-                parcel.add_vote(
+                sealed_file.add_vote(
                     state,
                     resolver.clone(),
                     choice,
@@ -204,7 +215,8 @@ impl Rehearsal<'_> {
                 );
             }
         }
-        self.ledger.accept(vec![parcel.deliver(self.ledger.now())]).map(drop)
+        let delivery = sealed_file.deliver(self.ledger.now());
+        intake::accept(&mut self.ledger, vec![delivery]).map(drop)
     }
 
     /// One more week sees the last revisions and anchors, and then the season is closed.
@@ -212,8 +224,8 @@ impl Rehearsal<'_> {
         self.tick(Moment::Ask, weeks, 0)?;
         self.tick(Moment::Anchor, weeks, 4 * HOUR)?;
         if self.ledger.state().head.live.is_empty() {
-            self.ledger.close_season(None)?;
-            self.ledger.keep_cosignatures(Services { config: &self.config, http: &*self.world })?;
+            setup::close_season(&mut self.ledger, None)?;
+            cosign::keep(&mut self.ledger, Services { config: &self.config, http: &*self.world })?;
         }
         self.ledger.save()?;
         self.ledger.tidy()?;
@@ -235,7 +247,11 @@ impl Rehearsal<'_> {
     fn tick(&mut self, moment: Moment, week: usize, offset: i64) -> Result<(), WriteError> {
         self.world.set(monday(week).plus(offset));
         for _ in 0..(self.hook)(moment, week, &self.world, &mut self.ledger) {
-            self.ledger.tick(Services { config: &self.config, http: &*self.world }, |_| Ok(()))?;
+            tick::run(
+                &mut self.ledger,
+                Services { config: &self.config, http: &*self.world },
+                |_| Ok(()),
+            )?;
         }
         Ok(())
     }

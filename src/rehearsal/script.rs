@@ -7,12 +7,12 @@ use super::{
     world::{BASE, GROUPS, MARKETS, PAGES, friday},
 };
 use crate::{
+    maintainer::setup::Kind,
     model::{
         Date, Distribution, Forecast, Id, Number, Quantiles, Shape,
         number::round,
         time::{DAY, HOUR},
     },
-    operate::setup::Kind,
     record::{Choice, Question},
     score::crps::quantile,
 };

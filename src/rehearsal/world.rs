@@ -16,7 +16,7 @@ use crate::{
         time::{DAY, HOUR},
     },
     net::{Http, HttpError, Request, Response},
-    operate::witness::Witness,
+    observer::witness::Witness,
     score::crps::quantile,
 };
 

@@ -1,6 +1,6 @@
 //! Answers as entrants type them.
 
-use crate::{model::Shape, operate::answers};
+use crate::{entrant::answers, model::Shape};
 
 fn read(text: &str, shape: &Shape) -> Result<String, String> {
     let answers = answers::read(text.as_bytes()).map_err(|error| error.to_string())?;

@@ -12,11 +12,12 @@ use super::{
 use crate::{
     Claim, Code, Grade, Policy, Report,
     audit::{self, Keep, Options, Target},
+    maintainer::capture,
     model::{Hash, Time},
     net::Network,
-    operate::{Ledger, Progress, book::Opened},
     record::{Record, Source, Storage, stream},
     remote,
+    writer::{Ledger, Opened, Progress},
 };
 
 struct Archive {
@@ -74,7 +75,7 @@ impl Archive {
             Ledger::create(&path, key(self.name), self.name, Hash::default(), clock)
         }
         .unwrap();
-        ledger.define_sources(std::slice::from_ref(&self.source)).unwrap();
+        capture::define_sources(&mut ledger, std::slice::from_ref(&self.source)).unwrap();
         ledger
     }
 
@@ -83,7 +84,8 @@ impl Archive {
         *self.page.lock().unwrap() = (status, body.into());
         let mut ledger = self.writer();
         let progress =
-            ledger.poll(std::slice::from_ref(&self.source.id), &Network::default()).unwrap();
+            capture::poll(&mut ledger, std::slice::from_ref(&self.source.id), &Network::default())
+                .unwrap();
         ledger.save().unwrap();
         let Record::Snapshot(snapshot) =
             stream::one(ledger.reader(), ledger.next() - 1).unwrap().record
@@ -165,7 +167,7 @@ fn private_and_taken_down_bodies_are_withheld_not_damaged() {
         ));
         (0..2).for_each(|_| _ = archive.capture(200, "date,value\n2026-01-01,5\n"));
         if !private {
-            archive.writer().take_down(2, "asked").unwrap();
+            capture::take_down(&mut archive.writer(), 2, "asked").unwrap();
         }
         assert!(
             crate::store::Folder::open(archive.path().as_ref())
@@ -191,7 +193,7 @@ fn supplied_bytes_never_pass_for_a_live_fetch() {
     let mut archive = Archive::plain();
     let (file, mut ledger) = (archive.folder.path().join("data.csv"), archive.writer());
     fs::write(&file, "date,value\n2026-01-01,5\n").unwrap();
-    ledger.capture_file(&archive.source, &file).unwrap();
+    capture::log_file(&mut ledger, &archive.source, &file).unwrap();
     ledger.save().unwrap();
     assert_eq!(archive.audit(false).grade(Claim::Extracted), Some(Grade::Attested));
 }
@@ -214,7 +216,9 @@ fn the_audit_says_whether_an_observer_agrees() {
         for added in ["added 1 ", "added 0 "] {
             let mut ledger = ours.writer();
             assert!(
-                ledger.add_observer(&Opened::at(&theirs.path()).unwrap()).unwrap().done[0]
+                capture::add_observer(&mut ledger, &Opened::at(&theirs.path()).unwrap())
+                    .unwrap()
+                    .done[0]
                     .starts_with(added)
             );
             ledger.save().unwrap();
@@ -248,7 +252,7 @@ fn an_observer_who_still_saw_nothing_contradicts_an_operator_who_stopped_polling
         theirs.capture(200, "date,value\n2026-01-01,4\n");
         ours.now = theirs.now;
         let mut ledger = ours.writer();
-        ledger.add_observer(&Opened::at(&theirs.path()).unwrap()).unwrap();
+        capture::add_observer(&mut ledger, &Opened::at(&theirs.path()).unwrap()).unwrap();
         ledger.save().unwrap();
         finds(&ours.audit(false), grade, code);
     }

@@ -10,11 +10,12 @@ use crate::{
     Verdict,
     audit::Options,
     log::{SecretKey, Signature, SignedCheckpoint},
+    maintainer::setup::Kind,
     model::{Hash, Time},
-    operate::{Ledger, setup::Kind},
     record::{Record, Snapshot, Takedown, stream},
     rehearsal::Plan,
     store::{Folder, object},
+    writer::Ledger,
 };
 
 fn open_season() -> Season {

@@ -14,13 +14,14 @@ use crate::{
     audit::{Keep, Options},
     grade::{Accepted, Witnesses},
     log::{SignedCheckpoint, Verifier, note::Role},
-    model::{Hash, Time},
-    operate::{
-        Ledger,
+    maintainer::{
+        lifecycle,
         setup::Kind::{self, *},
     },
+    model::{Hash, Time},
     record::{self, *},
     rehearsal::Moment,
+    writer::Ledger,
 };
 
 const NUMBER: &str = "approval-1-2026-01-09";
@@ -281,9 +282,14 @@ fn a_pending_proof_logged_again_erases_no_anchor() {
 fn accepting_one_amendment_does_not_accept_the_next() {
     let season = Season::run(&plan(Scheduled), &mut |moment, _, _, ledger| {
         for day in ["2026-01-10", "2026-01-11"].iter().filter(|_| moment == Moment::Open) {
-            ledger
-                .amend(&NUMBER.parse().unwrap(), "later".into(), (day.parse().ok(), None), None)
-                .unwrap();
+            lifecycle::amend(
+                ledger,
+                &NUMBER.parse().unwrap(),
+                "later".into(),
+                (day.parse().ok(), None),
+                None,
+            )
+            .unwrap();
         }
         1
     });
@@ -337,10 +343,10 @@ fn a_question_takes_only_as_many_ciphertexts_as_its_opening_can_hold() {
     Season::run(&plan(Scheduled), &mut |moment, _, _, ledger| {
         if moment == Moment::Filed {
             let submission = submission(ledger, NUMBER, "bot-1", 9, guess(44.0));
-            let used = &mut ledger.book.state.questions.get_mut(NUMBER).unwrap().payload;
+            let used = &mut ledger.cache.state.questions.get_mut(NUMBER).unwrap().payload;
             *used = (14 << 20) - submission.payload.size() + 1;
             refusal = ledger.append(submission.clone()).err();
-            ledger.book.state.questions.get_mut(NUMBER).unwrap().payload -= 1;
+            ledger.cache.state.questions.get_mut(NUMBER).unwrap().payload -= 1;
             ledger.append(submission).unwrap();
         }
         1
@@ -377,7 +383,7 @@ fn a_release_logged_after_an_annulment_contradicts_it_only_if_seen_before() {
         if lapse {
             ledger.append(repoll(old.clone(), |poll| poll.fetched = now)).unwrap();
         }
-        ledger.annul(&id, "no-release", None, None).unwrap();
+        lifecycle::annul(&mut ledger, &id, "no-release", None, None).unwrap();
         assert_eq!(ledger.state().questions[&id].lapse.is_some(), lapse);
         let body = Some(ledger.put(b"date,part,value\n2026-01-09,all,40\n").unwrap());
         let released = |poll: &mut Poll| {
@@ -423,14 +429,14 @@ fn two_faced() -> Season {
 fn amended() -> Season {
     Season::run(&plan(Kind::Scheduled), &mut |moment, _, _, ledger| {
         if moment == Moment::Open {
-            ledger
-                .amend(
-                    &NUMBER.parse().unwrap(),
-                    "postponed".into(),
-                    ("2026-01-10".parse().ok(), None),
-                    None,
-                )
-                .unwrap();
+            lifecycle::amend(
+                ledger,
+                &NUMBER.parse().unwrap(),
+                "postponed".into(),
+                ("2026-01-10".parse().ok(), None),
+                None,
+            )
+            .unwrap();
         }
         1
     })

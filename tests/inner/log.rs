@@ -11,6 +11,7 @@ use super::{
 use crate::{
     Verdict,
     board::resample::SplitMix,
+    entrant::{seal, sealed_file::SealedFile},
     log::{
         Reader, SignedCheckpoint, Verifier, merkle,
         note::Note,
@@ -18,13 +19,15 @@ use crate::{
         tile::Tile,
         writer::{CommitError, Writer},
     },
+    maintainer::{intake, setup::Kind},
     model::{Bytes, Distribution, Forecast, Hash, Time},
-    operate::{Ledger, entrant, parcel::Parcel, setup::Kind, witness::Witness},
+    observer::witness::Witness,
     rehearsal::Moment,
     store::{
         Folder,
         disk::fault::{self, Fault},
     },
+    writer::Ledger,
 };
 
 fn json(name: &str) -> Value {
@@ -242,7 +245,7 @@ fn a_writer_refuses_a_folder_that_was_rolled_back() {
 #[test]
 fn a_fault_at_any_file_operation_loses_no_receipt_and_forks_nothing() {
     let scratch = tempfile::tempdir().unwrap();
-    let (base, mut parcel) = (scratch.path().join("base"), Parcel::new(Hash::default()));
+    let (base, mut sealed_file) = (scratch.path().join("base"), SealedFile::new(Hash::default()));
     let season = Season::run(
         &crate::rehearsal::Plan { open: true, ..plan(Kind::Scheduled) },
         &mut |moment, week, _, ledger| {
@@ -262,10 +265,10 @@ fn a_fault_at_any_file_operation_loses_no_receipt_and_forks_nothing() {
                     ledger.state().frozen("approval-1-2026-01-09").unwrap(),
                     Forecast::Number(Distribution::normal(1.0, 1.0)),
                 );
-                parcel.ledger = ledger.state().head.ledger;
+                sealed_file.ledger = ledger.state().head.ledger;
                 let seal = |sequence| {
-                    entrant::submission(
-                        &parcel.ledger,
+                    seal::submission(
+                        &sealed_file.ledger,
                         frozen,
                         (&"bot-1".parse().unwrap(), &key("bot-1")),
                         sequence,
@@ -273,7 +276,8 @@ fn a_fault_at_any_file_operation_loses_no_receipt_and_forks_nothing() {
                         Hash::default(),
                     )
                 };
-                parcel.submissions = (10..14).map(|sequence| seal(sequence).unwrap().0).collect();
+                sealed_file.submissions =
+                    (10..14).map(|sequence| seal(sequence).unwrap().0).collect();
             }
             u32::from(week == 0 && matches!(moment, Moment::Ask))
         },
@@ -281,7 +285,7 @@ fn a_fault_at_any_file_operation_loses_no_receipt_and_forks_nothing() {
     let now: Time = "2026-01-06T12:00Z".parse().unwrap();
     let accept = |ledger: &mut Ledger| {
         ledger.put(b"an object")?;
-        ledger.accept(vec![parcel.clone().deliver(now)])
+        intake::accept(ledger, vec![sealed_file.clone().deliver(now)])
     };
     let open = || Ledger::open(&season.ledger(), key("log"), Arc::new(now)).unwrap();
     for kind in [Fault::Error, Fault::Full, Fault::Stop] {

@@ -22,5 +22,5 @@ mod unattended;
 mod worked;
 
 /// What a dishonest writer logs in place of a record.
-pub(crate) type Tamper = dyn FnMut(crate::record::Record, &mut crate::operate::Ledger) -> Vec<crate::record::Record>
+pub(crate) type Tamper = dyn FnMut(crate::record::Record, &mut crate::writer::Ledger) -> Vec<crate::record::Record>
     + Send;

@@ -6,13 +6,15 @@ use super::season::{Season, finds, key, options, plan};
 use crate::{
     Code, Grade, Policy, Verdict,
     audit::Options,
+    entrant::{prove::Wanted, sealed_file::SealedFile},
     input::json,
+    maintainer::{intake, setup::Kind},
     net::Network,
-    operate::{Config, Services, book::Opened, parcel::Parcel, prove::Wanted, setup::Kind},
     proof::ProofFile,
     record::{Record, stream},
     rehearsal::{Moment, Plan},
     remote::check,
+    writer::{Config, Opened, Services, stamp},
 };
 
 const NUMBER: &str = "approval-1-2026-01-09";
@@ -132,7 +134,8 @@ fn before_its_time_a_proof_says_what_it_lacks() {
                     let config =
                         Config::read(&ledger.private("").parent().unwrap().join("foreseal.toml"))
                             .unwrap();
-                    ledger.stamp(Services { config: &config, http: world }, true).unwrap();
+                    stamp::request(ledger, Services { config: &config, http: world }, true)
+                        .unwrap();
                     early =
                         Some(prove(&ledger.private("").parent().unwrap().join("ledger"), NUMBER));
                 }
@@ -166,16 +169,19 @@ fn a_receipt_is_honoured_by_its_ledger_and_convicts_another() {
         (Season::honest(&plan(Kind::Scheduled)), Season::honest(&plan(Kind::Scheduled)));
     let mut ledger = season.writer();
     let index =
-        ledger.book.question(&NUMBER.parse().unwrap()).unwrap().filed["bot-1"][0].mark.index;
+        ledger.cache.question(&NUMBER.parse().unwrap()).unwrap().filed["bot-1"][0].mark.index;
     let Record::Submission(submission) = stream::one(ledger.reader(), index).unwrap().record else {
         panic!()
     };
     let mut late = (*submission).clone();
     late.sequence = 7;
     late.signature = key("bot-1").sign(&late.message(&ledger.state().head.ledger));
-    let parcel =
-        Parcel { submissions: vec![*submission, late], ..Parcel::new(ledger.state().head.ledger) };
-    let reply = ledger.accept(vec![parcel.deliver(ledger.now())]).unwrap().remove(0);
+    let sealed_file = SealedFile {
+        submissions: vec![*submission, late],
+        ..SealedFile::new(ledger.state().head.ledger)
+    };
+    let delivery = sealed_file.deliver(ledger.now());
+    let reply = intake::accept(&mut ledger, vec![delivery]).unwrap().remove(0);
     assert!(reply.receipts[0].index == index && reply.refused[0].reason.contains("after the lock"));
 
     let with = |receipts| Options { receipts, ..options() };

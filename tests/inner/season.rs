@@ -6,12 +6,13 @@ use crate::{
     Code, Grade, Policy, Report, Verdict,
     audit::{Options, Target},
     log::SecretKey,
+    maintainer::setup::Kind,
     model::Time,
     net::Network,
-    operate::{Ledger, setup::Kind},
     record::Record,
     rehearsal::{self, Hook, Moment, Plan, World},
     remote,
+    writer::Ledger,
 };
 
 pub(crate) struct Season {

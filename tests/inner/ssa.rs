@@ -15,16 +15,18 @@ use crate::{
     Policy, Report, Verdict,
     anchor::Network,
     audit::{Keep, Options, Target},
+    entrant::prove::Wanted,
     import::ssa::{
         python::{self, Form},
         receipt::{Posted, seal_message},
     },
     input::json as strict,
+    maintainer::import,
     model::{Bytes, Hash, Time},
-    operate::{Config, Ledger, Services, prove::Wanted},
     proof::ProofFile,
     rehearsal::World,
     remote::{self, Calendars, check},
+    writer::{Config, Ledger, Services},
 };
 
 pub(super) const ROUND: &str = "made-up-round";
@@ -61,7 +63,7 @@ pub(super) fn import(checkout: &Path, ledger: &Path) -> String {
         Ledger::create(ledger, key("log"), "test", Hash::default(), clock)
     };
     let mut ledger = opened.unwrap();
-    let told = ledger.import(&"ssa".parse().unwrap(), &tree).unwrap();
+    let told = import::log_changes(&mut ledger, &"ssa".parse().unwrap(), &tree).unwrap();
     ledger.save().map(|()| told).unwrap()
 }
 

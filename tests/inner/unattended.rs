@@ -11,18 +11,14 @@ use super::{
 use crate::{
     Claim, Code, Grade, Verdict,
     audit::{Options, Target},
+    maintainer::{bucket::Bucket, current, lifecycle, publish::PublishError, setup::Kind, tick},
     model::{Hash, time::DAY},
     net::{Http, HttpError, Request, Response},
-    operate::{
-        Config, Ledger, Services,
-        bucket::Bucket,
-        mirror::{MirrorError, mirror},
-        publish::PublishError,
-        setup::Kind,
-    },
+    observer::mirror::{MirrorError, mirror},
     record::Takedown,
     rehearsal::{Moment, Plan},
     store::{Files, Folder},
+    writer::{Config, Ledger, Services, stamp},
 };
 
 fn files(folder: &std::path::Path) -> Arc<dyn Files> {
@@ -81,13 +77,19 @@ fn a_source_that_never_releases_annuls_and_one_that_is_down_needs_a_person() {
         let (mut ledger, config) =
             (season.writer(), Config::read(&season.folder.path().join("foreseal.toml")).unwrap());
         season.world.set("2026-01-17".parse().unwrap());
-        ledger.tick(Services { config: &config, http: &*season.world }, |_| Ok(())).unwrap();
-        let tasks = ledger.book.tasks(ledger.now()).unwrap();
+        tick::run(&mut ledger, Services { config: &config, http: &*season.world }, |_| Ok(()))
+            .unwrap();
+        let tasks = ledger.cache.tasks(ledger.now()).unwrap();
         assert_eq!(tasks.iter().any(|task| task.step == "resolve" && task.overdue.is_some()), down);
         if down {
-            ledger
-                .annul(&"approval-1-2026-01-09".parse().unwrap(), "no-release", None, None)
-                .unwrap();
+            lifecycle::annul(
+                &mut ledger,
+                &"approval-1-2026-01-09".parse().unwrap(),
+                "no-release",
+                None,
+                None,
+            )
+            .unwrap();
             ledger.save().unwrap();
         }
         assert_eq!(
@@ -108,9 +110,7 @@ fn a_restored_writer_refuses_to_sign_until_it_has_caught_up() {
         ..witnessed.clone()
     };
     let check = |config: &Config| {
-        season
-            .writer()
-            .check_not_behind(Services { config, http: &*season.world })
+        current::check(&mut season.writer(), Services { config, http: &*season.world })
             .map(drop)
             .map_err(|error| error.to_string())
     };
@@ -190,7 +190,7 @@ fn ticks_in_quick_succession_spare_the_calendars_and_ask_a_witness_once() {
     let asked = [0, 10, 11, 19, 20].map(|minutes| {
         let http = Counted(&*season.world, Default::default());
         season.world.set(start.plus(60 * minutes));
-        ledger.tick(Services { config: &config, http: &http }, |_| Ok(())).unwrap();
+        tick::run(&mut ledger, Services { config: &config, http: &http }, |_| Ok(())).unwrap();
         let urls = http.1.into_inner().unwrap();
         // One request learns the witness's size, and one brings the proof.
         assert_eq!(urls.iter().filter(|url| url.contains("witness")).count(), 2);
@@ -288,12 +288,12 @@ fn a_proof_is_logged_only_once_the_writer_has_seen_its_block() {
     let services = |config| Services { config, http: &*season.world };
     let mut ledger = season.writer();
     extend(&mut ledger, "new", 1);
-    ledger.stamp(services(&current), false).unwrap();
+    stamp::request(&mut ledger, services(&current), false).unwrap();
     season.world.set(ledger.now().plus(DAY));
 
     let size = ledger.next();
-    let problems = ledger.upgrade(services(&lagging)).unwrap().problems;
+    let problems = stamp::upgrade(&mut ledger, services(&lagging)).unwrap().problems;
     assert!(ledger.next() == size && problems[0].contains("is not in your file"), "{problems:?}");
-    ledger.upgrade(services(&current)).unwrap();
+    stamp::upgrade(&mut ledger, services(&current)).unwrap();
     assert!(ledger.next() > size);
 }

@@ -5,16 +5,18 @@ use std::{collections::BTreeMap, fs, ops::Range, sync::Arc};
 
 use crate::{
     board::resample::SplitMix,
+    entrant::{kept::Kept, prove::Wanted, sealed_file::SealedFile},
     log::Verifier,
+    maintainer::{
+        intake, lifecycle,
+        setup::{self, Kind},
+        tick,
+    },
     model::{
         Bytes, Forecast, Hash, Time,
         time::{DAY, HOUR},
     },
     net::{Http, HttpError, Request, Response},
-    operate::{
-        Config, Ledger, Services, book::Opened, entrant::Kept, parcel::Parcel, prove::Wanted,
-        setup::Kind,
-    },
     proof::{Carried, Evidence, ProofFile},
     record::{Choice, KeyChange, Record, Submission, Takedown},
     rehearsal::World,
@@ -26,6 +28,7 @@ use crate::{
         },
         season::key,
     },
+    writer::{Config, Ledger, Opened, Services},
 };
 
 const KINDS: [Kind; 4] = [Kind::Scheduled, Kind::Market, Kind::Judged, Kind::Retrospective];
@@ -387,13 +390,13 @@ impl<'a> Player<'a> {
             Action::File { question, entrant, percent } => self.file(question, entrant, percent),
             Action::Tick => self.tick(),
             Action::Vote { question, dissent } => self.vote(question, dissent),
-            Action::Annul(question) => {
-                self.write(|ledger| ledger.annul(&id(&question.id()), "ambiguous", None, None))
-            }
+            Action::Annul(question) => self.write(|ledger| {
+                lifecycle::annul(ledger, &id(&question.id()), "ambiguous", None, None)
+            }),
             Action::Postpone(question) => {
                 let times = (Some(question.release().plus(DAY)), None);
                 self.write(|ledger| {
-                    ledger.amend(&id(&question.id()), "put off".into(), times, None)
+                    lifecycle::amend(ledger, &id(&question.id()), "put off".into(), times, None)
                 })
             }
             Action::FillBundle => self.write(|ledger| {
@@ -403,13 +406,15 @@ impl<'a> Player<'a> {
             Action::RotateKey(entrant) => {
                 let old = self.signer(entrant);
                 let new = self.next_signer(entrant);
-                self.write(|ledger| ledger.change_key(forge::rotation(ledger, entrant, &new, &old)))
+                self.write(|ledger| {
+                    setup::change_key(ledger, forge::rotation(ledger, entrant, &new, &old))
+                })
             }
             Action::ReissueKey(entrant) => {
                 let new = key(&self.next_signer(entrant)).public();
                 let issued = KeyChange { key: Some(new), ..forge::revocation(entrant) };
-                self.write(|ledger| ledger.change_key(forge::revocation(entrant)))
-                    .write(|ledger| ledger.change_key(issued))
+                self.write(|ledger| setup::change_key(ledger, forge::revocation(entrant)))
+                    .write(|ledger| setup::change_key(ledger, issued))
             }
             Action::Close => self.close(),
         }
@@ -487,7 +492,7 @@ impl<'a> Player<'a> {
         let config = format!("poll_minutes = 1\n{}", outside.world.config());
         let config: Config = toml::from_str(&config).unwrap();
         let services = Services { config: &config, http: &outside };
-        let player = self.write(|ledger| ledger.tick(services, |_| Ok(())));
+        let player = self.write(|ledger| tick::run(ledger, services, |_| Ok(())));
         let is_due = player.scenario.ledger.state().head.unwitnessed.is_some();
         if is_due && !outside.is_down(WITNESS) {
             return player.with(|scenario| scenario.take(Step::Cosign));
@@ -501,14 +506,14 @@ impl<'a> Player<'a> {
         else {
             return self;
         };
-        let mut parcel = Parcel::new(state.head.ledger);
+        let mut sealed_file = SealedFile::new(state.head.ledger);
         for judge in JUDGES {
             let choice = if dissent && judge == JUDGES[0] { Choice::No } else { Choice::Yes };
             let evidence = vec![b"A made-up report.\n".to_vec()];
-            parcel.add_vote(frozen, id(judge), choice, evidence, &key(judge));
+            sealed_file.add_vote(frozen, id(judge), choice, evidence, &key(judge));
         }
-        let delivery = parcel.deliver(self.scenario.now());
-        self.write(|ledger| ledger.accept(vec![delivery]))
+        let delivery = sealed_file.deliver(self.scenario.now());
+        self.write(|ledger| intake::accept(ledger, vec![delivery]))
     }
 
     /// Closes each season whose questions are all finished.
@@ -519,9 +524,9 @@ impl<'a> Player<'a> {
             |kind| questions.iter().any(|other| other.kind == kind && live.contains(&*other.id()));
         let finished = questions.iter().filter(|question| !is_running(question.kind));
         let seasons: Vec<_> = finished.map(|question| id(&question.season())).collect();
-        seasons
-            .into_iter()
-            .fold(self, |player, season| player.write(|ledger| ledger.close_season(Some(season))))
+        seasons.into_iter().fold(self, |player, season| {
+            player.write(|ledger| setup::close_season(ledger, Some(season)))
+        })
     }
 
     fn signer(&self, entrant: &str) -> String {
@@ -591,7 +596,7 @@ impl Player<'_> {
             };
             let evidence = wanted.in_ledger(&mut opened, &folder).unwrap();
             let Evidence::Ledger(proof) = &evidence else { panic!("it is not of a ledger") };
-            let manifest = opened.book.state.questions[question].manifest;
+            let manifest = opened.cache.state.questions[question].manifest;
             let stamp = proof.stamped.as_ref().zip(manifest);
             let is_last = |record: &Record| matches!(record, Record::Submission(s) if **s == *last);
             let revokes = |record: &Record| match record {

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use crate::{
+    entrant::seal,
     model::{Answer, Bytes, Distribution, Forecast, Hash, Id, Number, Time},
-    operate::{Ledger, entrant},
     record::*,
     seal::timelock,
     tests::season::key,
+    writer::Ledger,
 };
 
 /// One type of record, so that the type of a closure's argument chooses the records to forge.
@@ -67,7 +68,7 @@ pub(crate) fn submission(
     let frozen = state.frozen(question).unwrap();
     let signer = (&id(entrant), &key(entrant));
     let salt = Hash::default();
-    entrant::submission(&state.head.ledger, frozen, signer, sequence, forecast, salt).unwrap().0
+    seal::submission(&state.head.ledger, frozen, signer, sequence, forecast, salt).unwrap().0
 }
 
 /// The submission with the same commitment, and a ciphertext of `forecast` for a round that is

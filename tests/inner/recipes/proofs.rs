@@ -17,11 +17,12 @@ use super::{
 use crate::{
     Code::*,
     anchor::{Proof, wire::Item},
+    entrant::prove::Wanted,
     log::Verifier,
     model::{Bytes, Hash},
-    operate::{Config, Services, book::Opened, prove::Wanted},
     record::{Manifest, Submission, canonical},
     tests::season::key,
+    writer::{Config, Opened, Services},
 };
 
 pub(super) const RECIPES: &[Recipe] = recipes! {

@@ -12,13 +12,21 @@ use super::{
 };
 use crate::{
     anchor::Proof,
+    entrant::{
+        sealed_file::SealedFile,
+        solo::{self, Terms},
+    },
     log::{SignedCheckpoint, Verifier, writer::Writer},
+    maintainer::{
+        answer_key, ask, capture, intake, lifecycle,
+        setup::{self, Kind},
+    },
     model::{Forecast, Hash, Time, time::HOUR},
     net::{Http, HttpError, Request, Response},
-    operate::{Config, Ledger, Services, parcel::Parcel, setup::Kind, solo::Terms},
     record::{Source, *},
     rehearsal::World,
     tests::season::key,
+    writer::{Config, Ledger, Services, stamp},
 };
 
 pub(crate) const ORIGIN: &str = "vectors.invalid/ledger";
@@ -236,15 +244,17 @@ impl Scenario {
             Step::Watch => self.watch(),
             Step::Ask => self.ask(),
             Step::File => self.at("2026-01-06T09:00Z").file_both(),
-            Step::Lock => self.poll_price().at("2026-01-07T14:01Z").write(Ledger::lock),
+            Step::Lock => self.poll_price().at("2026-01-07T14:01Z").write(lifecycle::lock),
             Step::Cosign | Step::CosignResult => self.cosign(),
             Step::Anchor => self.stamp().upgrade(),
-            Step::Open => self.at("2026-01-08T14:01Z").write(|ledger| ledger.open_due(services)),
+            Step::Open => {
+                self.at("2026-01-08T14:01Z").write(|ledger| lifecycle::open_due(ledger, services))
+            }
             Step::Release => self.release(),
-            Step::Resolve => self.write(Ledger::resolve),
-            Step::Score => self.write(Ledger::score),
+            Step::Resolve => self.write(lifecycle::resolve),
+            Step::Score => self.write(lifecycle::score),
             Step::Close if self.ledger.state().head.live.is_empty() => {
-                self.write(|ledger| ledger.close_season(None))
+                self.write(|ledger| setup::close_season(ledger, None))
             }
             Step::Close => self,
         }
@@ -276,27 +286,27 @@ impl Scenario {
     /// Starts the season as its rules now stand, or with a reason amends it.
     pub(crate) fn start_season(self, reason: Option<&str>) -> Self {
         let path = self.scratch("season.toml", &self.season.to_string());
-        self.write(|ledger| ledger.start_season(&path, reason.map(String::from)))
+        self.write(|ledger| setup::start_season(ledger, &path, reason.map(String::from)))
     }
 
     pub(crate) fn register(self, name: &str) -> Self {
         let key = key(name).public();
         let entrant = Entrant { id: id(name), name: name.into(), key, house: name == "house" };
-        self.write(|ledger| ledger.register(entrant))
+        self.write(|ledger| setup::register(ledger, entrant))
     }
 
     pub(crate) fn define(self, source: Source) -> Self {
-        self.write(|ledger| ledger.define_sources(&[source]))
+        self.write(|ledger| capture::define_sources(ledger, &[source]))
     }
 
     pub(crate) fn poll(self, source: &str, body: &str) -> Self {
-        self.write(|ledger| ledger.poll(&[id(source)], &Page(body)))
+        self.write(|ledger| capture::poll(ledger, &[id(source)], &Page(body)))
     }
 
     pub(super) fn poll_from_file(self, source: &str, body: &str) -> Self {
         let path = self.scratch("typed.csv", body);
         let source = self.ledger.state().sources[source].source.clone();
-        self.write(|ledger| ledger.capture_file(&source, &path))
+        self.write(|ledger| capture::log_file(ledger, &source, &path))
     }
 
     /// Logs an independent observer's poll of `level`.
@@ -332,7 +342,7 @@ impl Scenario {
     /// Takes down the body of the newest snapshot.
     pub(super) fn take_down(self) -> Self {
         let index = self.last("snapshot");
-        self.write(|ledger| ledger.take_down(index, "the publisher asked"))
+        self.write(|ledger| capture::take_down(ledger, index, "the publisher asked"))
     }
 
     /// Freezes the question as it now stands.
@@ -342,7 +352,7 @@ impl Scenario {
             ("question".into(), vec![self.question.clone()].into()),
         ]);
         let path = self.scratch("questions.toml", &file.to_string());
-        self.write(|ledger| ledger.ask(&path, false))
+        self.write(|ledger| ask::freeze_all(ledger, &path, false))
     }
 
     pub(super) fn file(self, entrant: &str, sequence: u32, forecast: Forecast) -> Self {
@@ -366,28 +376,32 @@ impl Scenario {
     }
 
     pub(super) fn annul(self, reason: &str) -> Self {
-        self.write(|ledger| ledger.annul(&id(Q), reason, None, None))
+        self.write(|ledger| lifecycle::annul(ledger, &id(Q), reason, None, None))
     }
 
     pub(super) fn postpone(self, release: &str) -> Self {
         let times = (Some(time(release)), None);
-        self.write(|ledger| ledger.amend(&id(Q), "postponed".into(), times, None))
+        self.write(|ledger| lifecycle::amend(ledger, &id(Q), "postponed".into(), times, None))
     }
 
     pub(crate) fn seal(self, content: &str, release: Option<&str>) -> Self {
         let terms = Terms { release: release.map(time), until: None, again: true };
         let question = Some("Will the bridge open?".into());
-        self.write(|ledger| ledger.seal_item(question, "answer.txt".into(), content.into(), &terms))
+        self.write(|ledger| {
+            solo::seal_item(ledger, question, "answer.txt".into(), content.into(), &terms)
+        })
     }
 
     pub(super) fn reveal(self, index: u64) -> Self {
-        self.write(|ledger| ledger.reveal(index))
+        self.write(|ledger| solo::reveal(ledger, index))
     }
 
     pub(super) fn stamp(self) -> Self {
         let config = self.config.clone();
         let world = self.world.clone();
-        self.write(|ledger| ledger.stamp(Services { config: &config, http: &*world }, true))
+        self.write(|ledger| {
+            stamp::request(ledger, Services { config: &config, http: &*world }, true)
+        })
     }
 
     /// Waits until each stamp has its block and ten more, and logs them.
@@ -395,7 +409,7 @@ impl Scenario {
         let config = self.config.clone();
         let world = self.world.clone();
         world.set(self.now().plus(4 * HOUR));
-        self.write(|ledger| ledger.upgrade(Services { config: &config, http: &*world }))
+        self.write(|ledger| stamp::upgrade(ledger, Services { config: &config, http: &*world }))
     }
 
     /// A timestamp of any digest. It takes four hours.
@@ -418,7 +432,7 @@ impl Scenario {
             Kind::Judged => self,
             Kind::Retrospective => {
                 let path = self.scratch("answer-key.toml", ANSWER_KEY);
-                self.write(|ledger| ledger.commit_key(&path))
+                self.write(|ledger| answer_key::commit(ledger, &path))
             }
         }
     }
@@ -463,15 +477,15 @@ impl Scenario {
 
     fn vote(self) -> Self {
         let state = self.ledger.state();
-        let mut parcel = Parcel::new(state.head.ledger);
+        let mut sealed_file = SealedFile::new(state.head.ledger);
         for question in state.questions.values() {
             for judge in JUDGES {
                 let evidence = vec![b"A made-up report.\n".to_vec()];
-                parcel.add_vote(question, id(judge), Choice::Yes, evidence, &key(judge));
+                sealed_file.add_vote(question, id(judge), Choice::Yes, evidence, &key(judge));
             }
         }
-        let delivery = parcel.deliver(self.now());
-        self.write(|ledger| ledger.accept(vec![delivery]))
+        let delivery = sealed_file.deliver(self.now());
+        self.write(|ledger| intake::accept(ledger, vec![delivery]))
     }
 
     fn scratch(&self, name: &str, text: &str) -> PathBuf {

@@ -5,9 +5,9 @@ use std::{collections::BTreeMap, fs, path::Path};
 use serde_json::{Value, json};
 
 use crate::{
+    entrant::sealed_file::Reply,
     log::SignedCheckpoint,
     model::{Bytes, Hash, Time},
-    operate::parcel::Reply,
     record::Receipt,
     store::{Folder, object},
 };

@@ -1,0 +1,86 @@
+//! The file in which an entrant keeps a sealed forecast and its salt.
+
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::seal::SealError;
+use crate::{
+    input::json::{self},
+    model::{Bytes, Hash},
+    proof::Carried,
+    record::{Secret, Submission, canonical},
+    remote::StampError,
+    store::{
+        disk::{self, DiskError},
+        object::MAX_OBJECT,
+    },
+    writer::Services,
+};
+
+/// All that an entrant needs to open a forecast, or to prove it without the arena.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Kept {
+    pub(super) format: KeptFormat,
+    pub(crate) ledger: Hash,
+    pub(crate) question: Carried,
+    pub(crate) submission: Submission,
+    pub(crate) secret: Secret,
+    /// An OpenTimestamps proof of the submission's canonical JSON.
+    pub(crate) ots: Option<Bytes>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(super) enum KeptFormat {
+    #[serde(rename = "foreseal-kept-v1")]
+    V1,
+}
+
+impl Kept {
+    pub(crate) fn read(path: &Path) -> Result<Self, SealError> {
+        json::typed(&disk::read(path, MAX_OBJECT)?).map_err(|error| {
+            SealError::Invalid(format!("{}: not a kept forecast: {error}", path.display()))
+        })
+    }
+
+    /// Those of one question, so that a damaged file stands in the way of no other.
+    pub(crate) fn all(folder: &Path, question: Option<&str>) -> Result<Vec<Self>, SealError> {
+        let prefix = format!("{}.", question.unwrap_or_default());
+        let wanted = |path: &PathBuf| {
+            path.file_name()
+                .and_then(|name| name.to_str())
+                .is_some_and(|name| name.starts_with(&prefix) && name.ends_with(".kept.json"))
+        };
+        disk::list(folder)?.into_iter().filter(wanted).map(|path| Self::read(&path)).collect()
+    }
+
+    pub(crate) fn path(&self, folder: &Path) -> PathBuf {
+        let Submission { question, entrant, sequence, .. } = &self.submission;
+        folder.join(format!("{question}.{entrant}.{sequence}.{}.kept.json", self.ledger.short()))
+    }
+
+    /// Replaces the file in one step, so that the salt is never lost on the way.
+    pub(crate) fn save(&self, folder: &Path) -> Result<(), DiskError> {
+        disk::make_private_folder(folder)?;
+        disk::write(&self.path(folder), &json::pretty(self))
+    }
+
+    /// Gives a timestamp of their own to those that lack one.
+    pub(crate) fn stamp(
+        all: &mut [Self],
+        services: Services,
+        seed: Hash,
+    ) -> Result<(), StampError> {
+        let mut lacking: Vec<&mut Self> =
+            all.iter_mut().filter(|kept| kept.ots.is_none()).collect();
+        let digests: Vec<Hash> =
+            lacking.iter().map(|kept| Hash::of(&canonical::encode(&kept.submission))).collect();
+        let proofs = services.config.calendars.stamp(services.http, &digests, seed)?;
+        lacking
+            .iter_mut()
+            .zip(proofs)
+            .for_each(|(kept, proof)| kept.ots = Some(Bytes(proof.to_bytes())));
+        Ok(())
+    }
+}

@@ -1,0 +1,18 @@
+//! What a maintainer does: archiving sources, and taking a season through its steps by hand, by
+//! `tick` or by `serve`. No verdict rests on this folder, since an audit checks all that it writes.
+
+pub(crate) mod answer_key;
+pub(crate) mod ask;
+pub(crate) mod bucket;
+pub(crate) mod capture;
+pub(crate) mod cosign;
+pub(crate) mod current;
+pub(crate) mod import;
+pub(crate) mod inbox;
+pub(crate) mod intake;
+pub(crate) mod lifecycle;
+pub(crate) mod publish;
+pub(crate) mod serve;
+pub(crate) mod setup;
+pub(crate) mod status;
+pub(crate) mod tick;

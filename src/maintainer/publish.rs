@@ -1,0 +1,61 @@
+//! Publishing a ledger to a folder or a bucket.
+
+use std::{path::Path, sync::Arc};
+
+use super::bucket::Bucket;
+use crate::{
+    log::{CHECKPOINT, LogError},
+    observer::mirror::{MirrorError, mirror},
+    record::stream::Gap,
+    store::Files,
+};
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum PublishError {
+    #[error(
+        "the published copy holds records that this one lacks; catch up with `foreseal mirror` first"
+    )]
+    Behind,
+    #[error(
+        "another writer has published {0} in the meantime. If the bucket's \
+         checkpoint stays as it was, that writer gave up: delete the file and \
+         publish again"
+    )]
+    Raced(String),
+    #[error("a destination is a folder or s3://bucket/prefix")]
+    Destination,
+    #[error(transparent)]
+    Store(#[from] object_store::Error),
+    #[error(transparent)]
+    Mirror(#[from] MirrorError),
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error(transparent)]
+    Gap(#[from] Gap),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
+}
+
+/// Publishes the checkpoint that `files` has now. Returns the sizes before and after.
+pub(crate) fn publish(
+    files: Arc<dyn Files>,
+    destination: &str,
+) -> Result<(u64, u64), PublishError> {
+    if destination.contains(":/") {
+        return Bucket::open(destination)?.publish(files);
+    }
+    match mirror(files, Path::new(destination), None)? {
+        (had, size) if had > size => Err(PublishError::Behind),
+        sizes => Ok(sizes),
+    }
+}
+
+/// The `Content-Type` and `Cache-Control` of a ledger's file, wherever it is served from.
+pub(crate) fn headers(path: &str) -> (&'static str, &'static str) {
+    match path {
+        CHECKPOINT => ("text/plain; charset=utf-8", "no-cache"),
+        // An object never changes, but a takedown must be able to reach the caches.
+        _ if path.starts_with("objects/") => ("application/octet-stream", "public, max-age=86400"),
+        _ => ("application/octet-stream", "public, max-age=31536000, immutable"),
+    }
+}

@@ -1,0 +1,287 @@
+//! A ledger that is open for writing. Records are admitted one by one and committed together.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{StateCache, index::IndexError, state_cache::CacheError};
+use crate::{
+    clock::Clock,
+    evidence::Finding,
+    import::FileError,
+    input::toml::TomlError,
+    log::{
+        CHECKPOINT, LogError, Reader, SecretKey,
+        key::KeyError,
+        merkle,
+        note::is_name,
+        writer::{CommitError, Writer, beside},
+    },
+    model::{Hash, Time},
+    record::{Genesis, LogKey, Logged, Record, RecordError},
+    season::{State, archive::Reading},
+    store::{
+        Object,
+        disk::{self, DiskError},
+    },
+};
+
+pub(crate) struct Ledger {
+    pub(crate) cache: StateCache,
+    pub(crate) log: Writer,
+    pub(crate) key: SecretKey,
+    clock: Arc<dyn Clock + Send>,
+    pending: Vec<Vec<u8>>,
+    /// Makes this writer dishonest: each record is replaced by what this returns, unchecked.
+    #[cfg(test)]
+    pub(crate) tamper: Option<Box<crate::tests::Tamper>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum WriteError {
+    /// The rules do not allow the record. Nothing has changed, so the caller may go on.
+    #[error("{}{}", .0.question.as_ref().map_or(String::new(), |id| format!("{id}: ")), .0)]
+    Refused(Box<Finding>),
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0} is not a ledger; `foreseal init` makes one")]
+    NotALedger(PathBuf),
+    #[error("this is not the key that signs the ledger, which is {0}")]
+    WrongKey(String),
+    #[error("a record cannot be written: {0}")]
+    Record(#[from] RecordError),
+    #[error(transparent)]
+    Commit(#[from] CommitError),
+    #[error(transparent)]
+    Cache(#[from] CacheError),
+    #[error(transparent)]
+    Index(#[from] IndexError),
+    #[error(transparent)]
+    Log(#[from] LogError),
+    #[error(transparent)]
+    Key(#[from] KeyError),
+    #[error(transparent)]
+    Toml(#[from] TomlError),
+    #[error(transparent)]
+    File(#[from] FileError),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
+}
+
+impl Ledger {
+    /// Makes a ledger in an empty or new folder.
+    pub(crate) fn create(
+        folder: &Path,
+        key: SecretKey,
+        origin: &str,
+        nonce: Hash,
+        clock: Arc<dyn Clock + Send>,
+    ) -> Result<Self, WriteError> {
+        Self::check_new(folder, origin)?;
+        let log = Writer::open(folder, origin)?;
+        if log.signed.is_some() {
+            return Err(WriteError::Invalid(format!("{} is already a ledger", folder.display())));
+        }
+        // Whatever was signed in this place before was another ledger, with another id.
+        ["signed", "journal"]
+            .into_iter()
+            .try_for_each(|name| disk::remove(&log.work.join(name)))?;
+        disk::write(&folder.join(".gitattributes"), b"* -text\n")?;
+        let genesis = Genesis { origin: origin.into(), key: key.public(), nonce };
+        let mut ledger = Self::with(log, key, clock)?;
+        ledger.append(genesis)?;
+        ledger.commit().map(|()| ledger)
+    }
+
+    /// What `create` would refuse, for a caller that is about to make a key.
+    pub(crate) fn check_new(folder: &Path, origin: &str) -> Result<(), WriteError> {
+        let ours = |path: &PathBuf| {
+            path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
+        };
+        let why = match disk::list(folder)?.iter().all(ours) {
+            _ if !is_name(origin) => {
+                "an origin is 1 to 255 bytes with no space and no +, such as example.org/arena"
+                    .into()
+            }
+            _ if folder.join(CHECKPOINT).exists() => {
+                format!("{} is already a ledger", folder.display())
+            }
+            false => format!("{} is not empty", folder.display()),
+            true => return Ok(()),
+        };
+        Err(WriteError::Invalid(why))
+    }
+
+    pub(crate) fn open(
+        folder: &Path,
+        key: SecretKey,
+        clock: Arc<dyn Clock + Send>,
+    ) -> Result<Self, WriteError> {
+        if !folder.join(CHECKPOINT).exists() && !beside(folder, "work").join("journal").exists() {
+            return Err(WriteError::NotALedger(folder.into()));
+        }
+        let log = Writer::open(folder, "")?;
+        log.check_not_rolled_back()?;
+        let ledger = Self::with(log, key, clock)?;
+        ledger.cache.check_signer(
+            ledger.log.signed.as_ref().ok_or_else(|| WriteError::NotALedger(folder.into()))?,
+        )?;
+        let (now, last) = (ledger.clock.now(), ledger.state().head.time);
+        match ledger.state().head.verifier() {
+            // Dating records by the log's time would lock questions and turn entrants away early.
+            _ if last.since(now) > crate::model::time::HOUR => Err(WriteError::Invalid(format!(
+                "the clock says {now}, and the ledger's last record is dated {last}; \
+                 set the clock right, or wait until then"
+            ))),
+            Some(signer) if signer.key != ledger.key.public() => {
+                Err(WriteError::WrongKey(signer.to_string()))
+            }
+            _ => Ok(ledger),
+        }
+    }
+
+    fn with(log: Writer, key: SecretKey, clock: Arc<dyn Clock + Send>) -> Result<Self, WriteError> {
+        let cache = StateCache::open(&log.reader, Some(&log.folder))?;
+        Ok(Self {
+            cache,
+            log,
+            key,
+            clock,
+            pending: Vec::new(),
+            #[cfg(test)]
+            tamper: None,
+        })
+    }
+
+    pub(crate) fn state(&self) -> &State {
+        &self.cache.state
+    }
+
+    /// The committed log.
+    pub(crate) fn reader(&self) -> &Reader {
+        &self.log.reader
+    }
+
+    /// The clock's time, unless that would run backwards from the last record.
+    pub(crate) fn now(&self) -> Time {
+        self.clock.now().max(self.state().head.time)
+    }
+
+    /// The index that the next record gets.
+    pub(crate) fn next(&self) -> u64 {
+        self.reader().size() + self.pending.len() as u64
+    }
+
+    /// Admits a record whose signature, if it has one, is checked here.
+    pub(crate) fn append(&mut self, record: impl Into<Record>) -> Result<(), WriteError> {
+        let record = record.into();
+        let authentic = record.is_authentic(&self.state().head.ledger);
+        self.admit(record, authentic, None).map(drop)
+    }
+
+    /// Admits a record whose signature the caller has checked. `body` is a snapshot's.
+    pub(crate) fn admit(
+        &mut self,
+        record: Record,
+        authentic: bool,
+        body: Option<&[u8]>,
+    ) -> Result<Option<Reading>, WriteError> {
+        #[cfg(test)]
+        if let Some(mut tamper) = self.tamper.take() {
+            let forged = tamper(record, self);
+            let reading =
+                forged.into_iter().map(|record| self.take(record, authentic, None, false)).last();
+            self.tamper = Some(tamper);
+            return reading.unwrap_or(Ok(None));
+        }
+        self.take(record, authentic, body, true)
+    }
+
+    fn take(
+        &mut self,
+        record: Record,
+        authentic: bool,
+        body: Option<&[u8]>,
+        honest: bool,
+    ) -> Result<Option<Reading>, WriteError> {
+        let time = self.now();
+        let (entry, spilled) = record.encode(time)?;
+        self.cache.recall_for(&record)?;
+        let logged = Logged {
+            index: self.next(),
+            hash: merkle::leaf(&entry),
+            time,
+            record,
+            authentic,
+            spill: spilled.as_deref().map(Object::of),
+        };
+        let unfounded = crate::writer::missing_body::objection(self.state(), &logged.record);
+        if let Some(objection) = unfounded.filter(|_| honest) {
+            return Err(WriteError::Refused(Box::new(objection)));
+        }
+        let stands = match self.state().check(&logged) {
+            Err(objection) if honest => return Err(WriteError::Refused(Box::new(objection))),
+            Err(objection) => State::stands_despite(&objection, &logged.record),
+            Ok(()) => true,
+        };
+        if let Some(body) = &spilled {
+            self.put(body)?;
+        }
+        self.pending.push(entry);
+        Ok(stands.then(|| self.cache.apply(logged, &self.log.reader, body)).flatten())
+    }
+
+    pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<Object, WriteError> {
+        Ok(self.log.put(bytes)?)
+    }
+
+    /// A path in the folder that is kept and never published.
+    pub(crate) fn private(&self, name: &str) -> PathBuf {
+        beside(&self.log.folder, "private").join(name)
+    }
+
+    pub(crate) fn keep_private(&self, name: &str, bytes: &[u8]) -> Result<(), WriteError> {
+        let path = self.private(name);
+        disk::make_private_folder(disk::parent(&path))?;
+        if disk::read_if_present(&path, u64::MAX)?.is_some_and(|kept| kept == bytes) {
+            return Ok(());
+        }
+        disk::remove(&path)?;
+        Ok(disk::write_secret(&path, bytes)?)
+    }
+
+    /// Makes the admitted records durable under a new checkpoint.
+    pub(crate) fn commit(&mut self) -> Result<(), WriteError> {
+        self.commit_entries().map(drop)
+    }
+
+    /// Commits, and hands back the entries that were committed.
+    pub(crate) fn commit_entries(&mut self) -> Result<Vec<Vec<u8>>, WriteError> {
+        if !self.pending.is_empty() {
+            self.log.commit(&self.pending, &self.key)?;
+        }
+        Ok(std::mem::take(&mut self.pending))
+    }
+
+    /// Commits, and brings the index up to date.
+    pub(crate) fn save(&mut self) -> Result<(), WriteError> {
+        self.commit()?;
+        self.cache.save(&self.log.reader, self.log.reader.size());
+        Ok(())
+    }
+
+    /// Removes the partial tiles of all earlier checkpoints, for a ledger that nobody has read yet.
+    pub(crate) fn tidy(&self) -> Result<(), WriteError> {
+        Ok(self.log.prune(0, true)?)
+    }
+
+    pub(crate) fn rotate_key(&mut self, new: SecretKey) -> Result<(), WriteError> {
+        self.commit()?;
+        let signature =
+            self.key.sign(&LogKey::message(&self.state().head.ledger, self.next(), &new.public()));
+        self.append(LogKey { key: new.public(), signature })?;
+        self.key = new;
+        self.commit()
+    }
+}

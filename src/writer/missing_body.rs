@@ -1,0 +1,42 @@
+//! A writer that lacks a snapshot's body works from less evidence than an auditor who has it, and
+//! could sign an answer that the auditor then finds false. So it refuses what rests on such a body.
+
+use crate::{
+    evidence::{Code, Finding},
+    record::{Feed, Outcome, Record},
+    season::State,
+};
+
+/// Why `record` cannot be written from what this writer has, if it cannot.
+pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
+    let id = record.question()?;
+    let unread = |feed: Option<&Feed>, from: u64, until: u64| {
+        let withheld = &state.sources.get(&feed?.source)?.own.withheld;
+        withheld.iter().copied().find(|index| (from..until).contains(index))
+    };
+    let index = match record {
+        Record::Question(question) => {
+            let derived = question.history.as_ref().is_some_and(|history| !history.typed);
+            let history = question.feed().filter(|_| derived);
+            unread(history, 0, u64::MAX).or(unread(question.price.as_ref(), 0, u64::MAX))?
+        }
+        Record::Resolution(resolution) => {
+            let (frozen, rules) = state.frozen(id)?;
+            let at_will = matches!(&resolution.outcome, Outcome::Annulled(reason)
+                if rules.annul_reasons.iter().any(|allowed| **allowed == **reason));
+            unread(frozen.question.feed().filter(|_| !at_will), frozen.index, u64::MAX)?
+        }
+        Record::Scores(_) => {
+            let (frozen, _) = state.frozen(id)?;
+            unread(frozen.question.price.as_ref(), 0, frozen.manifest?.index)?
+        }
+        _ => return None,
+    };
+    let message = format!(
+        "its {} would rest on the body of record {index}, which this copy lacks. Put the ledger's \
+         .private folder back beside it, delete the file `index` in its .work folder, and run this \
+         again",
+        record.kind()
+    );
+    Some(Code::SnapshotWithheld.unproven(message).on(id))
+}
