@@ -36,8 +36,12 @@ pub(super) fn releases(release: &FirstReleases) -> Outcome {
     let supplied = first.provenance.weakness();
     let supplied = supplied
         .map(|weakness| Code::SnapshotNotLive.attested(format!("{name} came from {weakness}")));
-    // An archive may well start from old files, and see their revisions live.
-    let live = release.beside_live.iter().filter(|(first, _)| first.provenance == Provenance::Live);
+    // An archive may well start from old files, and see their revisions live. So a value that is not
+    // live is held against the live track only if that had the period by then.
+    let live = release.beside_live.iter().filter(|(first, alone)| {
+        first.provenance == Provenance::Live
+            || alone.is_some_and(|alone| alone.index <= first.index)
+    });
     let alone = live.clone().filter_map(|(_, alone)| *alone);
     let unkept = alone.chain([*first]).find_map(|first| first.after_unkept).map(|index| {
         let message =
@@ -156,7 +160,7 @@ fn not_live(facts: &QuestionFacts, feed: &Feed, first: &Sighting) -> Option<Find
     })
 }
 
-/// Holds a live first release against the one that there would be if every body had been live.
+/// Holds a first release against the one that there would be if every body had been live.
 fn steered(what: &str, first: &Sighting, alone: Option<&Sighting>) -> Option<Finding> {
     let message = format!("{what} depends on an earlier body that was not fetched live");
     match alone {

@@ -93,12 +93,18 @@ impl Archive {
         self.live.as_deref().unwrap_or(&self.own)
     }
 
-    /// The values of a period that an observer is compared with: those of the live track, after the
-    /// first release if that came earlier. No other body can then make or mend a disagreement.
+    /// The values of a period that an observer is compared with: the first release, and then those
+    /// of the live track. A first release that displaced the live track's stands alone, so that an
+    /// observer of the live value is not counted as agreeing with it.
     pub(crate) fn for_observers(&self, period: &str) -> Vec<&Sighting> {
         let live = self.live().periods.get(period).map_or(&[][..], Vec::as_slice);
-        let is_earlier = |own: &&Sighting| live.first().is_none_or(|live| own.index < live.index);
-        self.own.first(period).filter(is_earlier).into_iter().chain(live).collect()
+        match (self.own.first(period), live.first()) {
+            (Some(own), Some(first)) if first.index <= own.index && first.value != own.value => {
+                vec![own]
+            }
+            (Some(own), Some(first)) if first.index <= own.index => live.iter().collect(),
+            (own, _) => own.into_iter().chain(live).collect(),
+        }
     }
 
     /// The track of a poll. `observer` is `None` for the operator.

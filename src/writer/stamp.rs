@@ -2,7 +2,7 @@
 
 use super::{Ledger, Progress, Services, WriteError, headers::Headers};
 use crate::{
-    anchor::{HeaderSource, Proof},
+    anchor::Proof,
     model::{Hash, time::DAY},
     net::Impatient,
     record::Stamp,

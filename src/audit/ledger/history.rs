@@ -127,12 +127,18 @@ impl History<'_> {
             && head.verifiers().any(|key| checkpoint.is_signed_by(&key))
     }
 
+    /// Whether a record that could not be read may name the key of `checkpoint`.
+    fn may_be_ours(&self, checkpoint: &SignedCheckpoint) -> bool {
+        let head = &self.replay.state.head;
+        self.replay.gap && (head.log_keys.is_empty() || checkpoint.checkpoint.origin == head.origin)
+    }
+
     fn extends(&self, other: &SignedCheckpoint, report: &mut Report) -> Result<(), Finding> {
         let (size, ours) = (other.checkpoint.size, self.reader.size());
         if !self.is_ours(other) {
             let origin = excerpt(&other.checkpoint.origin, 100);
             let what = format!("a checkpoint of {origin} at size {size}");
-            return Err(if self.replay.gap {
+            return Err(if self.may_be_ours(other) {
                 let why = "a record that could not be read may name its key";
                 Code::FileUnreadable.unproven(format!("{what} cannot be checked, since {why}"))
             } else {
@@ -157,9 +163,13 @@ impl History<'_> {
         let index = receipt.index;
         let Some(submission) = receipt.submission().filter(|_| self.is_ours(&receipt.checkpoint))
         else {
-            let message = format!(
-                "the receipt for record {index} is damaged, or not signed by this ledger's key"
-            );
+            let why = match receipt.submission() {
+                Some(_) if self.may_be_ours(&receipt.checkpoint) => {
+                    "cannot be checked, since a record that could not be read may name its key"
+                }
+                _ => "is damaged, or not signed by this ledger's key",
+            };
+            let message = format!("the receipt for record {index} {why}");
             return report.findings.add(Code::ReceiptUnconfirmed.unproven(message));
         };
         let finding = match self.extends(&receipt.checkpoint, report) {

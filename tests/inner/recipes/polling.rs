@@ -40,6 +40,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "file-erases-first-release": Attested(SnapshotNotLive), "In an archive, a file pushes a live day out of a sum, which is then never released.",
         bare().define(level(&sums("sum_days = 2"))).poll("level", &days("2026-01", &[3])).poll_from_file("level", &distant_days())
             .poll("level", &days("2026-01", &[4])).take(Anchor);
+    "file-replaces-live-day-in-archive": Unproven(SnapshotNotLive), "In an archive, a file changes a day that a live poll gave, and the next live poll completes the sum; live polls alone give another first release.",
+        day_replaced().take(Anchor);
+    "file-replaces-live-day-before-observer": Unproven(ObserverDisagrees), "A file changes a day of a sum, and an observer sees the sum that live polls alone give; that is no agreement with the first release.",
+        day_replaced().observe(&days("2026-01", &[3, 4])).take(Anchor);
     "file-keeps-stale-history": Attested(HistoryTyped), "A file pushes a day out of a sum, so a live revision of its other day never reaches the history.",
         history_kept_stale();
     "files-keep-stale-price": Attested(SnapshotNotLive), "Unreadable files use up the limit, so a mended extractor reads an older live price and not the newer one.",
@@ -175,6 +179,14 @@ fn sum_released() -> Scenario {
         .at("2026-01-09T14:05Z")
         .poll("level", &days("2026-01", &[8, 9]))
         .at("2026-01-09T14:10Z")
+}
+
+fn day_replaced() -> Scenario {
+    bare()
+        .define(level(&sums("sum_days = 2")))
+        .poll("level", &days("2026-01", &[3]))
+        .poll_from_file("level", "date,value\n2026-01-03,757\n")
+        .poll("level", &days("2026-01", &[4]))
 }
 
 fn evicted_before_freeze() -> Scenario {
