@@ -38,9 +38,10 @@ pub(super) fn releases(release: &FirstReleases) -> Outcome {
         .map(|weakness| Code::SnapshotNotLive.attested(format!("{name} came from {weakness}")));
     // An archive may well start from old files, and see their revisions live. So a value that is not
     // live is held against the live track only if that had the period by then.
-    let live = release.beside_live.iter().filter(|(first, alone)| {
-        first.provenance == Provenance::Live
-            || alone.is_some_and(|alone| alone.index <= first.index)
+    let live = release.beside_live.iter().filter(|(first, alone)| match first.provenance {
+        Provenance::Live => true,
+        Provenance::Backfill => false,
+        _ => alone.is_some_and(|alone| alone.index <= first.index),
     });
     let alone = live.clone().filter_map(|(_, alone)| *alone);
     let unkept = alone.chain([*first]).find_map(|first| first.after_unkept).map(|index| {
@@ -60,8 +61,16 @@ pub(crate) fn erased(name: &str, alone: &Sighting) -> Finding {
 }
 
 /// The finding of a period of which an independent observer saw a value that the operator did not.
-pub(crate) fn disputed(whose: &str, ours: &[&Sighting], theirs: &[Sighting]) -> Option<Finding> {
-    let Sighting { value, seen, index, .. } = dissent(ours, theirs)?;
+/// `displacing` is a first release that took the place of the one that live polls gave.
+pub(crate) fn disputed(
+    whose: &str,
+    ours: &[&Sighting],
+    displacing: Option<&Sighting>,
+    theirs: &[Sighting],
+) -> Option<Finding> {
+    let differs = |first: &&Sighting| displacing.is_some_and(|own| own.value != first.value);
+    let Sighting { value, seen, index, .. } =
+        dissent(ours, theirs).or(theirs.first().filter(differs))?;
     let message = format!("{whose} was {value} at {seen}, which the archive does not show");
     Some(Code::ObserverDisagrees.unproven(message).at(*index))
 }

@@ -93,18 +93,19 @@ impl Archive {
         self.live.as_deref().unwrap_or(&self.own)
     }
 
-    /// The values of a period that an observer is compared with: the first release, and then those
-    /// of the live track. A first release that displaced the live track's stands alone, so that an
-    /// observer of the live value is not counted as agreeing with it.
+    /// The values of a period that an observer is compared with: those of the live track, after the
+    /// first release if that came earlier. No other body can then make or mend a disagreement.
     pub(crate) fn for_observers(&self, period: &str) -> Vec<&Sighting> {
         let live = self.live().periods.get(period).map_or(&[][..], Vec::as_slice);
-        match (self.own.first(period), live.first()) {
-            (Some(own), Some(first)) if first.index <= own.index && first.value != own.value => {
-                vec![own]
-            }
-            (Some(own), Some(first)) if first.index <= own.index => live.iter().collect(),
-            (own, _) => own.into_iter().chain(live).collect(),
-        }
+        let is_earlier = |own: &&Sighting| live.first().is_none_or(|live| own.index < live.index);
+        self.own.first(period).filter(is_earlier).into_iter().chain(live).collect()
+    }
+
+    /// A period's first release, if live polls alone had given another value by then. To agree with
+    /// those polls is then not to agree with the archive.
+    pub(crate) fn displacing(&self, period: &str) -> Option<&Sighting> {
+        let live = self.live().first(period)?;
+        self.own.first(period).filter(|own| live.index <= own.index && live.value != own.value)
     }
 
     /// The track of a poll. `observer` is `None` for the operator.

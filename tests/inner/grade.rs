@@ -130,7 +130,7 @@ fn an_observer_agrees_only_with_a_value_that_was_ours_or_came_next() {
         (9.0, 35, false),
         (9.0, 36, true),
     ] {
-        let disputed = extracted::disputed("", &ours.each_ref(), &[seen(value, time, time)]);
+        let disputed = extracted::disputed("", &ours.each_ref(), None, &[seen(value, time, time)]);
         assert_eq!(disputed.is_none(), agrees, "{value} at {time}");
     }
 }
@@ -140,7 +140,7 @@ fn an_observer_who_still_saw_nothing_must_share_our_first_value() {
     let ours = [seen(1.0, 10, 10)];
     for (value, nothing_at, agrees) in [(9.0, 9, true), (9.0, 10, false), (1.0, 10, true)] {
         let theirs = Sighting { shown_absent_at: Some(at(nothing_at)), ..seen(value, 50, 50) };
-        let disputed = extracted::disputed("", &ours.each_ref(), &[theirs]);
+        let disputed = extracted::disputed("", &ours.each_ref(), None, &[theirs]);
         assert_eq!(disputed.is_none(), agrees, "{value}, after nothing at {nothing_at}");
     }
 }

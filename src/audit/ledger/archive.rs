@@ -132,7 +132,7 @@ fn compare_observers(id: &Id, archive: &Archive, findings: &mut Findings) {
             }
             shared += 1;
             let whose = format!("for the observer {key}, {period} of {id}");
-            disputes.extend(extracted::disputed(&whose, &ours, theirs));
+            disputes.extend(extracted::disputed(&whose, &ours, archive.displacing(period), theirs));
         }
         let agreed = shared - disputes.len() as u64;
         if agreed > 0 {

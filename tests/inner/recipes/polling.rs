@@ -43,7 +43,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "file-replaces-live-day-in-archive": Unproven(SnapshotNotLive), "In an archive, a file changes a day that a live poll gave, and the next live poll completes the sum; live polls alone give another first release.",
         day_replaced().take(Anchor);
     "file-replaces-live-day-before-observer": Unproven(ObserverDisagrees), "A file changes a day of a sum, and an observer sees the sum that live polls alone give; that is no agreement with the first release.",
-        day_replaced().observe(&days("2026-01", &[3, 4])).take(Anchor);
+        day_replaced().at("2026-01-05T10:00Z").observe(&days("2026-01", &[3, 4])).take(Anchor);
+    "file-replaces-live-day-then-revision": Unproven(ObserverDisagrees), "An observer confirms a sum that a file changed, and later sees a value that the live polls around it do not show; the observer still disagrees.",
+        day_replaced().observe("date,value\n2026-01-03,757\n2026-01-04,10\n").at("2026-01-05T10:00Z").poll("level", &days("2026-01", &[3, 4]))
+            .at("2026-01-05T10:05Z").observe("date,value\n2026-01-03,1\n2026-01-04,1\n").at("2026-01-05T10:10Z").poll("level", &days("2026-01", &[3, 4])).take(Anchor);
     "file-keeps-stale-history": Attested(HistoryTyped), "A file pushes a day out of a sum, so a live revision of its other day never reaches the history.",
         history_kept_stale();
     "files-keep-stale-price": Attested(SnapshotNotLive), "Unreadable files use up the limit, so a mended extractor reads an older live price and not the newer one.",
