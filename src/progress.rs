@@ -1,9 +1,23 @@
-//! Progress of long work, shown only on a terminal and only once it has taken a moment.
+//! What goes to stderr while work is under way: a progress bar, and warnings.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::BTreeSet,
+    io::Write,
+    sync::{Mutex, PoisonError},
+    time::{Duration, Instant},
+};
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 
+/// Says each thing once, since a server reads its files again at every tick.
+pub(crate) fn warn(message: &str) {
+    static SAID: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    if SAID.lock().unwrap_or_else(PoisonError::into_inner).insert(message.to_owned()) {
+        let _ = writeln!(std::io::stderr(), "warning: {}", crate::model::text::printable(message));
+    }
+}
+
+/// Shown only on a terminal, and only once the work has taken a moment.
 pub(crate) struct Bar(ProgressBar, Instant);
 
 pub(crate) fn bar(total: u64, unit: &'static str) -> Bar {

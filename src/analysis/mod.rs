@@ -128,15 +128,15 @@ impl Kind {
 }
 
 impl Outside {
-    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
-        self.table.rows().map(|row| row.text(self.entrant))
+    pub(crate) fn names(&self) -> impl Iterator<Item = std::borrow::Cow<'_, str>> {
+        self.table.rows().map(|row| row.name(self.entrant))
     }
 
     pub(crate) fn read(bytes: &[u8]) -> Result<Self, InputError> {
         const ENTRANT: &[&str] = &["method", "entrant", "model", "model_id", "system", "name"];
         let table = Table::read(bytes, &[ENTRANT])?;
         let (entrant, mut seen) = (table.find(ENTRANT)?, BTreeSet::new());
-        if let Some(row) = table.rows().find(|row| !seen.insert(row.text(entrant))) {
+        if let Some(row) = table.rows().find(|row| !seen.insert(row.name(entrant))) {
             return Err(row.refuse(entrant, "has a second row"));
         }
         Ok(Self { table, entrant })

@@ -55,7 +55,7 @@ pub(super) fn versus(study: &Study, settings: &Settings) -> Result<Sheet, Analys
 /// Positive where a higher value in the table goes with a better place on the board.
 pub(super) fn spearman(study: &Study, outside: &Outside) -> Result<Sheet, AnalysisError> {
     let Outside { table, entrant } = outside;
-    let ranked = table.rows().filter_map(|row| Some((study.board.row(row.text(*entrant))?, row)));
+    let ranked = table.rows().filter_map(|row| Some((study.board.row(&row.name(*entrant))?, row)));
     let ranked: Vec<_> = ranked.collect();
     let mut sheet = Sheet::new(["column", "spearman", "n"]);
     for (column, name) in table.header().iter().enumerate().filter(|(at, _)| at != entrant) {
@@ -83,15 +83,19 @@ fn group(study: &Study, settings: &Settings) -> Result<Vec<bool>, AnalysisError>
     }
     let mut group = vec![false; study.board.rows.len()];
     for given in &settings.rivals {
-        let names: Vec<&str> = match (given.split_once('='), &settings.table) {
+        let names: Vec<_> = match (given.split_once('='), &settings.table) {
             (Some((column, value)), Some(Outside { table, entrant })) => {
                 let column = table.find(&[column])?;
-                let rows = table.rows().filter(|row| row.text(column) == value);
-                rows.map(|row| row.text(*entrant)).collect()
+                let rows =
+                    table.rows().filter(|row| row.name(column) == crate::model::text::name(value));
+                rows.map(|row| row.name(*entrant)).collect()
             }
-            _ => vec![given.trim()],
+            _ => vec![crate::model::text::name(given.trim())],
         };
-        let rows = study.names().enumerate().filter(|(_, name)| names.contains(&&***name));
+        let rows = study
+            .names()
+            .enumerate()
+            .filter(|(_, name)| names.iter().any(|given| **given == ***name));
         let rows: Vec<usize> = rows.map(|(row, _)| row).collect();
         if rows.is_empty() {
             return Err(AnalysisError::NoRival(given.clone()));

@@ -11,7 +11,7 @@ use super::{
 use crate::{
     analysis::{self, Kind, Outside, Settings},
     audit::Keep,
-    store::{disk, object::MAX_OBJECT},
+    store::object::MAX_OBJECT,
 };
 
 /// Look behind a board: calibration, stability, head to head, breakdowns and more
@@ -45,7 +45,8 @@ pub(super) struct Analyze {
 impl Analyze {
     pub(super) fn run(self) -> Result<ExitCode> {
         let read = |path: &PathBuf| {
-            Outside::read(&disk::read(path, MAX_OBJECT)?).context(path.display().to_string())
+            Outside::read(&crate::input::read(path, MAX_OBJECT)?)
+                .context(path.display().to_string())
         };
         let table = self.table.as_ref().map(read).transpose()?;
         let keep = if self.analysis.reads_forecasts() { Keep::Forecasts } else { Keep::Scores };
@@ -56,7 +57,9 @@ impl Analyze {
         if let Some((path, table)) = self.table.as_ref().zip(table.as_ref()) {
             let scores = selection.heats.iter().flat_map(|heat| &heat.scores);
             let ranked: BTreeSet<&str> = scores.map(|score| &*score.entrant).collect();
-            let unused: Vec<&str> = table.names().filter(|name| !ranked.contains(name)).collect();
+            let names: Vec<_> = table.names().collect();
+            let unused: Vec<&str> =
+                names.iter().map(|name| &**name).filter(|name| !ranked.contains(name)).collect();
             note_unused(path, "name on the board", &unused);
         }
         let Self { by, rivals, min_forecasts, .. } = self;

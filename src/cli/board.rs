@@ -17,7 +17,7 @@ use crate::{
     model::text::{count, excerpt, printable},
     report::tables,
     sheet::Format,
-    store::{disk, object::MAX_OBJECT},
+    store::object::MAX_OBJECT,
 };
 
 /// Rank the entrants from re-derived losses, with an interval on each gap
@@ -158,7 +158,7 @@ impl ViewArgs {
                     &self.audit.trust.policy()?,
                     self.audit.options(keep)?.now,
                 );
-                report.cases = losses::read(&disk::read(path, MAX_OBJECT)?)
+                report.cases = losses::read(&crate::input::read(path, MAX_OBJECT)?)
                     .context(path.display().to_string())?;
                 report.seasons.push(SeasonInfo {
                     id: "table".into(),
@@ -170,7 +170,8 @@ impl ViewArgs {
             (None, target) => self.audit.results(target.as_deref().unwrap_or_default(), keep)?,
         };
         if let Some(path) = &self.questions {
-            let unused = losses::describe(&mut report.cases, &disk::read(path, MAX_OBJECT)?);
+            let unused =
+                losses::describe(&mut report.cases, &crate::input::read(path, MAX_OBJECT)?);
             note_unused(path, "question", &unused.context(path.display().to_string())?);
         }
         report.sort_cases();

@@ -327,7 +327,7 @@ impl Vote {
 
 pub(super) fn read_answers(path: &Path) -> Result<BTreeMap<String, Value>> {
     let source = if path == Path::new("-") { Path::new("/dev/stdin") } else { path };
-    answers::read(&disk::read(source, MAX_SEALED_FILE)?).context(path.display().to_string())
+    answers::read(&crate::input::read(source, MAX_SEALED_FILE)?).context(path.display().to_string())
 }
 
 impl clap::ValueEnum for Choice {

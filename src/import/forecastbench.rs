@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use super::{Figure, FileError, MAX_ENTRANTS, Tree};
 use crate::{
     input::{json::Value, name_key},
-    model::{Date, Number, text::excerpt},
+    model::{
+        Date, Number,
+        text::{excerpt, name},
+    },
     store::{Folder, ReadError},
 };
 
@@ -122,8 +125,8 @@ pub(crate) fn board(tree: &Tree, path: &str) -> Result<(Option<Date>, Vec<Publis
             for &(at, name, count) in &columns {
                 cells.extend(row.number(at)?.map(|value| (name, count, Figure::new(value, 3))));
             }
-            let organization = row.text(table.find(&["organization"])?).into();
-            rows.push(Published { organization, model: row.text(model).into(), cells });
+            let organization = row.name(table.find(&["organization"])?).into();
+            rows.push(Published { organization, model: row.name(model).into(), cells });
         }
         Ok(rows)
     })?;
@@ -210,7 +213,8 @@ fn add(rounds: &mut BTreeMap<Date, Round>, path: &str, file: &Value) -> Result<(
             });
         }
         _ => {
-            let (organization, model) = (text("organization")?, text("model")?);
+            let organization = name(&text("organization")?).into_owned();
+            let model = name(&text("model")?).into_owned();
             if round
                 .forecasts
                 .iter()

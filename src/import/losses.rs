@@ -1,6 +1,9 @@
 //! A plain table of losses, and an optional table of what its questions are.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use super::check_size;
 use crate::{
@@ -30,22 +33,22 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Case>, InputError> {
     if let Some(row) = table.rows().nth(MAX_ROWS) {
         return Err(row.error(question, format!("past the limit of {MAX_ROWS} rows")));
     }
-    let mut names = BTreeMap::<&str, Name>::new();
+    let mut names = BTreeMap::<Cow<str>, Name>::new();
     for row in table.rows() {
-        let (id, name) = (row.text(question), row.text(entrant));
+        let (id, name) = (row.name(question), row.name(entrant));
         if let Some(empty) =
             [question, entrant].into_iter().find(|column| row.text(*column).is_empty())
         {
             return Err(row.error(empty, "it is empty"));
         }
-        if !seen.insert((id, name)) {
+        if !seen.insert((id.clone(), name.clone())) {
             return Err(row.error(
                 entrant,
-                format!("a second row for {} on {}", excerpt(name, 60), excerpt(id, 60)),
+                format!("a second row for {} on {}", excerpt(&name, 60), excerpt(&id, 60)),
             ));
         }
         let mut entry = Entry::new(
-            names.entry(name).or_insert_with(|| name.into()).clone(),
+            names.entry(name).or_insert_with_key(|name| Name::from(&**name)).clone(),
             Role::Entrant,
             None,
         );
@@ -58,10 +61,10 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Case>, InputError> {
         {
             return Err(row.error(loss, "a loss or skill is beyond 1e30"));
         }
-        let place = *places.entry(id).or_insert(cases.len());
+        let place = *places.entry(id.clone()).or_insert(cases.len());
         check_size(names.len(), places.len()).map_err(|limit| row.error(question, limit))?;
         if place == cases.len() {
-            let mut case = Case::new(id, "table", Shape::Number);
+            let mut case = Case::new(&*id, "table", Shape::Number);
             date(&mut case, &table, &row)?;
             cases.push(case);
         }
@@ -77,15 +80,17 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Vec<Case>, InputError> {
 pub(crate) fn describe(cases: &mut [Case], bytes: &[u8]) -> Result<Vec<String>, InputError> {
     let table = Table::read(bytes, &[QUESTION])?;
     let question = table.find(QUESTION)?;
-    let rows: BTreeMap<&str, Row> = table.rows().map(|row| (row.text(question), row)).collect();
-    let mut unused: BTreeSet<&str> = rows.keys().copied().collect();
+    let rows: BTreeMap<Cow<str>, Row> = table.rows().map(|row| (row.name(question), row)).collect();
+    let mut unused: BTreeSet<&str> = rows.keys().map(|id| &**id).collect();
     for case in cases {
-        let Some(row) = rows.get(case.id.as_str()) else { continue };
-        unused.remove(case.id.as_str());
+        let id = crate::model::text::name(&case.id);
+        let Some(row) = rows.get(&*id) else { continue };
+        unused.remove(&*id);
         date(case, &table, row)?;
         let tags = table.header().iter().enumerate().filter(|(column, _)| *column != question);
-        case.tags
-            .extend(tags.map(|(column, name)| (name.to_lowercase(), row.text(column).to_owned())));
+        case.tags.extend(
+            tags.map(|(column, name)| (name.to_lowercase(), row.name(column).into_owned())),
+        );
     }
     Ok(unused.into_iter().map(String::from).collect())
 }

@@ -89,6 +89,7 @@ fn table<T>(
     let table = if bytes.starts_with(parquet::MAGIC) && !path.ends_with(".csv") {
         parquet::read(bytes).and_then(|grid| Table::new(grid, required))
     } else {
+        crate::input::warn_unless_unicode(&path, &bytes);
         Table::read(&bytes, required)
     };
     table.and_then(|table| parse(&table)).map_err(|error| FileError::new(path, error))

@@ -1,6 +1,9 @@
 //! A plain table of probabilities: `question,entrant,probability,outcome`, and perhaps `price`.
 
-use std::collections::{BTreeMap, BTreeSet, btree_map};
+use std::{
+    borrow::Cow,
+    collections::{BTreeMap, BTreeSet, btree_map},
+};
 
 use super::{FileError, Tree, check_size, losses};
 use crate::{
@@ -35,7 +38,7 @@ fn cases(table: &Table) -> Result<Vec<Case>, InputError> {
     let (forecast, outcome) = (table.find(PROBABILITY)?, table.find(OUTCOME)?);
     let price = table.column(PRICE);
     let (mut questions, mut names) =
-        (BTreeMap::<&str, BTreeMap<&str, Row>>::new(), BTreeSet::new());
+        (BTreeMap::<Cow<str>, BTreeMap<Cow<str>, Row>>::new(), BTreeSet::new());
     if table.rows().len() > MAX_ROWS || table.header().len() > MAX_COLUMNS {
         let limit = format!("it is past the limit of {MAX_ROWS} rows or {MAX_COLUMNS} columns");
         return Err(InputError::new(limit));
@@ -44,11 +47,11 @@ fn cases(table: &Table) -> Result<Vec<Case>, InputError> {
         if let Some(empty) = [question, entrant].into_iter().find(|c| row.text(*c).is_empty()) {
             return Err(row.error(empty, "it is empty"));
         }
-        let (id, name) = (row.text(question), row.text(entrant));
-        match questions.entry(id).or_default().entry(name) {
+        let (id, name) = (row.name(question), row.name(entrant));
+        match questions.entry(id.clone()).or_default().entry(name.clone()) {
             btree_map::Entry::Vacant(place) => _ = place.insert(row),
             btree_map::Entry::Occupied(first) => {
-                let (id, line) = (excerpt(id, 60), first.get().line());
+                let (id, line) = (excerpt(&id, 60), first.get().line());
                 return Err(
                     row.refuse(entrant, &format!("already has a row for {id}, on line {line}"))
                 );
@@ -57,11 +60,12 @@ fn cases(table: &Table) -> Result<Vec<Case>, InputError> {
         names.insert(name);
         check_size(names.len(), questions.len()).map_err(|limit| row.error(question, limit))?;
     }
-    let names: BTreeMap<&str, Name> = names.into_iter().map(|name| (name, name.into())).collect();
+    let names: BTreeMap<&str, Name> =
+        names.iter().map(|name| (&**name, Name::from(&**name))).collect();
     let own = [Some(question), Some(entrant), Some(forecast), Some(outcome), price];
     let mut cases = Vec::new();
     for (id, rows) in questions {
-        let mut case = Case::new(id, "", Shape::Binary);
+        let mut case = Case::new(&*id, "", Shape::Binary);
         match agreed(&rows, outcome, self::outcome)? {
             Some(Outcome::Happened(yes)) => case.answer = Some(Answer::Binary(yes)),
             Some(Outcome::Void) => {
@@ -71,16 +75,17 @@ fn cases(table: &Table) -> Result<Vec<Case>, InputError> {
         }
         case.reference = price.map_or(Ok(None), |price| agreed(&rows, price, probability))?;
         for (name, row) in &rows {
-            let entry = Entry::new(names[name].clone(), Role::Entrant, probability(row, forecast)?);
+            let entry =
+                Entry::new(names[&**name].clone(), Role::Entrant, probability(row, forecast)?);
             case.entries.push(entry);
         }
         let Some(first) = rows.values().next() else { continue };
         // A date that cannot be read only means that the analyses over time ask for one.
         let _ = losses::date(&mut case, table, first);
         for (column, name) in table.header().iter().enumerate() {
-            let shared = rows.values().all(|row| row.text(column) == first.text(column));
+            let shared = rows.values().all(|row| row.name(column) == first.name(column));
             if shared && !own.contains(&Some(column)) && !name_key(name).is_empty() {
-                case.tags.insert(name.to_lowercase(), first.text(column).into());
+                case.tags.insert(name.to_lowercase(), first.name(column).into());
             }
         }
         cases.push(case);
@@ -90,7 +95,7 @@ fn cases(table: &Table) -> Result<Vec<Case>, InputError> {
 
 /// The value that all rows of a question give, apart from those that give none.
 fn agreed<T: PartialEq>(
-    rows: &BTreeMap<&str, Row>,
+    rows: &BTreeMap<Cow<str>, Row>,
     column: usize,
     read: fn(&Row, usize) -> Result<Option<T>, InputError>,
 ) -> Result<Option<T>, InputError> {

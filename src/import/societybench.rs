@@ -69,7 +69,8 @@ pub(crate) fn point(tree: &Tree, path: &str) -> Result<Point, FileError> {
     let lacks = |what: &str| FileError::new(path, format!("it has no valid {what}"));
     let cutoff = date(file.get("cutoff")).ok_or_else(|| lacks("cutoff"))?;
     let models = file.get("models").as_array().filter(|models| models.len() <= MAX_SYSTEMS);
-    let models = models.and_then(|all| all.iter().map(|m| m.as_str().map(Name::from)).collect());
+    let named = |model: &Value| Some(Name::from(&*crate::model::text::name(model.as_str()?)));
+    let models = models.and_then(|all| all.iter().map(named).collect());
     let models: Vec<Name> = models.ok_or_else(|| lacks("list of at most 100 models"))?;
     let mut questions = Vec::new();
     for list in ["cal", "time"] {

@@ -11,11 +11,13 @@ pub(crate) mod number;
 mod table;
 pub(crate) mod toml;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, path::Path};
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 pub(crate) use grid::{Grid, Layout};
 pub(crate) use table::{Row, Table};
+
+use crate::store::disk::{self, DiskError};
 
 /// A place in a file and what is wrong there. The caller adds the file's name.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,6 +36,22 @@ impl InputError {
         let last = before.iter().rev().take_while(|&&byte| byte != b'\n');
         let column = 1 + last.filter(|&&byte| byte & 0xc0 != 0x80).count();
         Self(format!("line {line}, column {column}: {cause}"))
+    }
+}
+
+/// Reads a file that a person may have typed.
+pub(crate) fn read(path: &Path, limit: u64) -> Result<Vec<u8>, DiskError> {
+    disk::read(path, limit).inspect(|bytes| warn_unless_unicode(&path.display(), bytes))
+}
+
+/// Windows-1252 is only a guess, and any bytes can be read as that.
+pub(crate) fn warn_unless_unicode(name: &dyn std::fmt::Display, bytes: &[u8]) {
+    // UTF-16 has zero bytes, and Windows-1252 text has none.
+    if str::from_utf8(bytes).is_err() && !bytes.contains(&0) && text(bytes).is_ok() {
+        crate::progress::warn(&format!(
+            "{name} is not Unicode, so it was read as Windows-1252. If its letters come out \
+             wrong, save it as UTF-8"
+        ));
     }
 }
 

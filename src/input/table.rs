@@ -189,6 +189,11 @@ impl<'a> Row<'a> {
         self.table.grid.cell(self.index, column).0
     }
 
+    /// The cell as a name, which is the same however its spaces and accents were typed.
+    pub(crate) fn name(&self, column: usize) -> std::borrow::Cow<'a, str> {
+        crate::model::text::name(self.text(column))
+    }
+
     /// The nearest binary64, or `None` for a cell that says it has no value.
     pub(crate) fn number(&self, column: usize) -> Result<Option<f64>, InputError> {
         self.literal(column, "")?.map(|literal| self.finite(column, &literal)).transpose()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Deserializer, de};
 use super::InputError;
 use crate::{
     model::{Time, text::excerpt},
-    store::disk::{self, DiskError},
+    store::disk::DiskError,
 };
 
 const MAX_BYTES: u64 = 4 << 20;
@@ -21,7 +21,7 @@ pub(crate) enum TomlError {
 }
 
 pub(crate) fn read<T: de::DeserializeOwned>(path: &Path) -> Result<T, TomlError> {
-    parse(&disk::read(path, MAX_BYTES)?)
+    parse(&super::read(path, MAX_BYTES)?)
         .map_err(|cause| TomlError::Invalid { path: path.to_owned(), cause })
 }
 

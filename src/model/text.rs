@@ -1,5 +1,18 @@
 //! Keeping other people's text inert, and our own grammatical.
 
+use std::borrow::Cow;
+
+use icu_normalizer::ComposingNormalizerBorrowed;
+
+/// One spelling for names that look alike: composed (NFC), and with plain spaces.
+pub(crate) fn name(text: &str) -> Cow<'_, str> {
+    if text.is_ascii() {
+        return text.into();
+    }
+    let composed = ComposingNormalizerBorrowed::new_nfc().normalize(text);
+    composed.replace(['\u{a0}', '\u{2007}', '\u{202f}'], " ").trim().to_owned().into()
+}
+
 /// `text` with everything that could steer a terminal or reorder a line written as an escape.
 pub(crate) fn printable(text: &str) -> String {
     if text.bytes().all(|byte| matches!(byte, b' '..=b'~')) {
