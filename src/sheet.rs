@@ -64,21 +64,21 @@ impl Sheet {
         let text = |text: &str| {
             // A spreadsheet would run these as formulas. Numbers are not text, and keep their sign.
             let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
-            let text = format!("{guard}{}", printable(text));
-            if text.contains([',', '"', ';']) {
-                format!("\"{}\"", text.replace('"', "\"\""))
-            } else {
-                text
-            }
+            format!("{guard}{}", printable(text))
         };
         let cell = |cell: &Cell| match cell {
             Cell::Empty => String::new(),
             Cell::Text(value) | Cell::Structured(value, _) => text(value),
             Cell::Number(number, _) => Cell::Number(*number, None).to_string(),
         };
-        let header = self.header.iter().map(|name| text(name)).collect::<Vec<_>>().join(",");
-        let rows = self.rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>().join(","));
-        std::iter::once(header).chain(rows).map(|line| line + "\n").collect()
+        // A field with the comment mark is quoted. Some spreadsheets split at a bare semicolon.
+        let mut writer =
+            csv::WriterBuilder::new().flexible(true).comment(Some(b';')).from_writer(Vec::new());
+        let header = self.header.iter().map(|name| text(name)).collect();
+        let rows = self.rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>());
+        // Writing to memory cannot fail.
+        std::iter::once(header).chain(rows).for_each(|row| _ = writer.write_record(row));
+        String::from_utf8(writer.into_inner().unwrap_or_default()).unwrap_or_default()
     }
 
     fn aligned(&self) -> String {
@@ -161,9 +161,10 @@ mod tests {
         let mut sheet = Sheet::new(["a", "b"]);
         sheet.rows.push(vec![Cell::text("=1+1,\"x\""), Cell::number(-1.25, 1)]);
         sheet.rows.push(vec![Cell::text("\u{1b}[2J\n"), Cell::text(" @sum")]);
+        sheet.rows.push(vec![Cell::text("x;=1"), Cell::Empty]);
         assert_eq!(
             sheet.render(Format::Csv),
-            "a,b\n\"'=1+1,\"\"x\"\"\",-1.25\n\\u001b[2J\\u000a,' @sum\n"
+            "a,b\n\"'=1+1,\"\"x\"\"\",-1.25\n\\u001b[2J\\u000a,' @sum\n\"x;=1\",\n"
         );
     }
 }

@@ -99,7 +99,8 @@ impl Case<'_> {
             let advice = "name a source of headers (--policy, --headers, --node or --online)";
             return self.by_supplied(height, advice);
         };
-        let mut run = match own.run(height) {
+        let likely = self.supplied.iter().find(|run| run.height == height && run.is_full());
+        let mut run = match likely.map_or_else(|| own.run(height), |run| own.run_like(run)) {
             Ok(run) => run,
             Err(error) => return self.by_supplied(height, &error.to_string()),
         };

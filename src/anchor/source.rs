@@ -14,6 +14,17 @@ pub(crate) trait HeaderSource: Sync {
     /// The block at `height` and up to ten after it, or no headers if the source lacks that block.
     fn run(&self, height: u32) -> Result<Run, HeaderError>;
 
+    /// The same as [`Self::run`] at the height of `likely`. A source that pays for each request can
+    /// confirm those headers in place of fetching its own.
+    fn run_like(&self, likely: &Run) -> Result<Run, HeaderError> {
+        self.run(likely.height)
+    }
+
+    /// What has gone wrong so far, with a line for each source that failed.
+    fn failures(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// A phrase for reports, free of secrets.
     fn describe(&self) -> String;
 }

@@ -240,9 +240,15 @@ impl Report {
         self.findings.add_all(notes);
     }
 
+    pub(crate) fn note_failed_headers(&mut self, context: &Context) {
+        let failures = context.headers.map(|source| source.failures()).unwrap_or_default();
+        self.findings.add_all(failures.into_iter().map(|why| Code::HeaderSourceFailed.note(why)));
+    }
+
     pub(super) fn finish(&mut self, context: &Context) {
         self.findings.add_all(complete::empty(&self.findings));
         self.note_unused(if self.seasons.is_empty() { Extent::Other } else { Extent::Seasons });
+        self.note_failed_headers(context);
         let standing = "that each source sent the bytes which its observers logged, and that no \
              answer was out before its declared release";
         self.trusted.insert(0, standing.into());

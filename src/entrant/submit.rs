@@ -3,12 +3,12 @@
 use super::sealed_file::{MAX_SEALED_FILE, Reply, SealedFile};
 use crate::{
     input::json::{self},
-    net::{Http, Request},
-    record::canonical,
+    net::{Http, HttpError, Request, Retrying},
+    record::{Receipt, canonical},
 };
 use std::time::Duration;
 
-const ATTEMPTS: u32 = 6;
+const RETRIES: u32 = 4;
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum SubmitError {
@@ -35,41 +35,22 @@ pub(crate) fn submit(
     );
     request.headers.push(("content-type".into(), "application/json".into()));
     request.timeout = Duration::from_secs(120);
-    let (mut cause, mut wait) = (String::new(), Duration::ZERO);
-    for attempt in 0..ATTEMPTS {
-        http.pause(wait);
-        wait = Duration::from_millis(250 << attempt);
-        match http.send(&request) {
-            Err(crate::net::HttpError::BadRequest(_)) => {
-                return Err(SubmitError::NotAUrl(url.into()));
-            }
-            Err(error) => cause = error.to_string(),
-            Ok(reply) if reply.status == 429 || reply.status >= 500 => {
-                let asked = reply.header("retry-after").and_then(|seconds| seconds.parse().ok());
-                (cause, wait) = (
-                    format!("HTTP status {}", reply.status),
-                    wait.max(Duration::from_secs(asked.unwrap_or(0).min(30))),
-                );
-            }
-            Ok(reply) => {
-                let reply: Reply = json::typed(&reply.body).map_err(|_| {
-                    SubmitError::Failed(
-                        url.into(),
-                        format!("HTTP status {} with no receipts", reply.status),
-                    )
-                })?;
-                let sent = |receipt: &crate::record::Receipt| {
-                    receipt.submission().is_some_and(|held| sealed_file.submissions.contains(&held))
-                };
-                let whole = !reply.refused.is_empty()
-                    || reply.receipts.len() == sealed_file.submissions.len();
-                return if whole && reply.receipts.iter().all(sent) {
-                    Ok(reply)
-                } else {
-                    Err(SubmitError::BadReceipts(url.into()))
-                };
-            }
-        }
+    let failed = |cause: String| SubmitError::Failed(url.into(), cause);
+    let response =
+        Retrying { http, retries: RETRIES }.send(&request).map_err(|error| match error {
+            HttpError::BadRequest(_) => SubmitError::NotAUrl(url.into()),
+            error => failed(error.to_string()),
+        })?;
+    let reply: Reply = json::typed(&response.body)
+        .map_err(|_| failed(format!("HTTP status {} with no receipts", response.status)))?;
+    let was_sent = |receipt: &Receipt| {
+        receipt.submission().is_some_and(|held| sealed_file.submissions.contains(&held))
+    };
+    let is_whole =
+        !reply.refused.is_empty() || reply.receipts.len() == sealed_file.submissions.len();
+    if is_whole && reply.receipts.iter().all(was_sent) {
+        Ok(reply)
+    } else {
+        Err(SubmitError::BadReceipts(url.into()))
     }
-    Err(SubmitError::Failed(url.into(), cause))
 }

@@ -413,6 +413,9 @@ codes! {
     PolicyUnused "policy-unused" None,
         "something that you supplied was not used",
         "Check it for a typo. A witness that cosigned nothing still raises the quorum that is needed.";
+    HeaderSourceFailed "header-source-failed" None,
+        "one of your sources of block headers failed",
+        "Run the audit again later, or name another source. The ledger is not at fault.";
     PriceAge "price-age" None,
         "a market price was taken before the lock",
         "A stale price flatters whoever reads the news.";

@@ -1,4 +1,4 @@
-//! One poll of a source: its retries and redirects, and what may be kept of the reply.
+//! One poll of a source: its redirects, and what may be kept of the reply.
 
 use std::{collections::BTreeMap, net::IpAddr, time::Duration};
 
@@ -10,15 +10,13 @@ use super::{
 };
 use crate::{
     model::{Time, text::excerpt},
-    net::{Http, HttpError, Request, Response},
+    net::{Http, Request, Response, Retrying},
     record::{MAX_URL, Validators},
 };
 
 /// Others can identify the observer or hold a session.
 const KEPT_HEADERS: [&str; 5] = ["age", "content-type", "date", "etag", "last-modified"];
 const MAX_HEADER: usize = 256;
-/// A source that asks for a longer wait is left to the next run.
-const MAX_WAIT: u64 = 60;
 
 /// Holds no secret, so all of it may be logged.
 #[derive(Clone, Debug, PartialEq)]
@@ -51,8 +49,9 @@ pub(crate) fn poll(
     let conditions = conditions.into_iter().flatten();
     let conditions = conditions.filter_map(|(name, value)| Some((name.to_owned(), value.clone()?)));
     let secrets = Secrets::of(source, env);
+    let http = Retrying { http, retries: source.limits.retries };
     let exchange = Exchange { http, source, env, secrets, conditions: conditions.collect() };
-    let reply = exchange.with_retries(&url, now);
+    let reply = exchange.follow(&url);
     let status = reply.as_ref().ok().map(|reply| reply.status);
     let (headers, outcome) =
         reply.and_then(|reply| exchange.judge(reply)).unwrap_or_else(|cause| {
@@ -64,49 +63,18 @@ pub(crate) fn poll(
 }
 
 struct Exchange<'a> {
-    http: &'a dyn Http,
+    http: Retrying<'a>,
     source: &'a Source,
     env: Env<'a>,
     secrets: Secrets,
     conditions: Vec<(String, String)>,
 }
 
-enum Failure {
-    Passing(String),
-    Lasting(String),
-}
-
-impl From<String> for Failure {
-    fn from(cause: String) -> Self {
-        Self::Lasting(cause)
-    }
-}
-
 impl Exchange<'_> {
-    fn with_retries(&self, url: &str, now: Time) -> Result<Response, String> {
-        let url = template::with_secrets(url, self.env, true)?;
-        let url = Url::parse(&url).map_err(|cause| format!("the url is not valid: {cause}"))?;
-        let mut tries = 0;
-        loop {
-            let (result, backoff) = (self.follow(&url), 1 << tries.min(5));
-            let wait = match &result {
-                Ok(reply) if matches!(reply.status, 408 | 429 | 500 | 502..=504) => {
-                    Some(retry_after(reply, now).map_or(backoff, |asked| asked.max(1)))
-                }
-                Err(Failure::Passing(_)) => Some(backoff),
-                _ => None,
-            };
-            match wait.filter(|&wait| wait <= MAX_WAIT && tries < self.source.limits.retries) {
-                Some(wait) => self.http.pause(Duration::from_secs(wait)),
-                None => {
-                    return result.map_err(|(Failure::Passing(why) | Failure::Lasting(why))| why);
-                }
-            }
-            tries += 1;
-        }
-    }
-
-    fn follow(&self, first: &Url) -> Result<Response, Failure> {
+    fn follow(&self, url: &str) -> Result<Response, String> {
+        let first = template::with_secrets(url, self.env, true)?;
+        let first =
+            &Url::parse(&first).map_err(|cause| format!("the url is not valid: {cause}"))?;
         let limits = self.source.limits;
         let (mut url, mut at_home) = (first.clone(), true);
         for _ in 0..=limits.redirects {
@@ -119,10 +87,7 @@ impl Exchange<'_> {
                     request.headers.push((name.clone(), value));
                 }
             }
-            let reply = self.http.send(&request).map_err(|error| match error {
-                HttpError::TooLarge(_) | HttpError::BadRequest(_) => error.to_string().into(),
-                _ => Failure::Passing(error.to_string()),
-            })?;
+            let reply = self.http.send(&request).map_err(|error| error.to_string())?;
             let moved = matches!(reply.status, 301..=303 | 307 | 308);
             let Some(location) = reply.header("location").filter(|_| moved) else {
                 return Ok(reply);
@@ -133,7 +98,7 @@ impl Exchange<'_> {
             // Another origin must not be able to steer a request that carries the secrets.
             at_home &= url.origin() == first.origin();
         }
-        Err(format!("more redirects than the limit of {}", limits.redirects).into())
+        Err(format!("more redirects than the limit of {}", limits.redirects))
     }
 
     fn redirect(&self, first: &Url, from: &Url, location: &str) -> Result<Url, &'static str> {
@@ -175,14 +140,6 @@ impl Exchange<'_> {
         };
         Ok((headers, outcome))
     }
-}
-
-fn retry_after(reply: &Response, now: Time) -> Option<u64> {
-    let date = |text: &str| chrono::DateTime::parse_from_rfc2822(text).ok().map(|t| t.timestamp());
-    let asked = reply.header("retry-after")?.trim();
-    // The server's own clock, where it gives one, is the one that its date refers to.
-    let now = reply.header("date").and_then(date).unwrap_or(now.unix());
-    asked.parse().ok().or_else(|| Some((date(asked)? - now).try_into().unwrap_or(0)))
 }
 
 /// A public source must not make us publish what only this machine can reach. A name that

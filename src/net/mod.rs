@@ -2,6 +2,7 @@
 //! the real protocol code against simulated services.
 
 pub(crate) mod listen;
+mod retry;
 
 use std::{
     collections::BTreeMap,
@@ -12,8 +13,11 @@ use std::{
 };
 
 use reqwest::Url;
+pub(crate) use retry::Retrying;
 
-/// Sends one request. It follows no redirect and never retries: both are the caller's policy.
+use crate::model::Time;
+
+/// Sends one request. It follows no redirect, and only [`Retrying`] tries again.
 pub(crate) trait Http: Sync {
     fn send(&self, request: &Request) -> Result<Response, HttpError>;
 
@@ -61,6 +65,12 @@ impl Response {
 
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// A header that holds an HTTP date.
+    pub(crate) fn time(&self, name: &str) -> Option<Time> {
+        let time = chrono::DateTime::parse_from_rfc2822(self.header(name)?.trim()).ok()?;
+        Some(Time::from_unix(time.timestamp()))
     }
 }
 

@@ -46,6 +46,7 @@ pub(crate) fn run(file: &ProofFile, context: &Context) -> Result<Report, AuditEr
             (report.shows, report.does_not_show, report.existed_by) = Default::default();
         }
     }
+    report.note_failed_headers(context);
     Ok(report)
 }
 

@@ -4,7 +4,6 @@ use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
-    time::Duration,
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -18,15 +17,15 @@ use crate::{
         header::{Header, HeaderError, Network, RUN, Run},
     },
     model::{Hash, text::excerpt},
-    net::{Http, Request},
+    net::{Http, Request, Retrying},
     store::disk,
 };
 
 const MAX_REPLY: u64 = 64 * 1_024;
 /// After this many failures in a row a source is left alone, so that an audit of many stamps does
 /// not wait out a timeout for each.
-const MAX_FAILURES: u32 = 3;
-const RETRIES: u32 = 5;
+const MAX_FAILURES: u32 = 2;
+const RETRIES: u32 = 3;
 
 /// Errors are text for people, and free of secrets.
 pub(super) trait Server: Sync {
@@ -54,8 +53,9 @@ pub(super) struct Remote<S> {
 struct Memory {
     /// Short runs too, since a source lives for one audit or one step of a writer.
     runs: BTreeMap<u32, Run>,
+    /// In a row.
     failures: u32,
-    last_failure: String,
+    last_failure: Option<String>,
 }
 
 impl<S: Server> Remote<S> {
@@ -69,17 +69,47 @@ impl<S: Server> Remote<S> {
         (run.height == height && run.is_full() && run.check(self.network).is_ok()).then_some(run)
     }
 
-    /// Each header names its parent, which spares a request for each hash. Public servers count them.
-    fn fetch(&self, height: u32) -> Result<Run, String> {
-        let mut run = Run { height, headers: Vec::new() };
-        let Some((length, mut hash)) = self.newest(height)? else { return Ok(run) };
-        for _ in 0..length {
-            let header = self.server.header_hex(hash)?.trim().parse::<Header>().ok();
-            let header = header.filter(|header| header.block_hash() == hash.to_string());
-            let header = header.ok_or_else(|| format!("sent a wrong header for {hash}"))?;
-            hash = header.parent_hash();
-            run.headers.insert(0, header);
+    fn remembered(&self, height: u32, likely: Option<&Run>) -> Result<Run, HeaderError> {
+        let mut memory = self.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(run) = memory.runs.get(&height).cloned().or_else(|| self.cached(height)) {
+            return Ok(run);
         }
+        if memory.failures < MAX_FAILURES {
+            match self.fetch(height, likely) {
+                Ok(run) => {
+                    memory.failures = 0;
+                    memory.runs.insert(height, run.clone());
+                    return Ok(run);
+                }
+                Err(cause) => {
+                    memory.failures += 1;
+                    memory.last_failure = Some(cause);
+                }
+            }
+        }
+        Err(self.error(memory.last_failure.clone().unwrap_or_default()))
+    }
+
+    fn error(&self, cause: String) -> HeaderError {
+        HeaderError::Source { from: self.server.describe(), cause }
+    }
+
+    /// Each header names its parent, so the hash of the last stands for the whole run. If that is
+    /// the hash that `likely` ends in, no header need be fetched. Public servers count requests.
+    fn fetch(&self, height: u32, likely: Option<&Run>) -> Result<Run, String> {
+        let Some((length, newest)) = self.newest(height)? else {
+            return Ok(Run { height, headers: Vec::new() });
+        };
+        let is_theirs = |run: &&Run| {
+            run.headers.len() == length as usize
+                && run.headers.last().is_some_and(|last| last.block_hash() == newest.to_string())
+                && run.check(self.network).is_ok()
+        };
+        let headers = match likely.filter(is_theirs) {
+            Some(run) => run.headers.clone(),
+            None => self.headers_up_to(newest, length)?,
+        };
+        let mut run = Run { height, headers };
         self.server.confirm(&mut run)?;
         if !run.headers.is_empty() {
             run.check(self.network).map_err(|error| error.to_string())?;
@@ -89,6 +119,18 @@ impl<S: Server> Remote<S> {
             let _ = serde_json::to_vec(&run).map(|bytes| disk::write(&path, &bytes));
         }
         Ok(run)
+    }
+
+    fn headers_up_to(&self, mut hash: Hash, length: u32) -> Result<Vec<Header>, String> {
+        let mut headers = Vec::new();
+        for _ in 0..length {
+            let header = self.server.header_hex(hash)?.trim().parse::<Header>().ok();
+            let header = header.filter(|header| header.block_hash() == hash.to_string());
+            let header = header.ok_or_else(|| format!("sent a wrong header for {hash}"))?;
+            hash = header.parent_hash();
+            headers.insert(0, header);
+        }
+        Ok(headers)
     }
 
     /// How many blocks of the run from `height` exist, and the hash of the last.
@@ -115,21 +157,16 @@ impl<S: Server> Remote<S> {
 
 impl<S: Server> HeaderSource for Remote<S> {
     fn run(&self, height: u32) -> Result<Run, HeaderError> {
-        let mut memory = self.memory.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(run) = memory.runs.get(&height).cloned().or_else(|| self.cached(height)) {
-            return Ok(run);
-        }
-        if memory.failures < MAX_FAILURES {
-            match self.fetch(height) {
-                Ok(run) => {
-                    memory.failures = 0;
-                    memory.runs.insert(height, run.clone());
-                    return Ok(run);
-                }
-                Err(cause) => (memory.failures, memory.last_failure) = (memory.failures + 1, cause),
-            }
-        }
-        Err(HeaderError::Source { from: self.describe(), cause: memory.last_failure.clone() })
+        self.remembered(height, None)
+    }
+
+    fn run_like(&self, likely: &Run) -> Result<Run, HeaderError> {
+        self.remembered(likely.height, Some(likely))
+    }
+
+    fn failures(&self) -> Vec<String> {
+        let memory = self.memory.lock().unwrap_or_else(PoisonError::into_inner);
+        memory.last_failure.iter().map(|cause| self.error(cause.clone()).to_string()).collect()
     }
 
     fn describe(&self) -> String {
@@ -140,7 +177,9 @@ impl<S: Server> HeaderSource for Remote<S> {
 pub(super) struct Core<'a> {
     http: &'a dyn Http,
     url: Url,
-    login: Option<Vec<u8>>,
+    password: Option<Vec<u8>>,
+    /// Read for each call, since bitcoind deletes it when it stops and makes another when it starts.
+    cookie: Option<PathBuf>,
     network: Network,
 }
 
@@ -152,15 +191,19 @@ impl<'a> Core<'a> {
         network: Network,
     ) -> Result<Self, HeaderError> {
         let mut url = address(url, "the node")?;
-        let login = match (cookie, url.password()) {
-            (Some(path), _) => Some(disk::read(path, 4_096)?.trim_ascii().to_vec()),
-            (None, Some(password)) => {
-                Some(percent_decode_str(&format!("{}:{password}", url.username())).collect())
-            }
-            (None, None) => None,
-        };
+        let with_user = |password| format!("{}:{password}", url.username());
+        let password = url.password().map(|text| percent_decode_str(&with_user(text)).collect());
         let _ = (url.set_username(""), url.set_password(None));
-        Ok(Self { http, url, login, network })
+        Ok(Self { http, url, password, cookie: cookie.map(Path::to_owned), network })
+    }
+
+    fn login(&self) -> Result<Option<Vec<u8>>, String> {
+        let Some(path) = &self.cookie else { return Ok(self.password.clone()) };
+        match disk::read(path, 4_096) {
+            Ok(cookie) => Ok(Some(cookie.trim_ascii().to_vec())),
+            // The path is left out, since a report may be published.
+            Err(error) => Err(format!("its cookie file cannot be read: {}", error.cause)),
+        }
     }
 
     /// The result of a call, or the code of the node's refusal.
@@ -169,7 +212,7 @@ impl<'a> Core<'a> {
         let mut request = Request::post(self.url.as_str(), body.into_bytes(), MAX_REPLY);
         request.headers.push(("content-type".into(), "application/json".into()));
         let basic = |login| ("authorization".into(), format!("Basic {}", STANDARD.encode(login)));
-        request.headers.extend(self.login.as_ref().map(basic));
+        request.headers.extend(self.login()?.map(basic));
         let reply = self.http.send(&request).map_err(|error| error.to_string())?;
         // A refusal has status 200 or an error status, depending on the version.
         let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
@@ -247,20 +290,13 @@ impl<'a> Esplora<'a> {
 
     fn get(&self, server: &Url, path: &str) -> Result<Option<String>, String> {
         let url = format!("{}/{path}", server.as_str().trim_end_matches('/'));
-        let (request, mut retries) = (Request::get(url, MAX_REPLY), 0);
-        loop {
-            let reply = self.http.send(&request);
-            let reply = reply.map_err(|error| format!("{}: {error}", shown(server)))?;
-            match reply.status {
-                200 => return Ok(Some(String::from_utf8_lossy(&reply.body).into_owned())),
-                404 => return Ok(None),
-                429 | 503 if retries < RETRIES => {
-                    let asked = reply.header("retry-after").and_then(|text| text.parse().ok());
-                    self.http.pause(Duration::from_secs(asked.unwrap_or(1 << retries).min(30)));
-                    retries += 1;
-                }
-                status => return Err(format!("{} answered with status {status}", shown(server))),
-            }
+        let http = Retrying { http: self.http, retries: RETRIES };
+        let reply = http.send(&Request::get(url, MAX_REPLY));
+        let reply = reply.map_err(|error| format!("{}: {error}", shown(server)))?;
+        match reply.status {
+            200 => Ok(Some(String::from_utf8_lossy(&reply.body).into_owned())),
+            404 => Ok(None),
+            status => Err(format!("{} answered with status {status}", shown(server))),
         }
     }
 }

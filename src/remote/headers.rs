@@ -21,6 +21,24 @@ impl<'a> HeaderSources<'a> {
         settings: &ChainSettings,
         http: &'a dyn Http,
     ) -> Result<Option<Box<dyn HeaderSource + 'a>>, HeaderError> {
+        Self::in_groups(settings, http, usize::MAX)
+    }
+
+    /// The same, but any one Esplora server is enough. That suits a writer, whose headers are
+    /// checked again by every auditor.
+    pub(crate) fn open_any(
+        settings: &ChainSettings,
+        http: &'a dyn Http,
+    ) -> Result<Option<Box<dyn HeaderSource + 'a>>, HeaderError> {
+        Self::in_groups(settings, http, 1)
+    }
+
+    /// `agreeing` is how many Esplora servers make one source.
+    fn in_groups(
+        settings: &ChainSettings,
+        http: &'a dyn Http,
+        agreeing: usize,
+    ) -> Result<Option<Box<dyn HeaderSource + 'a>>, HeaderError> {
         let (network, mut sources) = (settings.network, Vec::<Box<dyn HeaderSource>>::new());
         if let Some(path) = &settings.headers {
             let bytes = disk::read(path, HeaderFile::MAX_BYTES)?;
@@ -36,26 +54,42 @@ impl<'a> HeaderSources<'a> {
         if servers.is_empty() && settings.online && network == Network::Mainnet {
             servers.extend(PUBLIC_ESPLORA.map(String::from));
         }
-        if !servers.is_empty() {
-            let esplora = Esplora::new(http, &servers)?;
+        for group in servers.chunks(agreeing) {
+            let esplora = Esplora::new(http, group)?;
             let cache = cache_folder(settings).map(|folder| folder.join(esplora.id().to_string()));
             sources.push(Box::new(Remote::new(esplora, network, cache)));
         }
         Ok(if sources.len() > 1 { Some(Box::new(Self(sources))) } else { sources.pop() })
     }
-}
 
-impl HeaderSource for HeaderSources<'_> {
-    fn run(&self, height: u32) -> Result<Run, HeaderError> {
+    fn first(
+        &self,
+        height: u32,
+        ask: impl Fn(&dyn HeaderSource) -> Result<Run, HeaderError>,
+    ) -> Result<Run, HeaderError> {
         let mut outcome = Ok(Run { height, headers: Vec::new() });
         for source in &self.0 {
-            match source.run(height) {
+            match ask(&**source) {
                 Ok(run) if run.headers.is_empty() => {}
                 Ok(run) => return Ok(run),
                 Err(error) => outcome = Err(error),
             }
         }
         outcome
+    }
+}
+
+impl HeaderSource for HeaderSources<'_> {
+    fn run(&self, height: u32) -> Result<Run, HeaderError> {
+        self.first(height, |source| source.run(height))
+    }
+
+    fn run_like(&self, likely: &Run) -> Result<Run, HeaderError> {
+        self.first(likely.height, |source| source.run_like(likely))
+    }
+
+    fn failures(&self) -> Vec<String> {
+        self.0.iter().flat_map(|source| source.failures()).collect()
     }
 
     fn describe(&self) -> String {

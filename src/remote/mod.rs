@@ -12,6 +12,7 @@ pub(crate) use self::{
     calendar::{Calendars, StampError},
     headers::HeaderSources,
     relay::DEFAULT_RELAYS,
+    site::Site,
     target::TargetError,
 };
 use crate::{

@@ -28,7 +28,7 @@ pub(crate) enum TargetError {
 impl Target {
     pub(crate) fn open(place: &str) -> Result<Self, TargetError> {
         if place.starts_with("http://") || place.starts_with("https://") {
-            let site = Site { base: place.into(), http: Arc::new(Network::default()) };
+            let site = Site::new(place, Arc::new(Network::default()));
             site.read(CHECKPOINT, crate::log::note::MAX_NOTE)?
                 .ok_or(TargetError::Unknown(place.into()))?;
             return Ok(Self::Ledger(Arc::new(site)));

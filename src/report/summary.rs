@@ -256,6 +256,8 @@ fn remarks(report: &Report) -> Vec<String> {
     let notes = |code: Code| report.notes().filter(move |note| note.code == code);
     let mut sentences: Vec<String> =
         notes(Code::PollGap).map(|note| describe(note, report)).collect();
+    let failed = |note: &Finding| format!("A source of block headers failed: {}.", note.message);
+    sentences.extend(notes(Code::HeaderSourceFailed).map(failed));
     sentences.extend((report.resumed > 0).then(|| {
         let records = count(report.resumed, "record");
         format!(

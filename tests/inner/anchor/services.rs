@@ -167,7 +167,8 @@ fn a_busy_esplora_is_waited_for_a_lying_one_refused_and_a_dead_one_left_alone() 
     let nowhere = Spy::default();
     let dead = HeaderSources::open(&settings, &nowhere).unwrap().unwrap();
     assert!((0..9).all(|height| dead.run(height).is_err()));
-    assert_eq!(nowhere.urls.lock().unwrap().len(), 3);
+    assert_eq!(nowhere.urls.lock().unwrap().len(), 2 * 4, "two failures, of four tries each");
+    assert!(dead.failures()[0].contains("switched off"));
 }
 
 #[test]
@@ -193,6 +194,30 @@ fn a_run_costs_few_requests_whatever_its_length_and_a_silent_calendar_one() {
         assert!(impatient.send(&Request::get(url, 1)).is_err());
     }
     assert_eq!(*nowhere.urls.lock().unwrap(), ["http://a.test/1", "http://b.test/1"]);
+}
+
+#[test]
+fn supplied_headers_cost_one_request_if_they_are_the_servers_and_count_for_nothing_if_not() {
+    let ((services, proof), (rival, _)) = (anchored(), anchored());
+    let at =
+        |services: &Services| ChainSettings { esplora: vec![services.url.clone()], ..regtest() };
+    let [ours, theirs] =
+        [&services, &rival].map(|each| first_run(&at(each), &net::Network::default()).unwrap());
+    let mut spliced = ours.clone();
+    spliced.headers[5] = theirs.headers[5].clone();
+    for (supplied, requests) in [(&ours, 1), (&theirs, 12), (&spliced, 12)] {
+        let http = Spy { to: Some(services.url.clone()), ..Spy::default() };
+        let own = HeaderSources::open(&at(&services), &http).unwrap().unwrap();
+        let supplied = std::slice::from_ref(supplied);
+        assert_eq!(
+            judge(&proof, supplied, Some(&*own), &regtest(), Time::MAX).grade,
+            Grade::Proven
+        );
+        assert_eq!(
+            (own.run(1).unwrap(), http.urls.lock().unwrap().len()),
+            (ours.clone(), requests)
+        );
+    }
 }
 
 #[test]

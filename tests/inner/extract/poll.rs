@@ -102,7 +102,10 @@ fn retries_are_bounded_and_honour_retry_after() {
         "/later" => reply(stream, 429, &[("retry-after", "3600")], b""),
         _ => match count.fetch_add(1, Ordering::SeqCst) {
             0 => reply(stream, 429, &[("retry-after", "7")], b""),
-            1 => reply(stream, 503, &[("retry-after", "Sun, 01 Mar 2026 08:00:20 GMT")], b""),
+            1 => {
+                let [now, then] = ["00", "20"].map(|s| format!("Sun, 01 Mar 2026 08:00:{s} GMT"));
+                reply(stream, 503, &[("date", &now), ("retry-after", &then)], b"")
+            }
             _ => reply(stream, 200, &[], BODY),
         },
     });
