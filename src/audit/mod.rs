@@ -13,6 +13,7 @@ use std::{
 };
 
 pub(crate) use arenas::{Missing, Temporal};
+pub(crate) use ledger::LastReplay;
 pub(crate) use report::{Item, Questions, Release, SeasonInfo, SourceReport};
 pub use report::{Kind, Report};
 
@@ -51,6 +52,8 @@ pub(crate) struct Options {
     pub(crate) withheld: BTreeMap<Hash, PathBuf>,
     /// Where the auditor's own state is read from and saved to.
     pub(crate) state: Option<PathBuf>,
+    /// The same in memory, for a caller that audits one ledger with the same options again and again.
+    pub(crate) last_replay: Option<Arc<LastReplay>>,
     /// SocietyBench's rules, where they are to differ from those of its leaderboard.
     pub(crate) temporal: Option<Temporal>,
     pub(crate) missing: Option<Missing>,

@@ -12,7 +12,7 @@ use super::{
     board::FormatArgs,
     print,
     trust::AuditArgs,
-    writer::{StampArgs, WriterArgs, anchor},
+    writer::{StampArgs, WriterArgs},
 };
 use crate::{
     audit::Keep,
@@ -22,7 +22,7 @@ use crate::{
     model::{Id, Time},
     report::tables,
     sheet::{Cell, Sheet},
-    writer::{Opened, Progress},
+    writer::{Opened, Progress, upgrade},
 };
 
 /// Poll each source once, log what it says, and timestamp that
@@ -138,7 +138,7 @@ impl Capture {
             sources.len() == 1 || (self.from_file.is_none() && self.backfill.is_none()),
             "say with --source whose bytes these are"
         );
-        self.writer.write(Some(&self.stamping), |ledger, services| {
+        self.writer.write(Some(&self.stamping).filter(|_| !self.no_stamp), |ledger, services| {
             let mut progress = capture::define_sources(ledger, &sources)?;
             progress.absorb(
                 match (&self.from_file, self.backfill.as_ref().zip(self.path.as_ref())) {
@@ -154,7 +154,7 @@ impl Capture {
                 },
             );
             if !self.no_stamp {
-                anchor(ledger, services, &mut progress)?;
+                progress.absorb(upgrade::on_the_way(ledger, services)?);
             }
             Ok::<Progress, _>(progress)
         })

@@ -6,14 +6,13 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{
     bitcoin::CalendarArgs,
     board::FormatArgs,
     print,
-    season::{receipts_path, sealed_file},
     writer::{ConfigArg, clock, tell},
 };
 use crate::{
@@ -22,8 +21,9 @@ use crate::{
         kept::Kept,
         questions,
         seal::Sealer,
-        sealed_file::{MAX_SEALED_FILE, SealedFile},
+        sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
         submit::submit,
+        vote,
     },
     input::json::{self, Value},
     log::SecretKey,
@@ -177,7 +177,7 @@ impl Keygen {
 
 impl Questions {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let open = questions::open(&mut Opened::at(&self.target)?.cache, clock()?.now())?;
+        let open = questions::open(&mut for_entrant(&self.target)?.cache, clock()?.now())?;
         let mut sheet = Sheet::new(["id", "kind", "lock", "release", "text"]);
         let rows = open["questions"].as_array().into_iter().flatten();
         sheet.rows = rows
@@ -209,7 +209,8 @@ impl Seal {
         };
         let mut config = self.config.read(None)?;
         self.calendars.apply(&mut config.calendars);
-        let (key, mut ledger) = (SecretKey::read(&self.key)?, Opened::at(&self.target)?);
+        let key = SecretKey::read(&self.key)?;
+        let mut ledger = for_entrant(&self.target)?;
         let folder =
             self.kept.clone().unwrap_or_else(|| format!("{}.kept", self.key.display()).into());
         let mut kept = Sealer {
@@ -220,14 +221,9 @@ impl Seal {
         }
         .seal(&mut ledger, &answers)?;
         let submissions = kept.iter().map(|kept| kept.submission.clone()).collect();
-        let file = json::pretty(&SealedFile {
-            submissions,
-            ..SealedFile::new(ledger.cache.state.head.ledger)
-        });
-        ensure!(
-            file.len() as u64 <= MAX_SEALED_FILE && SealedFile::parse(&file).is_ok(),
-            "that is too much for one sealed file; split the answers"
-        );
+        let file = SealedFile { submissions, ..SealedFile::new(ledger.cache.state.head.ledger) };
+        let file =
+            file.to_bytes().context("that is too much for one sealed file; split the answers")?;
         print::file(&self.output, &file)?;
         if !self.no_stamp {
             match Kept::stamp(
@@ -268,9 +264,9 @@ impl Seal {
 
 impl Submit {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let reply = submit(&Network::default(), &self.url, &sealed_file(&self.file)?)?;
+        let reply = submit(&Network::default(), &self.url, &SealedFile::read(&self.file)?)?;
         let (path, progress) = (
-            self.output.unwrap_or_else(|| receipts_path(&self.file)),
+            self.output.unwrap_or_else(|| Reply::path_beside(&self.file)),
             reply.progress(&self.file.display().to_string()),
         );
         if self.json {
@@ -300,29 +296,18 @@ impl Vote {
             .iter()
             .map(|path| disk::read(path, MAX_SEALED_FILE / 2))
             .collect::<Result<_, _>>()?;
-        ledger.cache.question(&self.question)?;
-        let seat = ledger.cache.state.frozen(&self.question).and_then(|(state, rules)| {
-            Some((
-                state,
-                rules
-                    .panel
-                    .as_ref()?
-                    .resolvers
-                    .iter()
-                    .find(|(_, known)| **known == key.public())?
-                    .0,
-            ))
-        });
-        let (state, resolver) =
-            seat.ok_or_else(|| anyhow!("this key is not on the panel of {}", self.question))?;
-        let mut sealed_file = SealedFile::new(ledger.cache.state.head.ledger);
-        sealed_file.add_vote(state, resolver.clone(), self.choice, evidence, &key);
+        let (resolver, sealed_file) =
+            vote::sign(&mut ledger, &self.question, self.choice, evidence, &key)?;
         let path =
             self.output.unwrap_or_else(|| format!("{}.{resolver}.json", self.question).into());
         print::file(&path, &json::pretty(&sealed_file))?;
         print::result(format!("wrote the vote of {resolver} to {}", path.display()))?;
         Ok(ExitCode::SUCCESS)
     }
+}
+
+fn for_entrant(target: &str) -> Result<Opened> {
+    Ok(Opened::for_entrant(crate::audit::Target::ledger(target)?, target)?)
 }
 
 pub(super) fn read_answers(path: &Path) -> Result<BTreeMap<String, Value>> {

@@ -6,14 +6,14 @@ use anyhow::{Result, bail};
 
 use super::{
     print,
-    writer::{StampArgs, WriterArgs, clock, outside},
+    writer::{StampArgs, WriterArgs, clock},
 };
 use crate::{
     audit::Target,
     log::{SecretKey, Verifier},
     maintainer::import,
     model::{Hash, Id},
-    writer::{Ledger, Progress, stamp},
+    writer::{Ledger, Pace, Progress, check_outside, stamp, upgrade},
 };
 
 /// Make a new ledger, and its key if the file is absent
@@ -49,6 +49,9 @@ pub(super) struct Import {
     name: Option<Id>,
     #[command(flatten)]
     config: super::writer::ConfigArg,
+    /// Go on although drand and the calendars do not confirm this machine's clock
+    #[arg(long)]
+    trust_clock: bool,
 }
 
 /// Timestamp the ledger's checkpoint with OpenTimestamps
@@ -92,7 +95,7 @@ pub(super) struct RotateKey {
 impl Init {
     pub(super) fn run(self) -> Result<ExitCode> {
         Ledger::check_new(&self.dir, &self.origin)?;
-        outside(&self.key, &self.dir)?;
+        check_outside(&self.key, &self.dir)?;
         let ledger = Ledger::create(
             &self.dir,
             SecretKey::read_or_create(&self.key)?,
@@ -114,38 +117,35 @@ impl Import {
         let Target::Foreign(tree) = Target::open(&self.target)? else {
             bail!("{} is a ledger; `foreseal mirror` copies one", self.target)
         };
-        // What no audit can read would stay in the ledger for good.
-        let options = crate::audit::Options { now: clock()?.now(), ..Default::default() };
-        crate::remote::audit(
-            &Target::Foreign(tree.clone()),
-            &Default::default(),
-            &options,
-            &crate::net::Network::default(),
-        )?;
+        import::check_readable(&tree, clock()?.now())?;
         let name = self.name.map_or_else(|| tree.layout.name().parse(), Ok)?;
-        WriterArgs { dir: self.into, key: self.key, config: self.config }
-            .write(None, |ledger, _| import::log_changes(ledger, &name, &tree).map(Progress::did))
+        WriterArgs {
+            dir: self.into,
+            key: self.key,
+            config: self.config,
+            trust_clock: self.trust_clock,
+        }
+        .write(None, |ledger, _| import::log_changes(ledger, &name, &tree).map(Progress::did))
     }
 }
 
 impl Stamp {
     pub(super) fn run(self) -> Result<ExitCode> {
-        self.writer
-            .write(Some(&self.stamping), |ledger, services| stamp::request(ledger, services, true))
+        self.writer.write(Some(&self.stamping), stamp::request_anyway)
     }
 }
 
 impl Upgrade {
     pub(super) fn run(self) -> Result<ExitCode> {
         self.writer.write(Some(&self.stamping), |ledger, services| {
-            stamp::upgrade(ledger, services).map(Progress::impatient)
+            upgrade::run(ledger, services, Pace::Now).map(Progress::impatient)
         })
     }
 }
 
 impl RotateKey {
     pub(super) fn run(self) -> Result<ExitCode> {
-        outside(&self.new_key, &self.writer.dir)?;
+        check_outside(&self.new_key, &self.writer.dir)?;
         self.writer.write(None, |ledger, _| {
             let new = SecretKey::read_or_create(&self.new_key)?;
             let verifier = Verifier::log(&ledger.state().head.origin, new.public());

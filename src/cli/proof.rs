@@ -27,7 +27,7 @@ use crate::{
     proof::{Evidence, MAX_PROOF, ProofFile},
     remote, report,
     store::disk,
-    writer::{Opened, Services},
+    writer::{Opened, Services, check_outside},
 };
 
 /// Write one small file that shows a forecast to have come first
@@ -100,21 +100,15 @@ impl Prove {
             .iter()
             .chain([&self.output])
             .filter(|_| public)
-            .try_for_each(|path| super::writer::outside(path, place))?;
+            .try_for_each(|path| check_outside(path, place))?;
         let question = self.question.as_deref();
-        let own = if place.is_dir() { Kept::all(place, question)? } else { Vec::new() };
-        let (alone, services) = (
-            !own.is_empty() || self.target.trim_end_matches('/').ends_with(".kept"),
-            Services { config: &config, http: &http },
-        );
-        let mut kept = if alone {
-            own
-        } else {
-            self.kept
-                .as_deref()
-                .map(|folder| Kept::all(folder, question))
-                .transpose()?
-                .unwrap_or_default()
+        let services = Services { config: &config, http: &http };
+        let own = Kept::if_folder_of_kept(place, question)?;
+        let alone = own.is_some();
+        let mut kept = match (own, &self.kept) {
+            (Some(own), _) => own,
+            (None, Some(folder)) => Kept::all(folder, question)?,
+            (None, None) => Vec::new(),
         };
         kept.retain(|kept| {
             self.sequence.is_none_or(|sequence| sequence == kept.submission.sequence)

@@ -2,24 +2,21 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use clap::Subcommand;
 
-use super::{
-    print,
-    writer::{WriterArgs, clock, tell},
-};
+use super::writer::{WriterArgs, clock, print_lines, tell};
 use crate::{
-    entrant::{
-        kept::Kept,
-        sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
-    },
+    entrant::kept::Kept,
     log::{PublicKey, SecretKey, Signature},
-    maintainer::{answer_key, ask, cosign, inbox, intake, lifecycle, setup},
+    maintainer::{
+        answer_key, ask, lifecycle,
+        one_step::{self, cosigned},
+        setup,
+    },
     model::{Id, Time},
     record::{Entrant, KeyChange},
-    store::disk,
-    writer::{Ledger, Opened, Progress, Services, WriteError},
+    writer::{Ledger, Opened, Progress, WriteError, check_outside},
 };
 
 /// Take one step of a season; each can safely be run twice
@@ -212,7 +209,7 @@ impl Season {
             }
             Step::Register { writer, entrant, public_key, house, name } => {
                 if let Some(key) = &house {
-                    super::writer::outside(key, &writer.dir)?;
+                    check_outside(key, &writer.dir)?;
                 }
                 let held = house
                     .as_deref()
@@ -248,30 +245,27 @@ impl Season {
                 writer.write(None, |ledger, _| ask::freeze_all(ledger, &file, false))
             }
             Step::Screen { target, files } => screen(&target, &files),
-            Step::Accept { writer, files } => accept(&writer, &files),
-            Step::Lock(writer) => after_inbox(&writer, cosigned(lifecycle::lock)),
+            Step::Accept { writer, files } => {
+                writer.write(None, |ledger, _| one_step::accept(ledger, &files))
+            }
+            Step::Lock(writer) => after_inbox(&writer, lifecycle::lock),
             Step::Open { writer, by_hand: None, .. } => {
                 writer.write(None, |ledger, services| lifecycle::open_due(ledger, services))
             }
-            Step::Open { writer, by_hand: Some(question), kept, penalise_missing } => {
-                let read = |path: &PathBuf| {
-                    if path.is_dir() {
-                        Kept::all(path, Some(&question))
-                    } else {
-                        Kept::read(path).map(|kept| vec![kept])
-                    }
-                };
-                let kept = kept.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-                let secrets: Vec<_> = kept.into_iter().flatten().map(|kept| kept.secret).collect();
+            Step::Open { mut writer, by_hand: Some(question), kept, penalise_missing } => {
+                let secrets = Kept::secrets(&kept, &question)?;
+                // A drand that has stopped would otherwise be taken for a fast clock.
+                writer.trust_clock = true;
                 writer.write(None, |ledger, services| {
                     lifecycle::open_by_hand(ledger, &question, &secrets, services, penalise_missing)
                 })
             }
             Step::Resolve(writer) => writer.write(None, cosigned(lifecycle::resolve)),
-            Step::Annul { writer, question, reason, detail, decided } => after_inbox(
-                &writer,
-                cosigned(|ledger| lifecycle::annul(ledger, &question, &reason, detail, decided)),
-            ),
+            Step::Annul { writer, question, reason, detail, decided } => {
+                after_inbox(&writer, |ledger, _| {
+                    lifecycle::annul(ledger, &question, &reason, detail, decided)
+                })
+            }
             Step::Amend { writer, question, reason, release, resolve_by, period } => {
                 writer.write(None, |ledger, _| {
                     lifecycle::amend(ledger, &question, reason, (release, resolve_by), period)
@@ -285,75 +279,22 @@ impl Season {
     }
 }
 
-/// A step whose records show that there is one history only once the witnesses have seen them.
-fn cosigned(
-    step: impl FnOnce(&mut Ledger) -> Result<Progress, WriteError>,
-) -> impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError> {
-    |ledger, services| {
-        let mut progress = step(ledger)?;
-        progress.absorb(cosign::keep(ledger, services)?);
-        Ok(progress)
-    }
-}
-
-/// For a step that may make a manifest, which must hold all that came in time. What the inbox held
-/// stays logged if the step is refused, so the user is told of it either way.
+/// The user is told what the inbox held, even if the step is then refused.
 fn after_inbox(
     writer: &WriterArgs,
-    step: impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError>,
+    step: impl FnOnce(&mut Ledger, Time) -> Result<Progress, WriteError>,
 ) -> Result<ExitCode> {
     let mut drained = Progress::default();
-    let status = writer.write(None, |ledger, services| {
-        drained = inbox::drain(ledger, services)?;
-        let progress = step(ledger, services)?;
-        drained.absorb(progress);
-        Ok(std::mem::take(&mut drained))
-    });
-    if !drained.done.is_empty() {
-        tell(&drained)?;
-    }
+    let status = writer.write(None, one_step::after_inbox(&mut drained, step));
+    print_lines(&drained)?;
     status
 }
 
-pub(super) fn sealed_file(path: &std::path::Path) -> Result<SealedFile> {
-    SealedFile::parse(&disk::read(path, MAX_SEALED_FILE)?)
-        .map_err(|why| anyhow!("{}: {why}", path.display()))
-}
-
-/// Where the answer to a sealed file goes.
-pub(super) fn receipts_path(sealed: &std::path::Path) -> PathBuf {
-    [sealed.as_os_str(), ".receipts".as_ref()].into_iter().collect::<std::ffi::OsString>().into()
-}
-
 fn screen(target: &str, files: &[PathBuf]) -> Result<ExitCode> {
-    let (mut ledger, now, mut progress) =
-        (Opened::at(target)?, clock()?.now(), Progress::default());
+    let mut ledger = Opened::at(target)?;
+    let mut progress = Progress::default();
     for file in files {
-        let refused =
-            ledger.cache.refusals(sealed_file(file)?.deliver(now), ledger.reader.size())?;
-        progress
-            .done
-            .extend(refused.is_empty().then(|| format!("{}: would be accepted", file.display())));
-        progress
-            .absorb(Reply { refused, ..Reply::default() }.progress(&file.display().to_string()));
+        progress.absorb(one_step::screen(&mut ledger, file, clock()?.now())?);
     }
     tell(&progress)
-}
-
-fn accept(writer: &WriterArgs, files: &[PathBuf]) -> Result<ExitCode> {
-    let sealed_files = files.iter().map(|file| sealed_file(file)).collect::<Result<Vec<_>>>()?;
-    writer.write(None, |ledger, _| {
-        let (now, mut progress) = (ledger.now(), Progress::default());
-        for (file, reply) in files.iter().zip(intake::accept(
-            ledger,
-            sealed_files.into_iter().map(|sealed_file| sealed_file.deliver(now)).collect(),
-        )?) {
-            progress.absorb(reply.progress(&file.display().to_string()));
-            if !reply.receipts.is_empty() {
-                reply.save(&receipts_path(file))?;
-                print::note(format!("give {} to the entrant", receipts_path(file).display()));
-            }
-        }
-        Ok(progress)
-    })
 }

@@ -2,8 +2,10 @@
 
 use std::{
     net::{SocketAddr, TcpListener},
+    num::NonZeroU32,
     path::PathBuf,
     process::ExitCode,
+    sync::Arc,
     time::Duration,
 };
 
@@ -11,10 +13,10 @@ use anyhow::{Context, Result, ensure};
 
 use super::{
     print,
+    unattended::WebhookArg,
     writer::{StampArgs, WriterArgs, clock},
 };
 use crate::{
-    audit::{Keep, Options, Target},
     grade::Policy,
     log::{
         SecretKey, Verifier,
@@ -22,9 +24,8 @@ use crate::{
     },
     maintainer::serve,
     net::{Network, Response, listen},
-    remote,
+    observer::witness,
     report::html,
-    store::disk,
 };
 
 /// Take submissions over HTTP, serve the ledger and its report, and tick
@@ -47,6 +48,8 @@ pub(super) struct Serve {
     /// The policy under which the report is made
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    #[command(flatten)]
+    webhook: WebhookArg,
     #[command(flatten)]
     stamping: StampArgs,
 }
@@ -75,29 +78,20 @@ pub(super) struct Witness {
 
 impl Serve {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let (folder, clock) = (self.writer.dir.clone(), clock()?);
-        let (policy, target, time) = (
-            self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default(),
-            folder.to_string_lossy().into_owned(),
-            clock.clone(),
-        );
-        let report = move || {
-            let options = Options { now: time.now(), keep: Keep::Forecasts, ..Options::default() };
-            let report =
-                remote::audit(&Target::open(&target)?, &policy, &options, &Network::default())?;
-            anyhow::Ok(html::render(
-                &report,
-                "foreseal verify URL-OF-THIS-SERVER --html report.html",
-            )?)
+        let render: serve::report::Render = |report| {
+            let command = "foreseal verify URL-OF-THIS-SERVER --html report.html";
+            html::render(report, command).map_err(|error| error.to_string())
         };
         let settings = serve::Settings {
-            folder,
             key: SecretKey::read(&self.writer.key)?,
-            config: self.writer.config.read(Some(&self.stamping))?,
-            clock,
+            config: self.webhook.apply(self.writer.settings(Some(&self.stamping))?),
+            folder: self.writer.dir,
+            clock: clock()?,
+            http: Arc::new(Network::default()),
             tick: (self.tick_every > 0).then(|| Duration::from_secs(self.tick_every)),
-            rate: self.rate,
-            report: Box::new(move || report().map_err(|error| format!("{error:#}"))),
+            rate: NonZeroU32::new(self.rate),
+            policy: self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default(),
+            render,
         };
         serve::serve(listener(self.listen)?, settings)?;
         Ok(ExitCode::SUCCESS)
@@ -107,11 +101,8 @@ impl Serve {
 impl Witness {
     pub(super) fn run(self) -> Result<ExitCode> {
         ensure!(is_name(&self.name), "a name is 1 to 255 bytes with no space and no +");
-        // Two witnesses on one folder could each cosign another history.
-        disk::make_folder(&self.dir)?;
-        let lock = std::fs::File::create(self.dir.join("lock"))?;
-        lock.try_lock().with_context(|| format!("another witness uses {}", self.dir.display()))?;
-        let witness = crate::observer::witness::Witness {
+        let _claim = witness::claim(&self.dir)?;
+        let witness = witness::Witness {
             name: self.name,
             key: SecretKey::read_or_create(&self.key)?,
             logs: self.log_key,
@@ -131,7 +122,9 @@ impl Witness {
 pub(super) fn listener(address: SocketAddr) -> Result<TcpListener> {
     let listener =
         TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
-    tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
+    // Its own errors would go to the same stderr, and that panics if the disk is full.
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
+    log.with_target(false).init();
     print::result(format!("listening on http://{}", listener.local_addr()?))?;
     Ok(listener)
 }

@@ -7,13 +7,13 @@ use anyhow::{Result, ensure};
 use super::{
     print,
     trust::TrustArgs,
-    writer::{ConfigArg, StampArgs, anchor, clock, tell},
+    writer::{ConfigArg, StampArgs, clock, tell},
 };
 use crate::{
     audit::{Options, Target},
     entrant::{
         prove::Recorder,
-        solo::{self, MAX_ITEM, Terms},
+        solo::{self, MAX_ITEM, Terms, Which},
     },
     grade::Policy,
     import::ssa::python::{self, Form},
@@ -23,7 +23,7 @@ use crate::{
     proof::{Evidence, ProofFile, check},
     remote,
     store::disk,
-    writer::{Ledger, Progress, Services, WriteError, stamp},
+    writer::{Ledger, Pace, Progress, Services, WriteError, stamp, upgrade},
 };
 
 /// Seal files or answers into a personal ledger, with no operator and no set-up
@@ -161,24 +161,11 @@ impl Solo {
                     })
                 })
             }
-            Command::Reveal { question, record, all, upkeep } => {
-                let ledger = solo::open(&self.ledger, false, clock()?)?;
-                let items = ledger.state().head.items.iter();
-                let chosen: Vec<u64> = items
-                    .filter(|(index, item)| {
-                        all || record == Some(**index)
-                            || question.as_ref().is_some_and(|wanted| item.sealed.answers(wanted))
-                    })
-                    .map(|(index, _)| *index)
-                    .collect();
-                ensure!(
-                    !chosen.is_empty(),
-                    "there is no such item; `foreseal solo record` lists them"
-                );
-                upkeep.after(ledger, |ledger, progress| {
-                    chosen.iter().try_for_each(|index| {
-                        solo::reveal(ledger, *index).map(|more| progress.absorb(more))
-                    })
+            Command::Reveal { question, record, upkeep, .. } => {
+                let which = question.map(Which::Question).or(record.map(Which::Record));
+                upkeep.after(solo::open(&self.ledger, false, clock()?)?, |ledger, progress| {
+                    let revealed = solo::reveal_all(ledger, &which.unwrap_or(Which::All));
+                    revealed.map(|more| progress.absorb(more))
                 })
             }
             Command::Upgrade { config, stamping } => {
@@ -189,8 +176,8 @@ impl Solo {
                 );
                 let services = Services { config: &config, http: &http };
                 let mut progress = solo::reveal_due(&mut ledger, services)?;
-                progress.absorb(stamp::request(&mut ledger, services, false)?);
-                progress.absorb(stamp::upgrade(&mut ledger, services)?.impatient());
+                progress.absorb(stamp::request(&mut ledger, services)?);
+                progress.absorb(upgrade::run(&mut ledger, services, Pace::Now)?.impatient());
                 ledger.save()?;
                 tell(&progress)
             }
@@ -234,13 +221,7 @@ impl Upkeep {
         ledger.commit()?;
         if !self.no_stamp {
             let services = Services { config: &config, http: &http };
-            let opened = solo::reveal_due(&mut ledger, services)?;
-            progress.absorb(Progress {
-                waiting: opened.problems,
-                done: opened.done,
-                problems: Vec::new(),
-            });
-            anchor(&mut ledger, services, &mut progress)?;
+            progress.absorb(solo::catch_up(&mut ledger, services)?);
         }
         ledger.save()?;
         tell(&progress)

@@ -1,33 +1,68 @@
 //! Running a season with nobody watching: `tick` and `status`.
 
-use std::{path::Path, process::ExitCode};
+use std::{io::IsTerminal, path::Path, process::ExitCode};
 
 use anyhow::Result;
+use serde_json::json;
 
 use super::{
     board::FormatArgs,
     print,
-    writer::{StampArgs, WriterArgs, clock, tell},
+    writer::{StampArgs, WriterArgs, clock, exit_status, print_lines, tell},
 };
 use crate::{
     log::SecretKey,
-    maintainer::tick,
-    model::{Verdict, time::span},
+    maintainer::{
+        alert,
+        status::{self, Task},
+        tick::{self, Half, Ticked},
+    },
+    model::{Time, Verdict, time::span},
     net::Network,
     sheet::{Cell, Sheet},
-    writer::{Ledger, Opened, Services},
+    writer::{Config, Ledger, Opened, Services, WriteError},
 };
 
 /// Do whatever is due, from taking in forecasts to publishing scores
 #[derive(clap::Args)]
 #[command(
-    after_help = "Exit status 3 says that an outage left something for the next run.\n\nExample:\n  foreseal tick ledger --key log.key --config foreseal.toml"
+    after_help = "Unless it runs on a terminal, it prints only what has changed since the last run.
+Exit status 3 says that an outage left something for the next run, and 2 that nothing could be written.
+
+Example:
+  foreseal tick ledger --key log.key --config foreseal.toml"
 )]
 pub(super) struct Tick {
     #[command(flatten)]
     writer: WriterArgs,
+    /// Print all that was done and all that is left, as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    webhook: WebhookArg,
+    /// Do one half, for a machine that must store its records elsewhere in between
+    #[arg(long, value_name = "HALF")]
+    only: Option<HalfArg>,
+    /// Leave later locks for the next run, since the inbox was last filled at this time
+    #[arg(long, value_name = "TIME")]
+    lock_until: Option<Time>,
     #[command(flatten)]
     stamping: StampArgs,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum HalfArg {
+    /// Everything but cosigning and publishing
+    Write,
+    /// Publish, and have the witnesses cosign
+    Share,
+}
+
+#[derive(clap::Args)]
+pub(super) struct WebhookArg {
+    /// The URL to post to when a person is first needed [default: `webhook` in the settings file]
+    #[arg(long, value_name = "URL", env = "FORESEAL_WEBHOOK", hide_env_values = true)]
+    webhook: Option<String>,
 }
 
 /// Show what is next and what is overdue
@@ -44,10 +79,43 @@ pub(super) struct Status {
 
 impl Tick {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let (config, http) = (self.writer.config.read(Some(&self.stamping))?, Network::default());
-        let mut ledger =
-            Ledger::open(&self.writer.dir, SecretKey::read(&self.writer.key)?, clock()?)?;
-        tell(&tick::run(&mut ledger, Services { config: &config, http: &http }, |_| Ok(()))?)
+        let config = self.webhook.apply(self.writer.settings(Some(&self.stamping))?);
+        let services = Services { config: &config, http: &Network::default() };
+        let clock = clock()?;
+        let only = self.only.map(|half| match half {
+            HalfArg::Write => Half::Write,
+            HalfArg::Share => Half::Share,
+        });
+        let options = tick::Options { only, lock_until: self.lock_until };
+        let folder = &self.writer.dir;
+        let ticked = SecretKey::read(&self.writer.key)
+            .map_err(WriteError::from)
+            .and_then(|key| Ledger::open(folder, key, clock.clone()))
+            .and_then(|mut ledger| tick::run(&mut ledger, services, options, |_| Ok(())))
+            .inspect_err(|error| alert::tick_failed(folder, error, clock.now(), services));
+        let Ticked { progress, news, overdue } = ticked?;
+        if self.json {
+            print::json(&json!({
+                "done": progress.done,
+                "routine": progress.routine,
+                "waiting": progress.waiting,
+                "problems": progress.problems,
+                "overdue": overdue.iter().map(Task::json).collect::<Vec<_>>(),
+            }))?;
+        } else if std::io::stdout().is_terminal() {
+            return tell(&progress);
+        } else {
+            print_lines(&news)?;
+        }
+        Ok(exit_status(&progress))
+    }
+}
+
+impl WebhookArg {
+    /// An empty one is none, since that is what a secret that is not set comes to.
+    pub(super) fn apply(&self, config: Config) -> Config {
+        let given = self.webhook.clone().filter(|url| !url.is_empty());
+        Config { webhook: given.or(config.webhook), ..config }
     }
 }
 
@@ -55,7 +123,7 @@ impl Status {
     pub(super) fn run(self) -> Result<ExitCode> {
         let (now, mut sheet) =
             (clock()?.now(), Sheet::new(["due", "step", "subject", "state", "advice"]));
-        let tasks = Opened::at(&self.target)?.tasks(Path::new(&self.target), now)?;
+        let tasks = status::of(&mut Opened::at(&self.target)?, Path::new(&self.target), now)?;
         for task in &tasks {
             let state = match task.overdue {
                 Some(_) => Cell::text("overdue"),
@@ -66,10 +134,10 @@ impl Status {
             };
             sheet.rows.push(vec![
                 Cell::text(task.due),
-                Cell::text(task.step),
+                Cell::text(&task.step),
                 Cell::text(&task.subject),
                 state,
-                Cell::maybe(task.overdue),
+                Cell::maybe(task.overdue.as_ref()),
             ]);
         }
         print::result(sheet.render(self.output.format()))?;

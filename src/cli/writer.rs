@@ -1,10 +1,6 @@
 //! What every writing command shares: the ledger, its key, and the outside services.
 
-use std::{
-    path::{Path, PathBuf},
-    process::ExitCode,
-    sync::Arc,
-};
+use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
 
@@ -15,10 +11,10 @@ use super::{
 use crate::{
     clock::{Clock, ProcessClock},
     log::SecretKey,
-    maintainer::current,
-    model::Verdict,
+    maintainer::{clock_check::Caller, one_step},
+    model::{Verdict, text::printable},
     net::Network,
-    writer::{Config, Ledger, Progress, Services, WriteError, stamp},
+    writer::{Config, Ledger, Progress, Services, WriteError},
 };
 
 #[derive(clap::Args)]
@@ -30,6 +26,9 @@ pub(super) struct WriterArgs {
     pub(super) key: PathBuf,
     #[command(flatten)]
     pub(super) config: ConfigArg,
+    /// Go on although drand and the calendars do not confirm this machine's clock
+    #[arg(long)]
+    pub(super) trust_clock: bool,
 }
 
 #[derive(clap::Args)]
@@ -55,14 +54,15 @@ impl WriterArgs {
         stamping: Option<&StampArgs>,
         step: impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError>,
     ) -> Result<ExitCode> {
-        let (config, http) = (self.config.read(stamping)?, Network::default());
-        let services = Services { config: &config, http: &http };
-        let mut ledger = Ledger::open(&self.dir, SecretKey::read(&self.key)?, clock()?)?;
-        let warnings = current::check(&mut ledger, services)?.problems;
-        warnings.iter().for_each(|warning| print::note(format!("warning: {warning}")));
-        let progress = step(&mut ledger, services)?;
-        ledger.save()?;
-        tell(&progress)
+        let config = self.settings(stamping)?;
+        let services = Services { config: &config, http: &Network::default() };
+        let ledger = Ledger::open(&self.dir, SecretKey::read(&self.key)?, clock()?)?;
+        let caller = if stamping.is_some() { Caller::Stamping } else { Caller::Quiet };
+        tell(&one_step::write(ledger, services, caller, step)?)
+    }
+
+    pub(super) fn settings(&self, stamping: Option<&StampArgs>) -> Result<Config> {
+        Ok(Config { trust_clock: self.trust_clock, ..self.config.read(stamping)? })
     }
 }
 
@@ -81,48 +81,27 @@ pub(super) fn clock() -> Result<Arc<dyn Clock + Send>> {
     Ok(Arc::new(ProcessClock::new()?))
 }
 
-/// Prints what a step did. Exit status 3 says that some of it is left for a later run.
+/// Prints what a step did, and gives its exit status.
 pub(super) fn tell(progress: &Progress) -> Result<ExitCode> {
-    use crate::model::text::printable;
-    progress.done.iter().try_for_each(|line| print::result(printable(line)))?;
-    progress.waiting.iter().for_each(|line| print::note(format!("waiting: {}", printable(line))));
-    progress.problems.iter().for_each(|line| print::note(format!("problem: {}", printable(line))));
-    if progress.done.is_empty() && progress.waiting.is_empty() && progress.problems.is_empty() {
+    print_lines(progress)?;
+    if progress.is_empty() {
         print::note("nothing to do");
     }
-    Ok(if progress.problems.is_empty() {
-        ExitCode::SUCCESS
-    } else {
-        Verdict::Incomplete.exit_status().into()
-    })
+    Ok(exit_status(progress))
 }
 
-/// Stamps and upgrades on the way. An outage here loses nothing, so it changes no exit status.
-pub(super) fn anchor(
-    ledger: &mut Ledger,
-    services: Services,
-    progress: &mut Progress,
-) -> Result<(), WriteError> {
-    for more in [stamp::upgrade(ledger, services)?, stamp::request(ledger, services, false)?] {
-        progress.done.extend(more.done);
-        progress.waiting.extend(more.waiting.into_iter().chain(more.problems));
+pub(super) fn print_lines(progress: &Progress) -> Result<()> {
+    let Progress { done, routine, waiting, problems } = progress;
+    routine.iter().chain(done).try_for_each(|line| print::result(printable(line)))?;
+    waiting.iter().for_each(|line| print::note(format!("waiting: {}", printable(line))));
+    problems.iter().for_each(|line| print::note(format!("problem: {}", printable(line))));
+    Ok(())
+}
+
+/// Exit status 3 says that some of the work is left for a later run.
+pub(super) fn exit_status(progress: &Progress) -> ExitCode {
+    match progress.problems.is_empty() {
+        true => ExitCode::SUCCESS,
+        false => Verdict::Incomplete.exit_status().into(),
     }
-    Ok(())
-}
-
-/// A secret inside the ledger's folder would be published with it.
-pub(super) fn outside(key: &Path, ledger: &Path) -> Result<()> {
-    let real = |path: &Path| {
-        let absolute = std::path::absolute(path)?;
-        let found = absolute.ancestors().find_map(|known| {
-            Some(known.canonicalize().ok()?.join(absolute.strip_prefix(known).ok()?))
-        });
-        Ok::<_, std::io::Error>(found.unwrap_or(absolute))
-    };
-    anyhow::ensure!(
-        !real(key)?.starts_with(real(ledger)?),
-        "{} is inside the ledger's folder, which is public; put it elsewhere",
-        key.display()
-    );
-    Ok(())
 }

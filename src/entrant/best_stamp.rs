@@ -7,7 +7,7 @@ use crate::{
     grade::Bound,
     model::{Grade, Time},
     record::{Record, Stamp, stream},
-    writer::{Opened, headers::Headers},
+    writer::{Opened, headers::Headers, state_cache::CacheError},
 };
 
 /// What a stamp is worth to a checker, from the best to the worst.
@@ -29,7 +29,8 @@ pub(crate) fn earliest_stamp(
     source: &Headers,
 ) -> Result<Option<(Worth, Stamp)>, ProveError> {
     let mut best = None::<(Worth, Stamp)>;
-    for state in ledger.cache.state.head.stamps.range(index + 1..).map(|(_, state)| state) {
+    for found in ledger.cache.stamps_from(index + 1) {
+        let (_, state) = found.map_err(CacheError::from)?;
         // No stamp can give a bound from before it was made, and each could cost a request.
         if best.as_ref().and_then(|(worth, _)| worth.time()).is_some_and(|time| time < state.since)
         {

@@ -55,6 +55,28 @@ impl Kept {
         disk::list(folder)?.into_iter().filter(wanted).map(|path| Self::read(&path)).collect()
     }
 
+    /// The seals of a question in `place`, if that is a folder of kept files and not a ledger.
+    pub(crate) fn if_folder_of_kept(
+        place: &Path,
+        question: Option<&str>,
+    ) -> Result<Option<Vec<Self>>, SealError> {
+        let kept = if place.is_dir() { Self::all(place, question)? } else { Vec::new() };
+        let is_named_so = place.extension().is_some_and(|extension| extension == "kept");
+        Ok((is_named_so || !kept.is_empty()).then_some(kept))
+    }
+
+    /// The secrets of a question in these files and folders.
+    pub(crate) fn secrets(paths: &[PathBuf], question: &str) -> Result<Vec<Secret>, SealError> {
+        let mut all = Vec::new();
+        for path in paths {
+            match path.is_dir() {
+                true => all.extend(Self::all(path, Some(question))?),
+                false => all.push(Self::read(path)?),
+            }
+        }
+        Ok(all.into_iter().map(|kept| kept.secret).collect())
+    }
+
     pub(crate) fn path(&self, folder: &Path) -> PathBuf {
         let Submission { question, entrant, sequence, .. } = &self.submission;
         folder.join(format!("{question}.{entrant}.{sequence}.{}.kept.json", self.ledger.short()))

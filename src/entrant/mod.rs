@@ -10,3 +10,4 @@ pub(crate) mod seal;
 pub(crate) mod sealed_file;
 pub(crate) mod solo;
 pub(crate) mod submit;
+pub(crate) mod vote;

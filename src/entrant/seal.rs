@@ -10,7 +10,6 @@ use crate::{
     input::json::Value,
     log::{SecretKey, Signature},
     model::{Bytes, Forecast, Hash, Id, Time},
-    proof::Carried,
     record::{MAX_PAYLOAD, Payload, Rules, Secret, Submission},
     seal::timelock,
     season::QuestionState,
@@ -49,12 +48,17 @@ impl Sealer<'_> {
     ) -> Result<Vec<Kept>, SealError> {
         let (id, entrant) = (ledger.cache.state.head.ledger, self.who(ledger)?);
         let mut sealed = Vec::new();
+        let mut indexes = Vec::new();
+        for id in answers.keys().filter_map(|name| name.parse().ok()) {
+            indexes.extend(ledger.cache.recall(&id).map_err(CacheError::from)?.map(|q| q.index));
+        }
+        let mut carried = ledger.carried(&indexes)?;
         for (name, answer) in answers {
             let invalid =
                 |why: &dyn std::fmt::Display| SealError::Invalid(format!("{name}: {why}"));
             let question: Id = name.parse().map_err(|error| invalid(&error))?;
-            ledger.cache.question(&question)?;
-            let Some((state, rules)) = ledger.cache.state.frozen(&question) else { continue };
+            let unknown = || invalid(&"there is no question of this id that takes forecasts");
+            let (state, rules) = ledger.cache.state.frozen(&question).ok_or_else(unknown)?;
             if state.question.lock <= self.now
                 || state.manifest.is_some()
                 || state.resolution.is_some()
@@ -72,11 +76,7 @@ impl Sealer<'_> {
                 .iter()
                 .filter(|kept| kept.submission.question == question)
                 .max_by_key(|kept| kept.submission.sequence);
-            let logged = state
-                .filed
-                .get(&entrant)
-                .and_then(|filed| filed.last())
-                .map_or(0, |filed| filed.sequence);
+            let logged = ledger.last_sequence(state, &entrant);
             let current = |kept: &&Kept| {
                 kept.secret.forecast == forecast
                     && kept.submission.sequence >= logged
@@ -91,7 +91,7 @@ impl Sealer<'_> {
             let salt = Hash::random().map_err(DiskError::at(self.folder))?;
             let (submission, secret) =
                 submission(&id, (state, rules), (&entrant, self.key), sequence, forecast, salt)?;
-            let question = Carried::read(&ledger.reader, state.index).map_err(CacheError::from)?;
+            let question = carried.remove(&state.index).ok_or_else(unknown)?;
             sealed.push(Kept {
                 format: KeptFormat::V1,
                 ledger: id,

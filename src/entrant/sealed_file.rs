@@ -1,6 +1,6 @@
 //! The sealed file that an entrant or a resolver hands in, and the receipts that answer it.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
@@ -83,6 +83,17 @@ impl SealedFile {
         }
     }
 
+    pub(crate) fn read(path: &Path) -> Result<Self, WriteError> {
+        Self::parse(&disk::read(path, MAX_SEALED_FILE)?)
+            .map_err(|why| WriteError::Invalid(format!("{}: {why}", path.display())))
+    }
+
+    /// The file's bytes, unless an arena would refuse them for their size.
+    pub(crate) fn to_bytes(&self) -> Option<Vec<u8>> {
+        let bytes = input::json::pretty(self);
+        (bytes.len() as u64 <= MAX_SEALED_FILE && Self::parse(&bytes).is_ok()).then_some(bytes)
+    }
+
     pub(crate) fn parse(bytes: &[u8]) -> Result<Self, String> {
         let sealed_file: Self =
             input::json::typed(bytes).map_err(|error| format!("not a sealed file: {error}"))?;
@@ -143,6 +154,13 @@ impl SealedFile {
 }
 
 impl Reply {
+    /// Where the answer to a sealed file goes, unless it came through an inbox.
+    pub(crate) fn path_beside(sealed: &Path) -> PathBuf {
+        let mut path = sealed.as_os_str().to_owned();
+        path.push(".receipts");
+        path.into()
+    }
+
     pub(crate) fn refusing(reason: impl ToString) -> Self {
         Self {
             refused: vec![Refusal { question: None, reason: reason.to_string() }],
@@ -159,10 +177,17 @@ impl Reply {
 
     /// Writes the receipts, keeping those that the file already has: each is evidence.
     pub(crate) fn save(&self, path: &Path) -> Result<(), WriteError> {
-        let mut receipts = if path.exists() { Self::read(path)?.receipts } else { Vec::new() };
-        receipts.retain(|receipt| !self.receipts.contains(receipt));
-        receipts.extend(self.receipts.iter().cloned());
-        Ok(disk::write(path, &input::json::pretty(&Self { receipts, ..self.clone() }))?)
+        let earlier = path.exists().then(|| Self::read(path)).transpose()?;
+        Ok(disk::write(path, &input::json::pretty(&self.clone().after(earlier.as_ref())))?)
+    }
+
+    /// This reply, with the other receipts of an earlier one before its own.
+    pub(crate) fn after(self, earlier: Option<&Self>) -> Self {
+        let earlier = earlier.into_iter().flat_map(|earlier| &earlier.receipts);
+        let mut receipts: Vec<_> =
+            earlier.filter(|receipt| !self.receipts.contains(receipt)).cloned().collect();
+        receipts.extend(self.receipts);
+        Self { receipts, ..self }
     }
 
     pub(crate) fn progress(&self, name: &str) -> Progress {
@@ -178,6 +203,10 @@ impl Reply {
         let done = taken
             .map(|(number, noun)| format!("{name}: {} accepted", count(number, noun)))
             .collect();
-        Progress { done, waiting: Vec::new(), problems: self.refused.iter().map(refusal).collect() }
+        Progress {
+            done,
+            problems: self.refused.iter().map(refusal).collect(),
+            ..Progress::default()
+        }
     }
 }

@@ -11,7 +11,7 @@ use crate::{
     seal::timelock::{self, Chain, Opener},
     season::ItemState,
     store::disk::{self, DiskError},
-    writer::{Ledger, Progress, Services, WriteError},
+    writer::{Ledger, Progress, Services, WriteError, upgrade},
 };
 
 /// The largest item, which a proof file must be able to carry.
@@ -125,6 +125,39 @@ pub(crate) fn seal_item(
     ledger
         .append(Sealed { question, release: terms.release, commitment, timelock })
         .map(|()| Progress::did(told))
+}
+
+/// Which items to reveal.
+pub(crate) enum Which {
+    All,
+    Record(u64),
+    Question(String),
+}
+
+pub(crate) fn reveal_all(ledger: &mut Ledger, which: &Which) -> Result<Progress, WriteError> {
+    let is_chosen = |(index, item): &(&u64, &ItemState)| match which {
+        Which::All => true,
+        Which::Record(wanted) => wanted == *index,
+        Which::Question(wanted) => item.sealed.answers(wanted),
+    };
+    let chosen = ledger.state().head.items.iter().filter(is_chosen);
+    let chosen: Vec<u64> = chosen.map(|(index, _)| *index).collect();
+    if chosen.is_empty() {
+        let why = "there is no such item; `foreseal solo record` lists them";
+        return Err(WriteError::Invalid(why.into()));
+    }
+    let mut progress = Progress::default();
+    for index in chosen {
+        progress.absorb(reveal(ledger, index)?);
+    }
+    Ok(progress)
+}
+
+/// Does what earlier runs left over, since nothing ticks for a personal ledger.
+pub(crate) fn catch_up(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
+    let mut progress = reveal_due(ledger, services)?.patient();
+    progress.absorb(upgrade::on_the_way(ledger, services)?);
+    Ok(progress)
 }
 
 pub(crate) fn reveal(ledger: &mut Ledger, index: u64) -> Result<Progress, WriteError> {

@@ -13,6 +13,7 @@ use std::{
 
 use super::{
     CHECKPOINT, Checkpoint, LogError, Reader, SecretKey, SignedCheckpoint, merkle,
+    note::MAX_NOTE,
     reader::read_checkpoint,
     tile::{self, MAX_ENTRY, Tile, WIDTH},
 };
@@ -27,6 +28,9 @@ use crate::{
 
 /// How long to wait for another writer, such as a doubled cron job, before giving up.
 const LOCK_PATIENCE: Duration = Duration::from_secs(10);
+pub(crate) const LOCK_POLL: Duration = Duration::from_millis(25);
+/// The file on which those who wait for the lock hold a shared one.
+const QUEUE: &str = "queue";
 const MAX_JOURNAL: u64 = 1 << 30;
 
 pub(crate) struct Writer {
@@ -120,6 +124,11 @@ impl Writer {
         }
     }
 
+    /// Whether the work folder holds a checkpoint that was signed from it.
+    pub(crate) fn has_signed_here(&self) -> bool {
+        self.work.join("signed").exists()
+    }
+
     /// Whether `checkpoint` is this log at some size.
     pub(crate) fn holds(&self, checkpoint: &Checkpoint) -> bool {
         self.reader.at(checkpoint.size).is_ok_and(|ours| ours == *checkpoint)
@@ -140,12 +149,31 @@ impl Writer {
         Ok(object)
     }
 
+    /// Puts a file beside the checkpoint that is no part of the log.
+    pub(crate) fn replace(&self, name: &str, bytes: &[u8]) -> Result<(), DiskError> {
+        disk::place(&self.folder.join(name), bytes, Some(&self.work.join("staging")))
+    }
+
+    /// Whether another writer is waiting for this one to let go.
+    pub(crate) fn is_wanted(&self) -> bool {
+        let queue = File::open(self.work.join(QUEUE));
+        queue.is_ok_and(|queue| matches!(queue.try_lock(), Err(TryLockError::WouldBlock)))
+    }
+
     /// Appends `entries` and signs the new tree. When this returns, both are durable.
     pub(crate) fn commit(
         &mut self,
         entries: &[Vec<u8>],
         key: &SecretKey,
     ) -> Result<(), CommitError> {
+        // A backup may have been put in the folder's place while this writer held it.
+        if let Some(last) = self.signed.as_ref().filter(|_| !self.broken) {
+            let on_disk = disk::read_if_present(&self.folder.join(CHECKPOINT), MAX_NOTE)?;
+            let on_disk = on_disk.and_then(|bytes| SignedCheckpoint::parse(&bytes).ok());
+            if on_disk.is_none_or(|on_disk| on_disk.checkpoint != last.checkpoint) {
+                return Err(CommitError::Behind(last.checkpoint.size, self.folder.clone()));
+            }
+        }
         let growth = self.grow(entries)?;
         let signed = growth.checkpoint.clone().sign(key);
         self.journalled(entries, growth, signed)
@@ -303,12 +331,17 @@ fn lock(work: &Path) -> Result<File, CommitError> {
     disk::make_private_folder(work)?;
     let path = work.join("lock");
     let (file, started) = (File::create(&path).map_err(DiskError::at(&path))?, Instant::now());
+    let mut in_queue = None;
     loop {
         match file.try_lock() {
             Ok(()) => return Ok(file),
             Err(TryLockError::Error(cause)) => return Err(DiskError::at(&path)(cause).into()),
             Err(_) if started.elapsed() > LOCK_PATIENCE => return Err(CommitError::Busy(path)),
-            Err(_) => std::thread::sleep(Duration::from_millis(25)),
+            Err(_) => {}
         }
+        in_queue = in_queue.or_else(|| {
+            File::create(work.join(QUEUE)).ok().filter(|queue| queue.try_lock_shared().is_ok())
+        });
+        std::thread::sleep(LOCK_POLL);
     }
 }

@@ -1,6 +1,6 @@
 //! A published copy in an S3 bucket, where conditional writes stand in for a lock.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, io, sync::Arc, time::Duration};
 
 use object_store::{
     Attribute, Attributes, ClientConfigKey, ObjectStore, ObjectStoreExt, PutMode, PutOptions,
@@ -25,10 +25,13 @@ use crate::{
         Files,
         object::{self, MAX_STORED},
     },
+    writer::listing::{LISTING, MAX_LISTING},
 };
 
 /// Uploads under way at a time.
 const AT_ONCE: usize = 16;
+/// A writer reads the checkpoint before it locks, and must not wait long for a silent bucket.
+const CHECKPOINT_TIME: Duration = Duration::from_secs(20);
 
 pub(crate) struct Bucket {
     store: Arc<dyn ObjectStore>,
@@ -118,6 +121,7 @@ impl Bucket {
             self.runtime.block_on(tasks.join_all()).into_iter().collect::<Result<(), _>>()?;
             bar.inc(batch.len() as u64);
         }
+        let listing = reader.files.read(LISTING, MAX_LISTING).map_err(LogError::from)?;
         self.runtime.block_on(async {
             // Before the checkpoint, so that a run which is cut short is done again.
             for path in &removed {
@@ -139,6 +143,10 @@ impl Bucket {
                 ) => return Err(PublishError::Raced("a checkpoint".into())),
                 other => other?,
             };
+            if let Some(listing) = listing {
+                let options = options(LISTING, PutMode::Overwrite);
+                self.store.put_opts(&self.key(LISTING), listing.into(), options).await?;
+            }
             // Only a tile that the old checkpoint had in part can have published partials.
             let filled = Tile::edge(had)
                 .filter(|tile| Tile::at(tile.level, tile.number, size).width == WIDTH);
@@ -159,7 +167,7 @@ impl Bucket {
     pub(crate) fn checkpoint(
         &self,
     ) -> Result<Option<(SignedCheckpoint, UpdateVersion)>, PublishError> {
-        self.runtime.block_on(async {
+        let read = async {
             let found = match self.store.get(&self.key(CHECKPOINT)).await {
                 Err(object_store::Error::NotFound { .. }) => return Ok(None),
                 other => other?,
@@ -172,7 +180,10 @@ impl Bucket {
                 SignedCheckpoint::parse(&found.bytes().await?).map_err(LogError::from)?,
                 version,
             )))
-        })
+        };
+        let in_time =
+            self.runtime.block_on(async { tokio::time::timeout(CHECKPOINT_TIME, read).await });
+        in_time.map_err(|_| io::Error::from(io::ErrorKind::TimedOut))?
     }
 
     async fn delete(&self, key: &Key) -> Result<(), object_store::Error> {

@@ -245,7 +245,7 @@ fn log_supplied(
     log_poll(ledger, poll, Some(body))
 }
 
-fn log_poll(
+pub(crate) fn log_poll(
     ledger: &mut Ledger,
     mut poll: Poll,
     body: Option<&[u8]>,
@@ -259,19 +259,21 @@ fn log_poll(
             Storage::None => {}
         }
     }
-    let (line, error) = (format!("{}: record {}", poll.source, ledger.next()), poll.error.clone());
+    let source = poll.source.clone();
+    let line = format!("{source}: record {}", ledger.next());
+    let error = poll.error.clone().unwrap_or_default();
     let mut progress = Progress::default();
     match ledger.admit(Snapshot::sign(poll, &ledger.key).into(), true, body)? {
         Some(Reading::Read { new, revised }) => {
-            progress.done.push(format!("{line}, {}, {revised} revised", count(new, "new period")))
+            let lines = if new + revised > 0 { &mut progress.done } else { &mut progress.routine };
+            lines.push(format!("{line}, {}, {revised} revised", count(new, "new period")));
         }
+        // A problem names no record, so that `tick` knows it again.
         Some(Reading::Unreadable(why)) => {
-            progress.problems.push(format!("{line}, kept and not readable: {why}"))
+            progress.problems.push(format!("{source}: kept and not readable: {why}"))
         }
-        Some(Reading::Failed) => {
-            progress.problems.push(format!("{line}, failed: {}", error.unwrap_or_default()))
-        }
-        _ => progress.done.push(format!("{line}, unchanged")),
+        Some(Reading::Failed) => progress.problems.push(format!("{source}: failed: {error}")),
+        _ => progress.routine.push(format!("{line}, unchanged")),
     }
     Ok(progress)
 }
@@ -298,7 +300,8 @@ fn storage(ledger: &Ledger, poll: &Poll, object: &Object, body: &[u8]) -> Storag
     }
 }
 
-fn blank(source: Id, fetched: Time, method: Method) -> Poll {
+/// A poll that has yet to be given its URL and its outcome.
+pub(crate) fn blank(source: Id, fetched: Time, method: Method) -> Poll {
     Poll {
         source,
         url: String::new(),

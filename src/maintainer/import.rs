@@ -1,12 +1,21 @@
 //! Keeping another arena's files in a ledger.
 
 use crate::{
+    audit::{self, AuditError, Context, Options, Target},
+    grade::Policy,
     import::Tree,
-    model::{Id, text::count},
+    model::{Id, Time, text::count},
     record::Import,
     store::Object,
     writer::{Ledger, WriteError},
 };
+
+/// Audits the files once, since what no audit can read would stay in the ledger for good.
+pub(crate) fn check_readable(tree: &Tree, now: Time) -> Result<(), AuditError> {
+    let options = Options { now, ..Options::default() };
+    let context = Context { policy: &Policy::default(), options: &options, headers: None };
+    audit::run(&Target::Foreign(tree.clone()), &context).map(drop)
+}
 
 /// Logs the files of a foreign arena that differ from its last import, and says what it did.
 pub(crate) fn log_changes(

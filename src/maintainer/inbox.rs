@@ -1,5 +1,7 @@
 //! Taking in the sealed files of a folder, such as one that pull requests add to.
 
+use std::path::Path;
+
 use super::intake;
 use crate::{
     entrant::sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
@@ -7,18 +9,14 @@ use crate::{
     model::Time,
     record::Receipt,
     store::{Files, Folder, disk},
-    writer::{Ledger, Progress, WriteError},
+    writer::{Ledger, Progress, Services, WriteError},
 };
 
 /// Takes in each `.json` file of the inbox, and answers in `receipts/` under the same name. A
 /// file's own time counts as its arrival, so that a late run turns nobody away.
-pub(crate) fn drain(
-    ledger: &mut Ledger,
-    services: crate::writer::Services,
-) -> Result<Progress, WriteError> {
-    let (Some(inbox), mut progress) = (&services.config.inbox, Progress::default()) else {
-        return Ok(Progress::default());
-    };
+pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
+    let mut progress = Progress::default();
+    let Some(inbox) = &services.config.inbox else { return Ok(progress) };
     if !inbox.is_dir() {
         disk::make_folder(inbox)?;
         progress.problems.push(format!("there was no inbox {}; it is made now", inbox.display()));
@@ -26,52 +24,51 @@ pub(crate) fn drain(
     let folder = Folder::open(inbox)?;
     let names = folder.walk("", 1).map_err(|error| WriteError::Invalid(error.to_string()))?;
     for name in names.into_iter().filter(|name| name.to_lowercase().ends_with(".json")) {
-        let (path, answer) = (inbox.join(&name), inbox.join("receipts").join(&name));
+        let answer = inbox.join("receipts").join(&name);
         let before = Reply::read(&answer).ok();
-        let sealed_file = folder
-            .read(&name, MAX_SEALED_FILE)
-            .map_err(|error| error.to_string())
-            .and_then(|bytes| SealedFile::parse(&bytes.unwrap_or_default()));
-        let reply = match sealed_file {
+        let bytes = folder.read(&name, MAX_SEALED_FILE).map_err(|error| error.to_string());
+        let reply = match bytes.and_then(|bytes| SealedFile::parse(&bytes.unwrap_or_default())) {
             Err(reason) => Reply::refusing(reason),
-            Ok(sealed_file)
-                if before
-                    .as_ref()
-                    .is_some_and(|reply| has_answered(ledger, reply, &sealed_file)) =>
-            {
+            Ok(file) if before.as_ref().is_some_and(|old| has_answered(ledger, old, &file)) => {
                 continue;
             }
-            Ok(sealed_file) => {
-                let written = path
-                    .metadata()
-                    .and_then(|metadata| metadata.modified())
-                    .ok()
-                    .and_then(|time| time.duration_since(std::time::UNIX_EPOCH).ok());
-                let received = written
-                    .map_or(Time::MAX, |since| Time::from_unix(since.as_secs() as i64))
-                    .min(ledger.now());
-                intake::accept(ledger, vec![sealed_file.deliver(received)])?
-                    .pop()
-                    .unwrap_or_default()
+            Ok(file) => {
+                let arrived = modified(&inbox.join(&name)).unwrap_or(Time::MAX).min(ledger.now());
+                intake::accept(ledger, vec![file.deliver(arrived)])?.pop().unwrap_or_default()
             }
         };
-        if before.as_ref() != Some(&reply) {
-            disk::write(&answer, &input::json::pretty(&reply))?;
+        let told = reply.progress(&name);
+        let reply = reply.after(before.as_ref());
+        if before.as_ref() == Some(&reply) {
+            continue;
+        }
+        match disk::write(&answer, &input::json::pretty(&reply)) {
             // A refusal is the entrant's trouble, not the ledger's.
-            let Progress { done, problems, .. } = reply.progress(&name);
-            progress.done.extend(done.into_iter().chain(problems));
+            Ok(()) => progress.done.extend(told.done.into_iter().chain(told.problems)),
+            Err(error) => progress
+                .problems
+                .push(format!("{name} is taken in, but its answer cannot be written: {error}")),
         }
     }
     Ok(progress)
 }
 
-/// Whether `reply` already holds a true receipt for all that `sealed_file` holds.
-fn has_answered(ledger: &Ledger, reply: &Reply, sealed_file: &SealedFile) -> bool {
+/// Whether `reply` already holds a true receipt for all that `file` holds.
+fn has_answered(ledger: &Ledger, reply: &Reply, file: &SealedFile) -> bool {
     let honoured = |receipt: &Receipt| {
         receipt.submission().filter(|_| {
             ledger.reader().leaf(receipt.index).is_ok_and(|leaf| leaf == receipt.leaf())
         })
     };
-    sealed_file.votes.is_empty()
-        && reply.receipts.iter().map(honoured).eq(sealed_file.submissions.iter().cloned().map(Some))
+    // Those of the file's earlier versions come first.
+    let newest = &reply.receipts[reply.receipts.len().saturating_sub(file.submissions.len())..];
+    file.votes.is_empty()
+        && reply.refused.is_empty()
+        && newest.iter().map(honoured).eq(file.submissions.iter().cloned().map(Some))
+}
+
+fn modified(path: &Path) -> Option<Time> {
+    let since =
+        path.metadata().ok()?.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok()?;
+    Some(Time::from_unix(since.as_secs().try_into().ok()?))
 }

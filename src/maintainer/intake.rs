@@ -11,8 +11,8 @@ use crate::{
     writer::{Ledger, StateCache, WriteError},
 };
 
-/// What the door makes of a record before the rules see it.
-enum Door {
+/// What intake makes of a record before the rules see it.
+enum Screened {
     /// It is in the ledger already; for a submission, at this index.
     Known(Option<u64>),
     New,
@@ -29,10 +29,10 @@ impl StateCache {
         let mut refused = Vec::new();
         for (record, authentic) in delivery.records.iter().cloned() {
             let question = record.question().cloned();
-            let reason = match self.door(&record, authentic, &delivery)? {
-                Door::Known(_) => None,
-                Door::Refused(reason) => Some(reason),
-                Door::New => {
+            let reason = match self.screen(&record, authentic, &delivery)? {
+                Screened::Known(_) => None,
+                Screened::Refused(reason) => Some(reason),
+                Screened::New => {
                     let time = delivery.received.max(self.state.head.time);
                     let logged = Logged {
                         index: next,
@@ -50,14 +50,14 @@ impl StateCache {
         Ok(refused)
     }
 
-    fn door(
+    fn screen(
         &mut self,
         record: &Record,
         authentic: bool,
         delivery: &Delivery,
-    ) -> Result<Door, WriteError> {
+    ) -> Result<Screened, WriteError> {
         if delivery.ledger != self.state.head.ledger {
-            return Ok(Door::Refused("it was sealed for another ledger".into()));
+            return Ok(Screened::Refused("it was sealed for another ledger".into()));
         }
         let state = record.question().map(|id| self.recall(id)).transpose()?.flatten();
         Ok(match (record, state.filter(|_| authentic)) {
@@ -66,26 +66,27 @@ impl StateCache {
                 match earlier.find(|filed| {
                     (filed.sequence, filed.commitment) == (given.sequence, given.commitment)
                 }) {
-                    Some(filed) => Door::Known(Some(filed.mark.index)),
-                    None if delivery.received >= state.question.lock => {
-                        Door::Refused(format!("it came after the lock at {}", state.question.lock))
-                    }
-                    None => Door::New,
+                    Some(filed) => Screened::Known(Some(filed.mark.index)),
+                    None if delivery.received >= state.question.lock => Screened::Refused(format!(
+                        "it came after the lock at {}",
+                        state.question.lock
+                    )),
+                    None => Screened::New,
                 }
             }
             (Record::Vote(vote), Some(state))
                 if state.votes.get(&vote.resolver) == Some(&vote.choice) =>
             {
-                Door::Known(None)
+                Screened::Known(None)
             }
             (Record::Vote(vote), _)
                 if !vote.evidence.iter().all(|object| {
                     delivery.evidence.iter().any(|bytes| Object::of(&bytes.0) == *object)
                 }) =>
             {
-                Door::Refused("the bytes of its evidence are missing".into())
+                Screened::Refused("the bytes of its evidence are missing".into())
             }
-            _ => Door::New,
+            _ => Screened::New,
         })
     }
 }
@@ -101,10 +102,10 @@ pub(crate) fn accept(
             let (question, objects, next) =
                 (record.question().cloned(), record.objects(), ledger.next());
             let index = matches!(record, Record::Submission(_)).then_some(next);
-            let taken = match ledger.cache.door(&record, authentic, &delivery)? {
-                Door::Known(index) => Ok(index),
-                Door::Refused(reason) => Err(reason),
-                Door::New => match ledger.admit(record, authentic, None) {
+            let taken = match ledger.cache.screen(&record, authentic, &delivery)? {
+                Screened::Known(index) => Ok(index),
+                Screened::Refused(reason) => Err(reason),
+                Screened::New => match ledger.admit(record, authentic, None) {
                     Ok(_) => {
                         let cited = delivery
                             .evidence

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::answer_key;
+use super::{answer_key, door};
 use crate::{
     evidence::{Entry, Role},
     model::{Bytes, Hash, Id, Number, Time, text::count},
@@ -17,12 +17,21 @@ use crate::{
     writer::{Ledger, Progress, Services, WriteError},
 };
 
-pub(crate) fn lock(ledger: &mut Ledger) -> Result<Progress, WriteError> {
-    let (now, mut progress) = (ledger.now(), Progress::default());
+/// Logs the manifest of each question whose lock is at or before `until`. That is the time up to
+/// which the caller has taken in all submissions.
+pub(crate) fn lock(ledger: &mut Ledger, until: Time) -> Result<Progress, WriteError> {
+    let until = until.min(ledger.now());
+    let oldest_held = door::oldest_arrival(&ledger.log.work);
+    let mut progress = Progress::default();
     let due = |_: &State, state: &QuestionState, _: &Rules| {
-        (state.manifest.is_none() && state.question.lock <= now).then(|| state.due_manifest())
+        let lock = state.question.lock;
+        (state.manifest.is_none() && lock <= until).then(|| (lock, state.due_manifest()))
     };
-    for manifest in for_live(ledger, due)? {
+    for (lock, manifest) in for_live(ledger, due)? {
+        if oldest_held.is_some_and(|arrived| arrived < lock) {
+            progress.waiting.push(held_up(&manifest.question));
+            continue;
+        }
         progress.done.push(format!(
             "locked {} with {}",
             manifest.question,
@@ -172,7 +181,9 @@ pub(crate) fn annul(
     detail: Option<String>,
     decided: Option<Time>,
 ) -> Result<Progress, WriteError> {
-    let (outcome, now) = (Outcome::Annulled(reason.into()), ledger.now());
+    let outcome = Outcome::Annulled(reason.into());
+    let now = ledger.now();
+    let oldest_held = door::oldest_arrival(&ledger.log.work);
     let state = ledger.cache.question(id)?;
     if state.outcome() == Some(&outcome) {
         return Ok(Progress::default());
@@ -180,6 +191,9 @@ pub(crate) fn annul(
     let mut progress = Progress::did(format!("annulled {id}"));
     // Without a manifest its forecasts could never be opened, or put back on a board.
     if state.manifest.is_none() && state.resolution.is_none() && state.question.lock <= now {
+        if oldest_held.is_some_and(|arrived| arrived < state.question.lock) {
+            return Err(WriteError::Invalid(format!("{}; run this again", held_up(id))));
+        }
         let manifest = state.due_manifest();
         ledger.append(manifest)?;
     } else if state.manifest.is_none() && state.payload > 0 {
@@ -238,6 +252,10 @@ pub(crate) fn score(ledger: &mut Ledger) -> Result<Progress, WriteError> {
         ledger.append(standings)?;
     }
     Ok(progress)
+}
+
+fn held_up(question: &Id) -> String {
+    format!("{question} locks once `serve` has logged the submissions that came in time")
 }
 
 /// One question's refusal must not hold up the others.

@@ -8,6 +8,7 @@ use crate::{
     observer::mirror::{MirrorError, mirror},
     record::stream::Gap,
     store::Files,
+    writer::listing::LISTING,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -53,6 +54,7 @@ pub(crate) fn publish(
 /// The `Content-Type` and `Cache-Control` of a ledger's file, wherever it is served from.
 pub(crate) fn headers(path: &str) -> (&'static str, &'static str) {
     match path {
+        LISTING => ("application/json", "no-cache"),
         CHECKPOINT => ("text/plain; charset=utf-8", "no-cache"),
         // An object never changes, but a takedown must be able to reach the caches.
         _ if path.starts_with("objects/") => ("application/octet-stream", "public, max-age=86400"),

@@ -1,13 +1,25 @@
-//! What is next, and what is overdue.
+//! What is next, and what a person must see to. Most of it follows from the ledger alone. The rest is
+//! what the writer remembers, and is known only beside its work folder.
+
+use std::{fmt, path::Path};
+
+use serde_json::{Value, json};
 
 use crate::{
+    grade::intact,
+    log::writer::{beside, unheld},
     model::{
         Time,
-        text::count,
+        text::{count, excerpt},
         time::{DAY, HOUR},
     },
-    record::{Oracle, Outcome},
-    writer::{StateCache, state_cache::CacheError},
+    record::{Oracle, Outcome, Rules, Timing},
+    season::{QuestionState, State},
+    writer::{
+        Ledger, Opened, StateCache,
+        memory::{Memory, Refusal},
+        state_cache::CacheError,
+    },
 };
 
 /// How late a step of `tick` may be before a person should look.
@@ -18,117 +30,219 @@ const ANCHOR_GRACE: i64 = 2 * DAY;
 pub(crate) struct Task {
     pub(crate) due: Time,
     pub(crate) subject: String,
-    pub(crate) step: &'static str,
+    pub(crate) step: String,
     /// What a person should do, once it is overdue.
-    pub(crate) overdue: Option<&'static str>,
+    pub(crate) overdue: Option<String>,
 }
 
-impl crate::writer::state_cache::Opened {
-    /// The tasks of the ledger in `folder`, and first of all catching up if it was rolled back.
-    pub(crate) fn tasks(
-        &mut self,
-        folder: &std::path::Path,
-        now: Time,
-    ) -> Result<Vec<Task>, CacheError> {
-        use crate::log::writer::{beside, unheld};
-        let (work, mut tasks) = (beside(folder, "work"), self.cache.tasks(now)?);
-        // With a journal there, a commit is under way or is about to be finished.
-        if let Some(size) =
-            unheld(&work, &self.reader).ok().flatten().filter(|_| !work.join("journal").exists())
-        {
-            let overdue =
-                Some("this copy is behind what was signed; `foreseal mirror` from a current one");
-            tasks.insert(
-                0,
-                Task { due: now, subject: count(size, "record"), step: "catch up", overdue },
-            );
+struct Tasks {
+    now: Time,
+    list: Vec<Task>,
+}
+
+/// The tasks of the ledger at `place`. Whatever keeps its writer from writing comes first.
+pub(crate) fn of(opened: &mut Opened, place: &Path, now: Time) -> Result<Vec<Task>, CacheError> {
+    let work = beside(place, "work");
+    let memory = Memory::load(&work);
+    let mut first = Tasks { now, list: Vec::new() };
+    // With a journal there, a commit is under way or is about to be finished.
+    let lost = unheld(&work, &opened.reader).ok().flatten();
+    if let Some(size) = lost.filter(|_| !work.join("journal").exists()) {
+        let advice = "this copy is behind what was signed; `foreseal mirror` from a current one";
+        first.at_once("catch up", count(size, "record"), now, advice);
+    }
+    let newest = opened.cache.state.head.time;
+    if intact::is_ahead(newest, now) {
+        let advice = format!("the last record is dated {newest}; set the clock right, or wait");
+        first.at_once("write", "the clock", now, advice);
+    }
+    let root = Some(opened.reader.checkpoint.root);
+    let standing = memory.refusal.iter().filter(|refusal| refusal.root == root);
+    if first.list.is_empty() {
+        first.list.extend(standing.map(refusal));
+    }
+    first.list.extend(all(&mut opened.cache, &memory, now)?);
+    Ok(first.list)
+}
+
+pub(super) fn of_writer(ledger: &mut Ledger) -> Result<Vec<Task>, CacheError> {
+    let now = ledger.now();
+    all(&mut ledger.cache, &ledger.memory, now)
+}
+
+pub(super) fn refusal(refusal: &Refusal) -> Task {
+    let overdue = Some(refusal.why.clone());
+    Task { due: refusal.since, subject: "the ledger".into(), step: "write".into(), overdue }
+}
+
+/// Soonest first.
+fn all(cache: &mut StateCache, memory: &Memory, now: Time) -> Result<Vec<Task>, CacheError> {
+    let mut tasks = Tasks { now, list: Vec::new() };
+    for id in cache.live()? {
+        let Some((question, rules)) = cache.state.frozen(&id) else { continue };
+        tasks.next_step(&cache.state, question, rules);
+        tasks.anchor(&cache.state, question, rules);
+    }
+    tasks.stamps(&cache.state);
+    tasks.sources(&cache.state);
+    tasks.remembered(memory);
+    tasks.list.sort_by(|a, b| (a.due, &a.subject).cmp(&(b.due, &b.subject)));
+    Ok(tasks.list)
+}
+
+impl Tasks {
+    fn next_step(&mut self, all: &State, state: &QuestionState, rules: &Rules) {
+        let question = &state.question;
+        let id = &question.id;
+        let tick = "run `foreseal tick`";
+        if state.manifest.is_none() {
+            let late = question.lock.plus(GRACE);
+            let late = half_window(state, rules).map_or(late, |half| half.min(late));
+            return self.add("lock", id, question.lock, late, tick);
         }
-        Ok(tasks)
+        if let Some(opens) = state.opens_at(rules).filter(|_| !state.is_open()) {
+            let advice = "run `foreseal tick`, and check the drand relays";
+            return self.add("open", id, opens, opens.plus(GRACE), advice);
+        }
+        if let Some((mark, resolution)) = &state.resolution
+            && matches!(resolution.outcome, Outcome::Answer(_))
+        {
+            return self.add("score", id, mark.time, mark.time.plus(GRACE), tick);
+        }
+        let advice = if question.oracle == Oracle::Panel {
+            "ask the panel for its votes, or annul it"
+        } else if all.lapsed(question).is_some() {
+            "nothing was released in time; `foreseal tick` annuls it"
+        } else {
+            "check its source, then amend or annul it"
+        };
+        self.add("resolve", id, question.release, question.resolve_by, advice);
+    }
+
+    /// At half its window a lock can still be saved, by another calendar or by a witness.
+    fn anchor(&mut self, all: &State, state: &QuestionState, rules: &Rules) {
+        let unanchored = state.manifest.filter(|mark| mark.index >= all.head.anchored());
+        let Some((manifest, half)) = unanchored.zip(half_window(state, rules)) else { return };
+        if self.now > half {
+            let advice = format!(
+                "its lock must be in Bitcoin by {}; run `foreseal upgrade`, and if it is still \
+                 pending, `foreseal stamp` with another --calendar",
+                state.anchor_by(rules)
+            );
+            self.at_once("anchor", &state.question.id, manifest.time, advice);
+        }
+    }
+
+    fn stamps(&mut self, State { head, .. }: &State) {
+        let pending = head.stamps.range(head.anchored() + 1..);
+        if let Some((_, oldest)) = pending.clone().next() {
+            let subject = count(pending.count(), "pending stamp");
+            let advice = "check the calendars and the source of headers";
+            self.add("upgrade", subject, oldest.since, oldest.since.plus(ANCHOR_GRACE), advice);
+        }
+        if head.stamped() < head.unstamped {
+            let advice = "run `foreseal tick`, and check the calendars";
+            let owed = head.owed_since;
+            self.add("stamp", "the checkpoint", owed, owed.plus(GRACE), advice);
+        }
+    }
+
+    fn sources(&mut self, state: &State) {
+        for (id, archive) in &state.sources {
+            let read = archive.own.polls.last().map(|poll| poll.time).unwrap_or_default();
+            // A reader that lacks a body cannot tell whether the source is readable.
+            let is_judged = archive.waiting > 0 && archive.own.withheld.is_empty();
+            if is_judged && archive.own.last_poll > Some(read) {
+                let advice = "its polls fail or cannot be read; see `foreseal log`";
+                self.add("capture", id, read, read.plus(DAY), advice);
+            }
+        }
+    }
+
+    fn remembered(&mut self, memory: &Memory) {
+        for (url, witness) in &memory.witnesses {
+            let Some(failure) = &witness.failure else { continue };
+            let since = failure.backoff.since;
+            let advice = format!("{}; ask its operator, or take it off the list", failure.why);
+            match failure.is_refusal {
+                true => self.at_once("cosign", url, since, advice),
+                false => self.add("cosign", url, since, since.plus(GRACE), advice),
+            }
+        }
+        for (step, undone) in &memory.steps {
+            let (Some(since), [first, others @ ..]) = (undone.failing_since, &undone.problems[..])
+            else {
+                continue;
+            };
+            let subject = count(undone.problems.len(), "problem");
+            let advice = match others.len() {
+                0 => excerpt(first, 600),
+                more => {
+                    format!("{}; `foreseal tick --json` shows {more} more", excerpt(first, 600))
+                }
+            };
+            match step.as_str() {
+                // These are mistakes and refusals, which no waiting mends.
+                "ask" | "sources" | "lock" | "resolve" | "score" => {
+                    self.at_once(step, subject, since, advice)
+                }
+                "compare" | "inbox" | "publish" => {
+                    self.add(step, subject, since, since.plus(GRACE), advice)
+                }
+                "capture" => self.add(step, subject, since, since.plus(DAY), advice),
+                // The ledger itself shows when the others are late.
+                _ => {}
+            }
+        }
+    }
+
+    fn add(
+        &mut self,
+        step: &str,
+        subject: impl ToString,
+        due: Time,
+        late: Time,
+        advice: impl Into<String>,
+    ) {
+        let overdue = (self.now > late).then(|| advice.into());
+        self.list.push(Task { due, subject: subject.to_string(), step: step.into(), overdue });
+    }
+
+    fn at_once(
+        &mut self,
+        step: &str,
+        subject: impl ToString,
+        due: Time,
+        advice: impl Into<String>,
+    ) {
+        let overdue = Some(advice.into());
+        self.list.push(Task { due, subject: subject.to_string(), step: step.into(), overdue });
     }
 }
 
-impl StateCache {
-    /// Each live question's next step, and the stamps that are owed, soonest first.
-    pub(crate) fn tasks(&mut self, now: Time) -> Result<Vec<Task>, CacheError> {
-        let mut tasks = Vec::new();
-        let mut add = |subject: String, step, due: Time, late: Time, advice| {
-            tasks.push(Task { due, subject, step, overdue: (now > late).then_some(advice) })
-        };
-        for id in self.live()? {
-            let Some((state, rules)) = self.state.frozen(&id) else { continue };
-            let (question, id) = (&state.question, id.to_string());
-            match (state.opens_at(rules).filter(|_| !state.is_open()), &state.resolution) {
-                _ if state.manifest.is_none() => {
-                    add(id, "lock", question.lock, question.lock.plus(GRACE), "run `foreseal tick`")
-                }
-                (Some(opens), _) => add(
-                    id,
-                    "open",
-                    opens,
-                    opens.plus(GRACE),
-                    "run `foreseal tick`, and check the drand relays",
-                ),
-                (None, Some((mark, resolution)))
-                    if matches!(resolution.outcome, Outcome::Answer(_)) =>
-                {
-                    add(id, "score", mark.time, mark.time.plus(GRACE), "run `foreseal tick`")
-                }
-                _ => {
-                    let advice = if question.oracle == Oracle::Panel {
-                        "ask the panel for its votes, or annul it"
-                    } else if self.state.lapsed(question).is_some() {
-                        "nothing was released in time; `foreseal tick` annuls it"
-                    } else {
-                        "check its source, then amend or annul it"
-                    };
-                    add(id, "resolve", question.release, question.resolve_by, advice);
-                }
-            }
-        }
-        let head = &self.state.head;
-        let confirmed = head
-            .stamps
-            .iter()
-            .rev()
-            .find(|(_, stamp)| stamp.run.is_some())
-            .map_or(0, |(size, _)| *size);
-        let pending: Vec<_> = head.stamps.range(confirmed + 1..).collect();
-        if let Some((_, oldest)) = pending.first() {
-            add(
-                count(pending.len(), "pending stamp"),
-                "upgrade",
-                oldest.since,
-                oldest.since.plus(ANCHOR_GRACE),
-                "check the calendars and the source of headers",
-            );
-        }
-        if head.stamps.last_key_value().map_or(0, |(size, _)| *size) < head.unstamped {
-            add(
-                "the checkpoint".into(),
-                "stamp",
-                head.owed_since,
-                head.owed_since.plus(GRACE),
-                "run `foreseal tick`, and check the calendars",
-            );
-        }
-        for (id, archive) in self
-            .state
-            .sources
-            .iter()
-            .filter(|(_, archive)| archive.waiting > 0 && archive.own.withheld.is_empty())
-        {
-            let read = archive.own.polls.last().map(|poll| poll.time).unwrap_or_default();
-            if archive.own.last_poll.is_some_and(|last| last > read) {
-                add(
-                    id.to_string(),
-                    "capture",
-                    read,
-                    read.plus(DAY),
-                    "its polls fail or cannot be read; see `foreseal log`",
-                );
-            }
-        }
-        tasks.sort_by(|a, b| (a.due, &a.subject).cmp(&(b.due, &b.subject)));
-        Ok(tasks)
+/// Halfway from a question's lock to the time by which that should be in Bitcoin.
+fn half_window(state: &QuestionState, rules: &Rules) -> Option<Time> {
+    let lock = state.question.lock;
+    let has_window = state.question.timing != Timing::Retrospective;
+    has_window.then(|| lock.plus(state.anchor_by(rules).since(lock) / 2))
+}
+
+impl Task {
+    /// Names a task for as long as it stands. A subject that is a count changes meanwhile.
+    pub(super) fn key(&self) -> String {
+        let subject = self.subject.split_once(' ').map_or(&*self.subject, |_| "");
+        format!("{} {subject}", self.step)
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        let Self { due, subject, step, overdue } = self;
+        json!({ "due": due.to_string(), "step": step, "subject": subject, "advice": overdue })
+    }
+}
+
+impl fmt::Display for Task {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let advice = self.overdue.as_deref().unwrap_or_default();
+        write!(f, "{} ({}): {advice}", self.step, self.subject)
     }
 }

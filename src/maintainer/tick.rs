@@ -1,97 +1,221 @@
 //! Doing whatever is due. Each step looks only at the ledger and the clock, so a run may come
 //! late, twice or never, and an outage in one step stops no other.
 
-use super::{ask, capture, cosign, current, inbox, lifecycle, publish::publish};
+use std::collections::BTreeMap;
+
+use super::{
+    alert, ask, capture,
+    clock_check::{self, Caller},
+    cosign, current, inbox, lifecycle,
+    publish::publish,
+    status::{self, Task},
+};
 use crate::{
     fetch::SourceFile,
-    model::Id,
-    writer::{Ledger, Progress, Services, WriteError, stamp},
+    model::{Id, Time},
+    writer::{Ledger, Pace, Progress, Services, WriteError, memory::Undone, stamp, upgrade},
 };
 
-type Step = fn(&mut Ledger, Services) -> Result<Progress, WriteError>;
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Options {
+    pub(crate) only: Option<Half>,
+    /// Later locks are left for the next run, since the inbox was filled at this time.
+    pub(crate) lock_until: Option<Time>,
+}
 
-/// The lock comes first and is anchored at once, since that is where minutes count.
-const STEPS: [Step; 14] = [
-    current::check,
-    inbox::drain,
-    |ledger, _| lifecycle::lock(ledger),
-    cosign::keep,
-    |ledger, services| stamp::request(ledger, services, false),
-    stamp::upgrade_if_rested,
-    lifecycle::open_due,
-    capture_due,
-    |ledger, _| lifecycle::resolve(ledger),
-    |ledger, _| lifecycle::score(ledger),
-    cosign::keep,
-    |ledger, services| {
-        services
-            .config
-            .questions
-            .as_ref()
-            .map_or(Ok(Progress::default()), |path| ask::freeze_all(ledger, path, true))
-    },
-    |ledger, services| stamp::request(ledger, services, false),
-    publish_if_named,
-];
+/// A machine that keeps nothing must store what it wrote before it shows that to anybody.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Half {
+    Write,
+    Share,
+}
+
+pub(crate) struct Ticked {
+    /// All that was done, and all that is left.
+    pub(crate) progress: Progress,
+    /// The part of that which the last run had not said already.
+    pub(crate) news: Progress,
+    /// What a person should see to.
+    pub(crate) overdue: Vec<Task>,
+}
+
+type Between<'a> = &'a mut dyn FnMut(&mut Ledger) -> Result<(), WriteError>;
+
+struct Tick<'a> {
+    ledger: &'a mut Ledger,
+    services: Services<'a>,
+    between: Between<'a>,
+    /// What each step that ran has done, in order.
+    steps: Vec<(&'static str, Progress)>,
+}
 
 /// Takes each step. `between` runs after each, so that a server can take submissions meanwhile.
 pub(crate) fn run(
     ledger: &mut Ledger,
     services: Services,
+    options: Options,
     mut between: impl FnMut(&mut Ledger) -> Result<(), WriteError>,
-) -> Result<Progress, WriteError> {
-    let mut progress = Progress::default();
-    for step in STEPS {
-        match step(ledger, services) {
-            Ok(more) => progress.absorb(more),
-            // A typo in a settings file must not hold up a lock or an opening.
-            Err(error @ (WriteError::Toml(_) | WriteError::Refused(_) | WriteError::Record(_))) => {
-                progress.problems.push(error.to_string())
+) -> Result<Ticked, WriteError> {
+    let mut tick = Tick { ledger, services, between: &mut between, steps: Vec::new() };
+    tick.check()?;
+    match options.only {
+        None => tick.write(options).and_then(|()| tick.publish())?,
+        Some(Half::Write) => tick.write(options)?,
+        // In this order, no copy gets the cosignatures before the caller has stored them too.
+        Some(Half::Share) => tick.publish().and_then(|()| tick.cosign())?,
+    }
+    tick.finish()
+}
+
+impl Tick<'_> {
+    fn check(&mut self) -> Result<(), WriteError> {
+        let named = &self.services.config.witnesses;
+        let witnesses = &mut self.ledger.memory.witnesses;
+        witnesses.retain(|url, _| named.iter().any(|witness| witness.url == *url));
+        clock_check::check(self.ledger, self.services, Caller::Tick)?;
+        let mut progress = current::check(self.ledger, self.services)?;
+        self.ledger.check_copy_present()?;
+        // The witnesses' own step tells of theirs.
+        progress
+            .problems
+            .retain(|line| !named.iter().any(|witness| line.starts_with(&witness.url)));
+        self.ledger.memory.refusal = None;
+        self.steps.push(("compare", progress));
+        Ok(())
+    }
+
+    /// The lock comes first and is stamped at once, since that is where minutes count.
+    fn write(&mut self, options: Options) -> Result<(), WriteError> {
+        let may_cosign = options.only.is_none();
+        // The time that has been checked. What comes into the inbox after it may be missed below.
+        let taken_in = self.ledger.memory.clock_believed.unwrap_or(Time::MAX);
+        let until = options.lock_until.map_or(taken_in, |until| until.min(taken_in));
+        self.step("inbox", inbox::drain)?;
+        self.step("lock", |ledger, _| lifecycle::lock(ledger, until))?;
+        self.step("stamp", stamp::request)?;
+        if may_cosign {
+            self.cosign()?;
+        }
+        self.step("open", lifecycle::open_due)?;
+        self.capture()?;
+        self.step("resolve", |ledger, _| lifecycle::resolve(ledger))?;
+        self.step("score", |ledger, _| lifecycle::score(ledger))?;
+        if may_cosign {
+            self.cosign()?;
+        }
+        self.step("ask", |ledger, services| match &services.config.questions {
+            Some(path) => ask::freeze_all(ledger, path, true),
+            None => Ok(Progress::default()),
+        })?;
+        // Calendars that have just failed get their next chance in the next run.
+        if !self.steps.iter().any(|(name, step)| *name == "stamp" && !step.problems.is_empty()) {
+            self.step("stamp", stamp::request)?;
+        }
+        if upgrade::is_due(self.ledger) {
+            self.step("upgrade", |ledger, services| upgrade::run(ledger, services, Pace::WhenDue))?;
+        }
+        Ok(())
+    }
+
+    fn cosign(&mut self) -> Result<(), WriteError> {
+        self.step("cosign", |ledger, services| cosign::keep(ledger, services, Pace::WhenDue))
+    }
+
+    /// If the sources file cannot be read, the sources are polled as they were last logged.
+    fn capture(&mut self) -> Result<(), WriteError> {
+        let mut ids: Vec<Id> = self.ledger.state().head.sources.iter().cloned().collect();
+        self.step("sources", |ledger, services| {
+            let Some(path) = &services.config.sources else { return Ok(Progress::default()) };
+            let sources = SourceFile::read(path)?;
+            ids = sources.iter().map(|source| source.id.clone()).collect();
+            capture::define_sources(ledger, &sources)
+        })?;
+        ids.iter().try_for_each(|id| self.ledger.cache.recall_source(id))?;
+        // A little short of the interval, so that cron at just that interval polls every time.
+        let rested = self.ledger.now().plus(30 - i64::from(self.services.config.poll_minutes) * 60);
+        let sources = &self.ledger.state().sources;
+        ids.retain(|id| {
+            sources.get(id).is_some_and(|archive| archive.own.last_poll <= Some(rested))
+        });
+        if ids.is_empty() {
+            return Ok(());
+        }
+        self.step("capture", |ledger, services| capture::poll(ledger, &ids, services.http))
+    }
+
+    fn publish(&mut self) -> Result<(), WriteError> {
+        self.step("publish", |ledger, services| {
+            let Some(place) = &services.config.publish else { return Ok(Progress::default()) };
+            // That renews the listing, which is published too.
+            ledger.save()?;
+            let (had, size) = publish(ledger.reader().files.clone(), place).map_err(|error| {
+                WriteError::Invalid(format!("not published to {place}: {error}"))
+            })?;
+            ledger.memory.has_published = true;
+            let published = (had < size).then(|| format!("published {size} records to {place}"));
+            Ok(Progress { routine: published.into_iter().collect(), ..Progress::default() })
+        })
+    }
+
+    fn step(
+        &mut self,
+        name: &'static str,
+        step: impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError>,
+    ) -> Result<(), WriteError> {
+        let progress = match step(self.ledger, self.services) {
+            Err(error) if error.stops_the_writer() => return Err(error),
+            Err(error) => Progress::problem(error.to_string()),
+            Ok(progress) => progress,
+        };
+        self.steps.push((name, progress));
+        self.ledger.commit()?;
+        (self.between)(self.ledger)
+    }
+
+    fn finish(self) -> Result<Ticked, WriteError> {
+        let Self { ledger, services, steps, .. } = self;
+        let now = ledger.now();
+        let mut progress = Progress::default();
+        let mut left = BTreeMap::<&str, Progress>::new();
+        for (name, step) in steps {
+            progress.done.extend(step.done);
+            progress.routine.extend(step.routine);
+            let left = left.entry(name).or_default();
+            left.problems = step.problems;
+            left.waiting.extend(step.waiting);
+        }
+        let mut news = Progress { done: progress.done.clone(), ..Progress::default() };
+        for (name, Progress { problems, waiting, .. }) in left {
+            progress.problems.extend(problems.iter().cloned());
+            progress.waiting.extend(waiting.iter().cloned());
+            let before = ledger.memory.steps.remove(name).unwrap_or_default();
+            let failing_since = (!problems.is_empty()).then(|| before.failing_since.unwrap_or(now));
+            let undone = Undone { failing_since, problems, waiting };
+            news.absorb(changes(name, &before, &undone));
+            if undone != Undone::default() {
+                ledger.memory.steps.insert(name.into(), undone);
             }
-            Err(error) => return Err(error),
         }
-        ledger.commit()?;
-        between(ledger)?;
+        let mut overdue = status::of_writer(ledger)?;
+        overdue.retain(|task| task.overdue.is_some());
+        let origin = ledger.state().head.origin.clone();
+        let unsent = alert::send(&origin, &overdue, &mut ledger.memory, services).err();
+        progress.problems.extend(unsent.iter().map(ToString::to_string));
+        news.problems.extend(unsent.iter().map(ToString::to_string));
+        ledger.save()?;
+        Ok(Ticked { progress, news, overdue })
     }
-    let mut seen = std::collections::BTreeSet::new();
-    progress.problems.retain(|problem| seen.insert(problem.clone()));
-    ledger.save().map(|()| progress)
 }
 
-fn capture_due(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
-    let (mut progress, mut ids): (_, Vec<Id>) =
-        (Progress::default(), ledger.state().head.sources.iter().cloned().collect());
-    match services.config.sources.as_deref().map(SourceFile::read) {
-        Some(Ok(sources)) => {
-            progress = capture::define_sources(ledger, &sources)?;
-            ids = sources.into_iter().map(|source| source.id).collect();
-        }
-        Some(Err(error)) => progress.problems.push(error.to_string()),
-        None => {}
-    }
-    ids.iter().try_for_each(|id| ledger.cache.recall_source(id))?;
-    // A little short of the interval, so that cron at just that interval polls every time.
-    let rested = ledger.now().plus(30 - i64::from(services.config.poll_minutes) * 60);
-    ids.retain(|id| {
-        ledger
-            .state()
-            .sources
-            .get(id)
-            .is_some_and(|archive| archive.own.last_poll.is_none_or(|last| last <= rested))
-    });
-    progress.absorb(capture::poll(ledger, &ids, services.http)?);
-    Ok(progress)
-}
-
-fn publish_if_named(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
-    let (Some(place), mut progress) = (&services.config.publish, Progress::default()) else {
-        return Ok(Progress::default());
+fn changes(step: &str, before: &Undone, now: &Undone) -> Progress {
+    let added = |before: &[String], now: &[String]| {
+        now.iter().filter(|line| !before.contains(line)).cloned().collect()
     };
-    match publish(ledger.reader().files.clone(), place) {
-        Ok((had, size)) => progress
-            .done
-            .extend((had < size).then(|| format!("published {size} records to {place}"))),
-        Err(error) => progress.problems.push(format!("not published to {place}: {error}")),
+    let is_mended = before.failing_since.is_some() && now.failing_since.is_none();
+    Progress {
+        done: is_mended.then(|| format!("the {step} step works again")).into_iter().collect(),
+        problems: added(&before.problems, &now.problems),
+        waiting: added(&before.waiting, &now.waiting),
+        ..Progress::default()
     }
-    Ok(progress)
 }

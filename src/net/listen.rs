@@ -1,29 +1,107 @@
-//! What all our servers share: a runtime, bounded request bodies, and a clean stop.
+//! What all our servers share: a runtime, bounded connections and bodies, and a clean stop.
 
-use std::{net::SocketAddr, sync::Arc, time::Duration};
+use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
-use axum::{Router, body::Bytes, extract::Request, http::StatusCode, response::IntoResponse};
+use axum::{
+    Router,
+    body::Bytes,
+    extract::{ConnectInfo, Request},
+    http::StatusCode,
+    response::IntoResponse,
+};
+use hyper::{
+    server::conn::http1,
+    service::{Service, service_fn},
+};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::{Semaphore, watch},
+    time::{sleep, timeout},
+};
 
 use crate::net::Response;
 
+/// How long a connection may go without a whole request head.
+const IDLE_TIME: Duration = Duration::from_secs(10);
 const BODY_TIME: Duration = Duration::from_secs(30);
+/// A connection takes no new request after this long, and has as long again to finish its last.
+const CONNECTION_TIME: Duration = Duration::from_secs(5 * 60);
 /// How long open requests get to finish after a signal to stop.
 const STOP_TIME: Duration = Duration::from_secs(10);
+const MAX_CONNECTIONS: u64 = 8_192;
+/// The file descriptors that are kept from clients, for the writer and its own requests.
+const OWN_FILES: u64 = 256;
 
-/// Serves until SIGINT or SIGTERM.
-pub(crate) fn run(listener: std::net::TcpListener, router: Router) -> std::io::Result<()> {
+/// Serves until SIGINT or SIGTERM, or until `ended` is ready.
+pub(crate) fn run(
+    listener: std::net::TcpListener,
+    router: Router,
+    ended: impl Future<Output = ()>,
+) -> std::io::Result<()> {
     listener.set_nonblocking(true)?;
     tokio::runtime::Runtime::new()?.block_on(async {
-        let listener = axum::serve::ListenerExt::tap_io(
-            tokio::net::TcpListener::from_std(listener)?,
-            |stream| _ = stream.set_nodelay(true),
-        );
-        let service = router.into_make_service_with_connect_info::<SocketAddr>();
+        let listener = TcpListener::from_std(listener)?;
+        // Each connection holds a receiver, so the sender knows when the last has gone.
+        let stopping = watch::Sender::new(());
         tokio::select! {
-            served = axum::serve(listener, service).with_graceful_shutdown(stop()) => served,
-            () = async { stop().await; tokio::time::sleep(STOP_TIME).await } => Ok(()),
+            () = accept(listener, router, &stopping) => {}
+            () = stop() => {}
+            () = ended => {}
         }
+        stopping.send_replace(());
+        let _ = timeout(STOP_TIME, stopping.closed()).await;
+        Ok(())
     })
+}
+
+/// Past the limit, clients wait in the system's queue and take none of our descriptors.
+async fn accept(listener: TcpListener, router: Router, stopping: &watch::Sender<()>) {
+    let places = Arc::new(Semaphore::new(max_connections() as usize));
+    while let Ok(place) = places.clone().acquire_owned().await {
+        let Ok((stream, peer)) = listener.accept().await else {
+            sleep(Duration::from_millis(100)).await;
+            continue;
+        };
+        let connection = converse(stream, peer, router.clone(), stopping.subscribe());
+        tokio::spawn(async move {
+            connection.await;
+            drop(place);
+        });
+    }
+}
+
+async fn converse(
+    stream: TcpStream,
+    peer: SocketAddr,
+    router: Router,
+    mut stopping: watch::Receiver<()>,
+) {
+    let _ = stream.set_nodelay(true);
+    let router = TowerToHyperService::new(router);
+    let service = service_fn(move |mut request: hyper::Request<_>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        router.call(request)
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(IDLE_TIME);
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), service));
+    tokio::select! {
+        _ = &mut connection => return,
+        _ = timeout(CONNECTION_TIME, stopping.changed()) => connection.as_mut().graceful_shutdown(),
+    }
+    let _ = timeout(CONNECTION_TIME, connection).await;
+}
+
+fn max_connections() -> u64 {
+    #[cfg(unix)]
+    if let Some(files) = rustix::process::getrlimit(rustix::process::Resource::Nofile).current {
+        return files.saturating_sub(OWN_FILES).max(files / 2).clamp(1, MAX_CONNECTIONS);
+    }
+    MAX_CONNECTIONS
 }
 
 /// Serves a plain function of the path and, for a POST, the body.
@@ -46,7 +124,7 @@ pub(crate) fn simple(
         (status, axum::response::AppendHeaders(headers), axum::body::Body::from(body))
             .into_response()
     };
-    run(listener, Router::new().fallback(handler))
+    run(listener, Router::new().fallback(handler), std::future::pending())
 }
 
 pub(crate) async fn body(request: Request, limit: u64) -> Result<Bytes, (StatusCode, String)> {

@@ -20,6 +20,7 @@ use crate::{
         disk::{self, DiskError},
         object::{self, ObjectError},
     },
+    writer::listing::{LISTED_FROM, LISTING, MAX_LISTING},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -129,6 +130,12 @@ pub(crate) fn mirror(
         return Err(MirrorError::Unsigned("the ledger's newest key".into()));
     }
     copy.adopt(&[], Some(&signed))?;
+    // Its readers check it, and can do without it.
+    if size >= LISTED_FROM
+        && let Ok(Some(listing)) = theirs.files.read(LISTING, MAX_LISTING)
+    {
+        copy.replace(LISTING, &listing)?;
+    }
     // An operator can name any object in a takedown, so the copy's owner keeps the bytes in private.
     for body in &takedowns {
         let private = crate::log::writer::beside(folder, "private");

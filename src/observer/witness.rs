@@ -1,7 +1,8 @@
 //! Giving cosignatures, by the C2SP witness protocol.
 
 use std::{
-    path::PathBuf,
+    fs::File,
+    path::{Path, PathBuf},
     sync::{Mutex, PoisonError},
 };
 
@@ -12,7 +13,7 @@ use crate::{
     },
     model::{Hash, Time},
     net::Response,
-    store::disk,
+    store::disk::{self, DiskError},
 };
 
 /// A witness for some logs. It cosigns a checkpoint only if it extends the last one that it did.
@@ -22,6 +23,16 @@ pub(crate) struct Witness {
     pub(crate) logs: Vec<Verifier>,
     /// Holds the last checkpoint of each log. The lock makes comparing and storing one step.
     pub(crate) folder: Mutex<PathBuf>,
+}
+
+/// Takes a witness's folder for as long as the file is open. Two witnesses on one folder could each
+/// cosign another history.
+pub(crate) fn claim(folder: &Path) -> Result<File, DiskError> {
+    disk::make_folder(folder)?;
+    let lock = File::create(folder.join("lock")).map_err(DiskError::at(folder))?;
+    let taken =
+        |_| DiskError::at(folder)(std::io::Error::other("another witness uses this folder"));
+    lock.try_lock().map(|()| lock).map_err(taken)
 }
 
 impl Witness {

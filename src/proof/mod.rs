@@ -5,7 +5,7 @@ pub(crate) mod check;
 mod check_arena;
 mod check_ledger;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -16,9 +16,14 @@ use crate::{
     evidence::{Code, Finding},
     import::ssa::receipt::Posted,
     input::{InputError, json},
-    log::{PublicKey, Reader, SignedCheckpoint, conflict::Conflict, tile::MAX_ENTRY},
+    log::{
+        PublicKey, Reader, SignedCheckpoint,
+        conflict::Conflict,
+        merkle,
+        tile::{MAX_ENTRY, WIDTH},
+    },
     model::{Bytes, Hash, Time},
-    record::{Item, Record, RecordError, Secret, Submission, stream::Gap},
+    record::{Item, Logged, Record, RecordError, Secret, Submission, stream::Gap},
     store::{Object, object::ObjectError},
 };
 
@@ -156,23 +161,53 @@ impl Evidence {
 
 impl Carried {
     pub(crate) fn read(reader: &Reader, index: u64) -> Result<Self, Gap> {
-        let (entry, mut body) =
-            (reader.entry(index).map_err(|error| Gap::Log(index, error))?, None);
+        let entry = reader.entry(index).map_err(|error| Gap::Log(index, error))?;
+        Self::with_body(reader, index, &entry)
+    }
+
+    /// Reads each bundle once, however many of its records are wanted.
+    pub(crate) fn read_all(
+        reader: &Reader,
+        indexes: &BTreeSet<u64>,
+    ) -> Result<BTreeMap<u64, Self>, Gap> {
+        let mut carried = BTreeMap::new();
+        for number in indexes.iter().map(|index| index / WIDTH).collect::<BTreeSet<_>>() {
+            let first = number * WIDTH;
+            let entries = reader.entries(number).map_err(|error| Gap::Log(first, error))?;
+            for (index, entry) in
+                (first..).zip(entries).filter(|(index, _)| indexes.contains(index))
+            {
+                carried.insert(index, Self::with_body(reader, index, &entry)?);
+            }
+        }
+        Ok(carried)
+    }
+
+    /// The record as it would be read at `index`. Its signature is not checked.
+    pub(crate) fn logged(&self, index: u64) -> Option<Logged> {
+        let (time, record, spill) = Record::decode(self.entry.as_bytes(), |o| self.load(o)).ok()?;
+        let hash = merkle::leaf(self.entry.as_bytes());
+        Some(Logged { index, hash, time, record, authentic: true, spill })
+    }
+
+    fn with_body(reader: &Reader, index: u64, entry: &[u8]) -> Result<Self, Gap> {
+        let mut body = None;
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
         let load =
             |object: &Object| object.load(&*reader.files).inspect(|bytes| body = Some(text(bytes)));
-        Record::decode(&entry, load).map_err(|error| Gap::Record(index, error))?;
-        Ok(Self { entry: text(&entry), body })
+        Record::decode(entry, load).map_err(|error| Gap::Record(index, error))?;
+        Ok(Self { entry: text(entry), body })
+    }
+
+    fn load(&self, object: &Object) -> Result<Vec<u8>, ObjectError> {
+        let body = self.body.as_ref().map(|body| body.as_bytes().to_vec());
+        body.filter(|body| Object::of(body) == *object)
+            .ok_or(ObjectError::Altered("the carried body".into()))
     }
 
     /// `name` is what a finding calls it.
     fn decode(&self, name: &str) -> Result<Record, Finding> {
-        let body = self.body.as_ref().map(|body| body.as_bytes().to_vec());
-        let load = |object: &Object| {
-            body.filter(|body| Object::of(body) == *object)
-                .ok_or(ObjectError::Altered("the carried body".into()))
-        };
-        match Record::decode(self.entry.as_bytes(), load) {
+        match Record::decode(self.entry.as_bytes(), |object| self.load(object)) {
             _ if self.entry.len() > MAX_ENTRY => {
                 Err(altered(format!("{name} is too long for a log entry")))
             }

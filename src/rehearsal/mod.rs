@@ -28,7 +28,7 @@ use crate::{
     },
     record::{Entrant, Outcome},
     store::disk,
-    writer::{Config, Ledger, Services, WriteError},
+    writer::{Config, Ledger, Pace, Services, WriteError},
 };
 
 pub(crate) use self::world::World;
@@ -225,7 +225,11 @@ impl Rehearsal<'_> {
         self.tick(Moment::Anchor, weeks, 4 * HOUR)?;
         if self.ledger.state().head.live.is_empty() {
             setup::close_season(&mut self.ledger, None)?;
-            cosign::keep(&mut self.ledger, Services { config: &self.config, http: &*self.world })?;
+            cosign::keep(
+                &mut self.ledger,
+                Services { config: &self.config, http: &*self.world },
+                Pace::Now,
+            )?;
         }
         self.ledger.save()?;
         self.ledger.tidy()?;
@@ -250,6 +254,7 @@ impl Rehearsal<'_> {
             tick::run(
                 &mut self.ledger,
                 Services { config: &self.config, http: &*self.world },
+                tick::Options::default(),
                 |_| Ok(()),
             )?;
         }

@@ -86,7 +86,7 @@ impl World {
         };
         let response = match service {
             _ if down => Some(Response::new(503, "down")),
-            "bitcoin" => self.bitcoin.respond(&rest, body, now),
+            "bitcoin" => self.bitcoin.respond(&rest, body, now).map(|reply| dated(reply, now)),
             "drand" => self.drand.respond(&rest, now),
             "witness" => body.map(|body| self.witness.add_checkpoint(body, now)),
             "source" => self.page(&rest[1..], now.plus(-lag)).map(|page| Response::new(200, page)),
@@ -203,6 +203,12 @@ impl World {
             .flat_map(|week| (0..MARKETS).map(move |slot| (week, slot)));
         listed.map(market).collect::<serde_json::Value>().to_string()
     }
+}
+
+/// A writer holds its clock against the calendar's, which must then be the simulated one.
+fn dated(mut reply: Response, now: Time) -> Response {
+    reply.headers.push(("date".into(), now.utc().format("%a, %d %b %Y %T GMT").to_string()));
+    reply
 }
 
 /// The Friday of a week of the season, which may be before its start.

@@ -9,7 +9,7 @@ use crate::{
         proof::{Promise, Proof, joined},
         wire::{self, Algorithm, Item, Path, ProofError, Reader, SHA256, Tree},
     },
-    model::{Hash, text::excerpt},
+    model::{Hash, Time, text::excerpt},
     net::{Http, Request},
 };
 
@@ -75,6 +75,13 @@ pub(crate) enum StampError {
     Proof(#[from] ProofError),
 }
 
+pub(crate) struct Promised {
+    /// One for each digest.
+    pub(crate) proofs: Vec<Proof>,
+    /// The URLs of the calendars that gave no promise.
+    pub(crate) missed: Vec<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Upgrade {
     pub(crate) changed: bool,
@@ -108,13 +115,23 @@ impl Calendars {
         digests: &[Hash],
         seed: Hash,
     ) -> Result<Vec<Proof>, StampError> {
+        Ok(self.gather(http, digests, seed)?.proofs)
+    }
+
+    /// The same, for a caller that will go back to the calendars that did not answer.
+    pub(crate) fn gather(
+        &self,
+        http: &dyn Http,
+        digests: &[Hash],
+        seed: Hash,
+    ) -> Result<Promised, StampError> {
         let (urls, quorum) = (distinct(&self.urls), self.quorum);
         if !(1..=urls.len()).contains(&quorum) {
             return Err(StampError::Quorum { quorum, calendars: urls.len() });
         } else if urls.len() > MAX_CALENDARS {
             return Err(StampError::TooMany);
         } else if digests.is_empty() {
-            return Ok(Vec::new());
+            return Ok(Promised { proofs: Vec::new(), missed: Vec::new() });
         }
         let nonce = |index: usize| {
             let parts: [&[u8]; 2] = [&seed.0, &(index as u64).to_be_bytes()];
@@ -126,11 +143,16 @@ impl Calendars {
 
         let submit = |url: &String| Request::post(format!("{url}/digest"), tip.0.into(), 0);
         let replies = ask_all(http, urls.iter().map(submit));
-        let (mut paths, mut errors) = (Vec::new(), Vec::new());
+        let mut paths = Vec::new();
+        let mut errors = Vec::new();
+        let mut missed = Vec::new();
         for (url, reply) in urls.iter().zip(&replies) {
             match promised(reply, &tip) {
                 Ok(promised) => paths.extend(promised),
-                Err(cause) => errors.push(format!("{url}: {cause}")),
+                Err(cause) => {
+                    errors.push(format!("{url}: {cause}"));
+                    missed.push(url.clone());
+                }
             }
         }
         let answered = urls.len() - errors.len();
@@ -139,17 +161,28 @@ impl Calendars {
         }
         let proofs = digests.iter().zip(ways).enumerate().map(|(index, (digest, to_tip))| {
             let way = [vec![Item::Append(nonce(index).into()), SHA256], to_tip].concat();
-            Ok(Proof::from_paths(Algorithm::Sha256, &digest.0, joined(&way, &paths))?)
+            Proof::from_paths(Algorithm::Sha256, &digest.0, joined(&way, &paths))
         });
-        proofs.collect()
+        Ok(Promised { proofs: proofs.collect::<Result<_, _>>()?, missed })
     }
 
     /// Asks every calendar that still owes an answer, since a late answer may name an earlier
     /// block.
     pub(crate) fn upgrade(&self, http: &dyn Http, proof: &mut Proof) -> Upgrade {
+        self.upgrade_from(http, proof, |_| true)
+    }
+
+    /// The same, with only the calendars whose addresses are `wanted`.
+    pub(crate) fn upgrade_from(
+        &self,
+        http: &dyn Http,
+        proof: &mut Proof,
+        wanted: impl Fn(&str) -> bool,
+    ) -> Upgrade {
         let (before, mut upgrade) = (proof.clone(), Upgrade::default());
+        let promises = before.promises().into_iter().filter(|promise| wanted(promise.uri));
         let (promises, refused): (Vec<_>, Vec<_>) =
-            before.promises().into_iter().partition(|promise| self.allows(promise.uri));
+            promises.partition(|promise| self.allows(promise.uri));
         let refusal = |Promise { uri, .. }| format!("{uri}: not an allowed calendar, so not asked");
         upgrade.errors.extend(refused.into_iter().map(refusal));
         let request = |Promise { uri, commitment, .. }: &Promise| {
@@ -166,6 +199,19 @@ impl Calendars {
             }
         }
         upgrade
+    }
+
+    /// What the calendars' own clocks say. Any reply has a date, even one that says "not found".
+    pub(crate) fn clocks(&self, http: &dyn Http) -> Vec<Time> {
+        let ask = |url: &String| {
+            let request = Request::get(format!("{url}/timestamp/00"), MAX_REPLY_BYTES);
+            http.send(&Request { timeout: TIMEOUT, ..request }).ok()?.time("date")
+        };
+        std::thread::scope(|scope| {
+            let urls = self.urls.iter().take(MAX_CALENDARS);
+            let threads: Vec<_> = urls.map(|url| scope.spawn(move || ask(url))).collect();
+            threads.into_iter().filter_map(|thread| thread.join().ok()?).collect()
+        })
     }
 
     /// The address in a proof is a stranger's input, and must not steer our requests.

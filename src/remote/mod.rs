@@ -9,7 +9,7 @@ mod site;
 mod target;
 
 pub(crate) use self::{
-    calendar::{Calendars, StampError},
+    calendar::{Calendars, Promised, StampError},
     headers::HeaderSources,
     relay::DEFAULT_RELAYS,
     site::Site,

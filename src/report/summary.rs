@@ -261,7 +261,7 @@ fn remarks(report: &Report) -> Vec<String> {
     sentences.extend((report.resumed > 0).then(|| {
         let records = count(report.resumed, "record");
         format!(
-            "Your saved state stands in for the first {records}, whose files were not read again."
+            "An earlier audit stands in for the first {records}, whose files were not read again."
         )
     }));
     let amended: Vec<&Finding> = notes(Code::RulesAmended).collect();

@@ -134,6 +134,7 @@ impl State {
             Record::AnswerKey(key) => {
                 let id = key.id.clone();
                 let state = KeyState {
+                    index,
                     key: *key,
                     questions: Default::default(),
                     unlocked: 0,
@@ -153,8 +154,7 @@ impl State {
             other => self.play(other, Mark { index, time }, hash)?,
         }
         if worth_stamping {
-            if self.head.stamps.last_key_value().map_or(0, |(size, _)| *size) >= self.head.unstamped
-            {
+            if self.head.stamped() >= self.head.unstamped {
                 self.head.owed_since = time;
             }
             self.head.unstamped = index + 1;

@@ -17,7 +17,7 @@ use crate::{
     store::Object,
 };
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Archive {
     pub(crate) source: Source,
     /// The hash of the `source` record in force.
@@ -45,6 +45,15 @@ pub(crate) struct Price {
     pub(crate) value: Number,
     /// The last poll up to that time that stated it.
     pub(crate) taken: Time,
+}
+
+/// How far back a writer's next records can depend on a source.
+#[derive(Clone, Copy)]
+pub(crate) struct Horizon {
+    /// The earliest time at which a price may still be taken.
+    pub(crate) values: Time,
+    /// The earliest time from which a poll may still be a lapse.
+    pub(crate) polls: Time,
 }
 
 impl Archive {
@@ -86,6 +95,13 @@ impl Archive {
             track.forget_last_body();
             track.read_again(edition, same_request, &mut load);
         }
+    }
+
+    /// For a writer, so that a poll costs the same however many came before. An audit never forgets.
+    pub(crate) fn forget_before(&mut self, horizon: Horizon) {
+        let tracks = [&mut self.own, &mut self.backfill].into_iter();
+        let tracks = tracks.chain(self.live.as_deref_mut()).chain(self.observers.values_mut());
+        tracks.for_each(|track| track.forget_before(horizon));
     }
 
     /// What the operator's live polls show on their own.
@@ -212,10 +228,7 @@ impl Archive {
                 .get(*period)
                 .and_then(|all| all.iter().rfind(|each| each.seen <= as_of));
             if let Some((live, last)) = live.zip(sightings.last()) {
-                let next = self
-                    .own
-                    .polls
-                    .get(self.own.polls.partition_point(|poll| poll.time <= last.seen));
+                let next = self.own.polls.since(last.seen.plus(1)).first();
                 let next = next.filter(|poll| poll.time <= live.until.min(as_of));
                 sightings.extend(next.map(|poll| Sighting { seen: poll.time, ..live.clone() }));
             }
@@ -258,8 +271,8 @@ fn before<'a>(
 /// The value of a period at `time`, and the last poll up to then that stated it.
 fn in_force<'a>(track: &'a Track, period: &str, time: Time) -> Option<(&'a Sighting, Polled)> {
     let sighting = track.periods.get(period)?.iter().rfind(|each| each.seen <= time)?;
-    let newest = track.polls.partition_point(|poll| poll.time <= time).checked_sub(1)?;
-    Some((sighting, *track.polls.get(sighting.stated.last_up_to(newest))?))
+    let newest = track.polls.newest_at(time)?;
+    Some((sighting, track.polls.get(sighting.stated.last_up_to(newest))?))
 }
 
 /// Live values rest on a file all the same, if live polls alone would have given others.

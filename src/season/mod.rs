@@ -8,6 +8,7 @@ mod apply;
 pub(crate) mod archive;
 mod change;
 pub(crate) mod disguise;
+mod polls;
 mod provenance;
 pub(crate) mod question;
 pub(crate) mod resolve;
@@ -37,7 +38,7 @@ use crate::{
 
 /// All that the records so far add up to. A writer holds only the questions and sources that it
 /// is working on, and a verifier holds them all.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct State {
     pub(crate) head: Head,
     /// Hashed, since every submission looks its question up among tens of thousands.
@@ -46,7 +47,7 @@ pub(crate) struct State {
 }
 
 /// The part of the state that is always at hand.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Head {
     pub(crate) time: Time,
     pub(crate) ledger: Hash,
@@ -62,7 +63,7 @@ pub(crate) struct Head {
     pub(crate) sources: BTreeSet<Id>,
     pub(crate) takedowns: BTreeMap<Hash, String>,
     pub(crate) answer_keys: BTreeMap<Id, KeyState>,
-    /// The newest proof of each stamped size.
+    /// The newest proof of each stamped size. A writer holds only those that it still works on.
     pub(crate) stamps: BTreeMap<u64, StampState>,
     /// The size of the log after its newest record that is worth a timestamp.
     pub(crate) unstamped: u64,
@@ -76,7 +77,7 @@ pub(crate) struct Head {
     pub(crate) items: BTreeMap<u64, ItemState>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct SeasonState {
     pub(crate) index: u64,
     pub(crate) title: String,
@@ -95,7 +96,7 @@ pub(crate) struct SeasonState {
     pub(crate) last_result: Option<u64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct EntrantState {
     pub(crate) entrant: Entrant,
     /// `None` while revoked.
@@ -108,8 +109,9 @@ pub(crate) struct EntrantState {
     pub(crate) records: Vec<u64>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct KeyState {
+    pub(crate) index: u64,
     pub(crate) key: AnswerKey,
     /// Its questions, with their texts.
     pub(crate) questions: BTreeMap<Id, String>,
@@ -137,7 +139,7 @@ pub(crate) struct ImportState {
     pub(crate) files: BTreeMap<String, Object>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct ItemState {
     pub(crate) sealed: Sealed,
     pub(crate) reveal: Option<(u64, Reveal)>,
@@ -149,9 +151,30 @@ impl Head {
         self.log_keys.last().map(|(_, key)| Verifier::log(&self.origin, *key))
     }
 
+    /// The largest size that has a stamp.
+    pub(crate) fn stamped(&self) -> u64 {
+        self.stamps.last_key_value().map_or(0, |(size, _)| *size)
+    }
+
+    /// The largest size whose stamp names a block.
+    pub(crate) fn anchored(&self) -> u64 {
+        self.stamps.iter().rfind(|(_, stamp)| stamp.is_anchored()).map_or(0, |(size, _)| *size)
+    }
+
     /// Every key that has signed this log, oldest first.
     pub(crate) fn verifiers(&self) -> impl Iterator<Item = Verifier> {
         self.log_keys.iter().map(|(_, key)| Verifier::log(&self.origin, *key))
+    }
+}
+
+impl StampState {
+    /// A writer logs a stamp again only once it names a block. No grade rests on this.
+    pub(crate) fn is_anchored(&self) -> bool {
+        self.run.is_some() || self.records.len() > 1
+    }
+
+    pub(crate) fn has_full_run(&self) -> bool {
+        self.run.is_some_and(|(_, length)| length >= crate::anchor::header::RUN)
     }
 }
 

@@ -138,6 +138,11 @@ impl QuestionState {
         Some(rules.beacon.as_ref()?.time_of(self.question.round?))
     }
 
+    /// When its manifest should be in Bitcoin: before anybody can read a forecast or the answer.
+    pub(crate) fn anchor_by(&self, rules: &Rules) -> Time {
+        self.opens_at(rules).map_or(self.question.release, |opens| opens.min(self.question.release))
+    }
+
     /// Whether the forecasts are locked and nothing is left to open.
     pub(crate) fn is_open(&self) -> bool {
         self.manifest.is_some() && (self.opening.is_some() || self.payload == 0)

@@ -192,8 +192,9 @@ pub(crate) fn read(question: &Question, value: &Answer) -> Outcome {
 
 /// Whether another poll has the lapse's second. Writers of the first release saw no lapse then.
 fn is_tied(lapse: &Polled, archive: &Archive) -> bool {
-    [&archive.own.polls, &archive.not_live].into_iter().any(|polls| {
-        let from = &polls[polls.partition_point(|poll| poll.time < lapse.time)..];
+    let others =
+        &archive.not_live[archive.not_live.partition_point(|poll| poll.time < lapse.time)..];
+    [archive.own.polls.since(lapse.time), others].into_iter().any(|from| {
         from.iter().take(2).any(|poll| poll.time == lapse.time && poll.index != lapse.index)
     })
 }

@@ -67,6 +67,11 @@ impl Stated {
         self.last = poll;
     }
 
+    /// The polls that [`Self::last_up_to`] may go back to.
+    pub(super) fn places(&self) -> impl Iterator<Item = usize> {
+        self.silences.iter().map(|(from, _)| *from).chain([self.last])
+    }
+
     /// The last poll up to this one that stated it.
     pub(super) fn last_up_to(&self, poll: usize) -> usize {
         let silence = self.silences.iter().find(|(from, to)| (*from..*to).contains(&poll));

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
+    archive::Horizon,
+    polls::Polls,
     provenance::{Polled, Provenance},
     sighting::{Confirmation, Sighting, Stated},
 };
@@ -24,7 +26,7 @@ pub(crate) struct Track {
     /// For each period, its first value and each revision.
     pub(crate) periods: BTreeMap<String, Vec<Sighting>>,
     /// The polls whose content is known.
-    pub(crate) polls: Vec<Polled>,
+    pub(crate) polls: Polls,
     pub(crate) last_poll: Option<Time>,
     /// The labels of a backfill, so that no version is logged twice.
     pub(crate) last_label: Option<String>,
@@ -96,7 +98,7 @@ impl Track {
 
     /// The first fetched, readable poll from `resolve_by` on, if the period was not out by then.
     pub(crate) fn lapse(&self, period: &str, resolve_by: Time) -> Option<Polled> {
-        let late = &self.polls[self.polls.partition_point(|poll| poll.time < resolve_by)..];
+        let late = self.polls.since(resolve_by);
         let released = self.first(period).map_or(u64::MAX, |first| first.index);
         let mut unreleased = late.iter().take_while(|poll| poll.index < released);
         unreleased.find(|poll| poll.provenance.is_fetched()).copied()
@@ -151,6 +153,20 @@ impl Track {
             return Reading::Withheld;
         };
         self.read(&body, object, poll, polled, edition)
+    }
+
+    /// Keeps of each period its first value, and those that were in force from the horizon on.
+    pub(super) fn forget_before(&mut self, horizon: Horizon) {
+        for sightings in self.periods.values_mut() {
+            let in_force = sightings.iter().rposition(|each| each.seen <= horizon.values);
+            if let Some(in_force) = in_force.filter(|place| *place > 1) {
+                sightings.drain(1..in_force);
+            }
+        }
+        let named = self.periods.values().flatten().flat_map(|each| each.stated.places());
+        self.polls.forget_before(horizon.polls.min(horizon.values), named);
+        // Only a grade depends on these.
+        self.unkept.clear();
     }
 
     /// Another extractor may read an unchanged body differently, so nothing counts as read.
@@ -267,7 +283,7 @@ impl Track {
                 index: polled.index,
                 seen: polled.time,
                 until: polled.time,
-                stated: Stated::first_by(self.polls.len()),
+                stated: Stated::first_by(self.polls.next_place()),
                 absent_at: self.last_absence,
                 shown_absent_at: self.last_shown,
                 after_unkept: self.last_unkept,
@@ -315,7 +331,7 @@ impl Track {
     }
 
     fn restate(&mut self, polled: Polled) {
-        let place = self.polls.len();
+        let place = self.polls.next_place();
         self.polls.push(polled);
         if polled.provenance.shows_absence() {
             self.last_absence = Some(polled.time);

@@ -33,6 +33,11 @@ pub(crate) struct Config {
     pub(crate) bitcoin: ChainSettings,
     #[serde(rename = "witness")]
     pub(crate) witnesses: Vec<Witness>,
+    /// The URL that `tick` posts to when a person is first needed.
+    pub(crate) webhook: Option<String>,
+    /// Only a flag sets this, so that it is not left on.
+    #[serde(skip)]
+    pub(crate) trust_clock: bool,
 }
 
 #[derive(Clone, Debug, Deserialize)]
@@ -61,6 +66,8 @@ impl Default for Config {
             calendars: Calendars::default(),
             bitcoin: ChainSettings::default(),
             witnesses: Vec::new(),
+            webhook: None,
+            trust_clock: false,
         }
     }
 }

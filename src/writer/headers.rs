@@ -20,24 +20,21 @@ impl<'a> Headers<'a> {
         http: &'a dyn Http,
         now: Time,
     ) -> Result<Self, String> {
-        let source = HeaderSources::open(settings, http).map_err(|error| error.to_string())?;
+        let source = HeaderSources::open_any(settings, http).map_err(|error| error.to_string())?;
         Ok(Self { source, settings, now })
     }
 
-    /// Why the source cannot show any block that the proof names, if it cannot.
-    pub(super) fn outage(&self, proof: &Proof) -> Option<String> {
-        let source = self.source.as_deref()?;
-        let mut why = None;
-        for height in proof.heights() {
-            why = match source.run(height) {
-                Ok(run) if run.headers.is_empty() => {
-                    Some(format!("block {height} is not in {} yet", source.describe()))
-                }
-                Ok(_) => return None,
-                Err(error) => return Some(error.to_string()),
-            };
-        }
-        why
+    pub(super) fn has_source(&self) -> bool {
+        self.source.is_some()
+    }
+
+    /// The headers of the proof's best block, or `None` if there is no source. A proof that cannot be
+    /// held against its block is an error, since it might be false.
+    pub(super) fn of_best_block(&self, proof: &Proof) -> Result<Option<Run>, String> {
+        let Some(source) = self.source.as_deref() else { return Ok(None) };
+        let judgement = self.judge(proof, &[]);
+        let anchor = judgement.anchor.ok_or(judgement.message)?;
+        source.run(anchor.height).map(Some).map_err(|error| error.to_string())
     }
 
     /// What this source, or else the headers that were logged with it, make of a proof.
@@ -46,13 +43,11 @@ impl<'a> Headers<'a> {
     }
 
     /// The headers of the proof's best block, if they are to be had. A proof that contradicts its
-    /// block is an error: a lying calendar must not make an honest ledger fail.
+    /// block is an error: a lying calendar must not make an honest proof file fail.
     pub(crate) fn for_proof(&self, proof: &Proof) -> Result<Option<Run>, String> {
-        let Some(source) = self.source.as_deref() else { return Ok(None) };
-        let judgement = self.judge(proof, &[]);
-        match judgement.anchor {
-            None if judgement.grade == Grade::Failed => Err(judgement.message),
-            anchor => Ok(anchor.and_then(|anchor| source.run(anchor.height).ok())),
+        match self.of_best_block(proof) {
+            Err(_) if self.judge(proof, &[]).grade != Grade::Failed => Ok(None),
+            found => found,
         }
     }
 }

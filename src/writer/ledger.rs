@@ -5,10 +5,17 @@ use std::{
     sync::Arc,
 };
 
-use super::{StateCache, index::IndexError, state_cache::CacheError};
+use super::{
+    StateCache,
+    index::IndexError,
+    listing::{LISTED_FROM, LISTING, Listing},
+    memory::Memory,
+    state_cache::CacheError,
+};
 use crate::{
     clock::Clock,
     evidence::Finding,
+    grade::intact,
     import::FileError,
     input::toml::TomlError,
     log::{
@@ -16,10 +23,11 @@ use crate::{
         key::KeyError,
         merkle,
         note::is_name,
+        tile::WIDTH,
         writer::{CommitError, Writer, beside},
     },
     model::{Hash, Time},
-    record::{Genesis, LogKey, Logged, Record, RecordError},
+    record::{Genesis, LogKey, Logged, Record, RecordError, canonical},
     season::{State, archive::Reading},
     store::{
         Object,
@@ -31,8 +39,14 @@ pub(crate) struct Ledger {
     pub(crate) cache: StateCache,
     pub(crate) log: Writer,
     pub(crate) key: SecretKey,
+    pub(crate) memory: Memory,
+    /// Whether the witnesses are known to have seen nothing that this folder lacks.
+    pub(crate) is_witnessed: bool,
+    /// The place whose published copy is absent. Nothing can be logged, though the rest may be done.
+    pub(crate) absent_copy: Option<String>,
     clock: Arc<dyn Clock + Send>,
     pending: Vec<Vec<u8>>,
+    is_listing_outdated: bool,
     /// Makes this writer dishonest: each record is replaced by what this returns, unchecked.
     #[cfg(test)]
     pub(crate) tamper: Option<Box<crate::tests::Tamper>>,
@@ -45,6 +59,19 @@ pub(crate) enum WriteError {
     Refused(Box<Finding>),
     #[error("{0}")]
     Invalid(String),
+    /// Signing could fork the ledger.
+    #[error("{0}")]
+    NotCurrent(String),
+    #[error(
+        "there is no published copy in {place}, so signing could fork the ledger. If that is a \
+         volume, mount it. If nothing was ever published there, run `foreseal publish {folder} \
+         {place}` once"
+    )]
+    NoCopy { place: String, folder: PathBuf },
+    #[error("{0}")]
+    Clock(String),
+    #[error("{0} is inside the ledger's folder, which is public; put it elsewhere")]
+    Inside(PathBuf),
     #[error("{0} is not a ledger; `foreseal init` makes one")]
     NotALedger(PathBuf),
     #[error("this is not the key that signs the ledger, which is {0}")]
@@ -69,6 +96,24 @@ pub(crate) enum WriteError {
     Disk(#[from] DiskError),
 }
 
+impl WriteError {
+    /// Whether nothing more can be written safely. Any other error is the trouble of one step.
+    pub(crate) fn stops_the_writer(&self) -> bool {
+        use WriteError::*;
+        match self {
+            NotCurrent(_) | NoCopy { .. } | Clock(_) | NotALedger(_) | WrongKey(_) => true,
+            Cache(CacheError::NoQuestion(_) | CacheError::Target(_)) => false,
+            Commit(_) | Cache(_) | Index(_) | Log(_) => true,
+            Refused(_) | Invalid(_) | Inside(_) | Record(_) => false,
+            Key(_) | Toml(_) | File(_) | Disk(_) => false,
+        }
+    }
+
+    pub(crate) fn is_busy(&self) -> bool {
+        matches!(self, Self::Commit(CommitError::Busy(_)))
+    }
+}
+
 impl Ledger {
     /// Makes a ledger in an empty or new folder.
     pub(crate) fn create(
@@ -84,7 +129,7 @@ impl Ledger {
             return Err(WriteError::Invalid(format!("{} is already a ledger", folder.display())));
         }
         // Whatever was signed in this place before was another ledger, with another id.
-        ["signed", "journal"]
+        ["signed", "journal", "memory.json"]
             .into_iter()
             .try_for_each(|name| disk::remove(&log.work.join(name)))?;
         disk::write(&folder.join(".gitattributes"), b"* -text\n")?;
@@ -130,7 +175,7 @@ impl Ledger {
         let (now, last) = (ledger.clock.now(), ledger.state().head.time);
         match ledger.state().head.verifier() {
             // Dating records by the log's time would lock questions and turn entrants away early.
-            _ if last.since(now) > crate::model::time::HOUR => Err(WriteError::Invalid(format!(
+            _ if intact::is_ahead(last, now) => Err(WriteError::Clock(format!(
                 "the clock says {now}, and the ledger's last record is dated {last}; \
                  set the clock right, or wait until then"
             ))),
@@ -143,7 +188,12 @@ impl Ledger {
 
     fn with(log: Writer, key: SecretKey, clock: Arc<dyn Clock + Send>) -> Result<Self, WriteError> {
         let cache = StateCache::open(&log.reader, Some(&log.folder))?;
+        let memory = Memory::load(&log.work);
         Ok(Self {
+            is_witnessed: memory.is_as_left(&log.folder, &log.work),
+            memory,
+            absent_copy: None,
+            is_listing_outdated: false,
             cache,
             log,
             key,
@@ -205,6 +255,7 @@ impl Ledger {
         body: Option<&[u8]>,
         honest: bool,
     ) -> Result<Option<Reading>, WriteError> {
+        self.check_copy_present()?;
         let time = self.now();
         let (entry, spilled) = record.encode(time)?;
         self.cache.recall_for(&record)?;
@@ -229,7 +280,13 @@ impl Ledger {
             self.put(body)?;
         }
         self.pending.push(entry);
+        self.is_listing_outdated |= Listing::is_outdated_by(&logged.record);
         Ok(stands.then(|| self.cache.apply(logged, &self.log.reader, body)).flatten())
+    }
+
+    pub(crate) fn check_copy_present(&self) -> Result<(), WriteError> {
+        let Some(place) = self.absent_copy.clone() else { return Ok(()) };
+        Err(WriteError::NoCopy { place, folder: self.log.folder.clone() })
     }
 
     pub(crate) fn put(&mut self, bytes: &[u8]) -> Result<Object, WriteError> {
@@ -264,10 +321,28 @@ impl Ledger {
         Ok(std::mem::take(&mut self.pending))
     }
 
-    /// Commits, and brings the index up to date.
+    /// Commits, and brings the index, the listing and the memory up to date.
     pub(crate) fn save(&mut self) -> Result<(), WriteError> {
         self.commit()?;
         self.cache.save(&self.log.reader, self.log.reader.size());
+        // An old listing only costs its readers some requests.
+        if let Err(error) = self.renew_listing() {
+            crate::progress::warn(&format!("{LISTING} is not renewed: {error}"));
+        }
+        self.memory.leave(&self.log.folder, self.is_witnessed);
+        self.memory.save(&self.log.work);
+        Ok(())
+    }
+
+    fn renew_listing(&mut self) -> Result<(), WriteError> {
+        let size = self.reader().size();
+        let is_far_back = size / WIDTH != self.memory.listed / WIDTH;
+        if size >= LISTED_FROM && (is_far_back || self.is_listing_outdated) {
+            let listing = Listing::make(&mut self.cache, &self.log.reader, &self.key)?;
+            self.log.replace(LISTING, &canonical::encode(&listing))?;
+            self.memory.listed = size;
+            self.is_listing_outdated = false;
+        }
         Ok(())
     }
 
@@ -284,4 +359,19 @@ impl Ledger {
         self.key = new;
         self.commit()
     }
+}
+
+/// A secret inside the ledger's folder would be published with it.
+pub(crate) fn check_outside(secret: &Path, ledger: &Path) -> Result<(), WriteError> {
+    let real = |path: &Path| {
+        let absolute = std::path::absolute(path).map_err(DiskError::at(path))?;
+        let found = absolute.ancestors().find_map(|known| {
+            Some(known.canonicalize().ok()?.join(absolute.strip_prefix(known).ok()?))
+        });
+        Ok::<_, DiskError>(found.unwrap_or(absolute))
+    };
+    if real(secret)?.starts_with(real(ledger)?) {
+        return Err(WriteError::Inside(secret.into()));
+    }
+    Ok(())
 }

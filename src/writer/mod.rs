@@ -5,18 +5,26 @@ pub(crate) mod config;
 pub(crate) mod headers;
 mod index;
 mod ledger;
+pub(crate) mod listing;
+pub(crate) mod memory;
 mod missing_body;
+mod opened;
 pub(crate) mod stamp;
 pub(crate) mod state_cache;
+pub(crate) mod upgrade;
 
 pub(crate) use config::{Config, Services};
-pub(crate) use ledger::{Ledger, WriteError};
-pub(crate) use state_cache::{Opened, StateCache};
+pub(crate) use ledger::{Ledger, WriteError, check_outside};
+pub(crate) use memory::Pace;
+pub(crate) use opened::Opened;
+pub(crate) use state_cache::StateCache;
 
 /// What a step did, and what it had to leave for a later run.
 #[derive(Debug, Default)]
 pub(crate) struct Progress {
     pub(crate) done: Vec<String>,
+    /// What was done and is no news, such as a poll that found nothing new.
+    pub(crate) routine: Vec<String>,
     /// What is expected to take time, such as a calendar on its way to Bitcoin.
     pub(crate) waiting: Vec<String>,
     /// What should have worked and did not.
@@ -26,6 +34,22 @@ pub(crate) struct Progress {
 impl Progress {
     pub(crate) fn did(what: impl Into<String>) -> Self {
         Self { done: vec![what.into()], ..Self::default() }
+    }
+
+    pub(crate) fn problem(what: impl Into<String>) -> Self {
+        Self { problems: vec![what.into()], ..Self::default() }
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        [&self.done, &self.routine, &self.waiting, &self.problems]
+            .iter()
+            .all(|lines| lines.is_empty())
+    }
+
+    /// For work on the side, whose problems a later run makes up for.
+    pub(crate) fn patient(mut self) -> Self {
+        self.waiting.append(&mut self.problems);
+        self
     }
 
     /// For a caller who asked for just what is still awaited.
@@ -39,6 +63,7 @@ impl Progress {
 
     pub(crate) fn absorb(&mut self, other: Self) {
         self.done.extend(other.done);
+        self.routine.extend(other.routine);
         self.waiting.extend(other.waiting);
         self.problems.extend(other.problems);
     }

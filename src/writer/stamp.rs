@@ -1,126 +1,129 @@
-//! Timestamping the checkpoint, and completing the proofs as calendars reach Bitcoin.
+//! Sending the checkpoint to the calendars. `upgrade` completes the proofs later.
 
-use super::{Ledger, Progress, Services, WriteError, headers::Headers};
+use super::{
+    Ledger, Progress, Services, WriteError,
+    memory::{Backoff, Missed},
+};
 use crate::{
-    anchor::Proof,
-    model::{Hash, time::DAY},
-    net::Impatient,
+    model::Hash,
     record::Stamp,
-    store::disk::{self, DiskError},
+    remote::{Calendars, Promised},
+    store::disk::DiskError,
 };
 
-/// How long the other calendars are still asked once a proof has its block, or a later one has.
-const PATIENCE: i64 = 14 * DAY;
-/// The least time between two upgrades by `tick`. Calendars take hours and blocks ten minutes,
-/// while public servers ration their requests.
-const REST: i64 = 10 * 60;
+/// Stamps the checkpoint if it holds news that no stamp covers. A poll that found nothing new is
+/// none, so that a quiet source does not burden the calendars.
+pub(crate) fn request(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
+    ledger.commit()?;
+    let head = &ledger.state().head;
+    if head.stamped() < head.unstamped {
+        return ask_all(ledger, services);
+    }
+    ask_those_that_missed_a_lock(ledger, services)
+}
 
-/// Stamps the checkpoint if it holds anything that no stamp covers. Polls that found nothing
-/// new count only with `everything`, so that a quiet source does not burden the calendars.
-pub(crate) fn request(
+/// Stamps the checkpoint unless its last record is itself a stamp that covers all the news.
+pub(crate) fn request_anyway(
     ledger: &mut Ledger,
     services: Services,
-    everything: bool,
 ) -> Result<Progress, WriteError> {
     ledger.commit()?;
-    let (head, size) = (&ledger.state().head, ledger.reader().size());
-    let stamped = head.stamps.last_key_value().map_or(0, |(size, _)| *size);
-    let newest_proof = head.stamps.values().map(|stamp| stamp.index + 1).max();
-    if stamped >= head.unstamped && !(everything && newest_proof != Some(size)) {
-        return Ok(Progress::default());
+    let size = ledger.reader().size();
+    if ledger.state().head.stamps.values().any(|stamp| stamp.index + 1 == size) {
+        return request(ledger, services);
     }
-    let digest = Hash::of(ledger.reader().checkpoint.text().as_bytes());
-    let seed = Hash::random().map_err(DiskError::at(&ledger.log.folder))?;
-    let mut progress = Progress::default();
-    match services.config.calendars.stamp(services.http, &[digest], seed) {
-        Err(error) => {
-            progress.problems.push(format!("not stamped, which a later run makes up for: {error}"))
-        }
-        Ok(proofs) => {
-            for proof in proofs {
-                let proof = ledger.put(&proof.to_bytes())?;
-                ledger.append(Stamp { size, proof, headers: Vec::new() })?;
-            }
-            progress.done.push(format!("stamped the checkpoint of size {size}"));
-        }
-    }
-    ledger.commit().map(|()| progress)
+    ask_all(ledger, services)
 }
 
-/// Upgrades, unless that was tried a moment ago. Losing the note of when only costs requests.
-pub(crate) fn upgrade_if_rested(
+/// For a lock, one promise is better than none. The other calendars are asked again later.
+fn ask_all(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
+    let calendars = &services.config.calendars;
+    let stamped = ledger.state().head.stamped();
+    let covers_lock = awaited_locks(ledger)?.iter().any(|manifest| *manifest >= stamped);
+    let quorum = if covers_lock { calendars.quorum.min(1) } else { calendars.quorum };
+    let mut progress = ask(ledger, services, &Calendars { quorum, ..calendars.clone() })?;
+    let missed = calendars.urls.iter().filter(|url| ledger.memory.missed.contains_key(*url));
+    let missed: Vec<&str> = missed.map(String::as_str).collect();
+    if covers_lock && progress.problems.is_empty() && !missed.is_empty() {
+        let line =
+            format!("{} missed the stamp of a lock, and will be asked again", missed.join(", "));
+        if calendars.urls.len() - missed.len() < calendars.quorum {
+            progress.problems.push(line);
+        } else {
+            progress.waiting.push(line);
+        }
+    }
+    Ok(progress)
+}
+
+/// The calendars that took a lock's stamp may all be slow, and the lock has a deadline.
+fn ask_those_that_missed_a_lock(
     ledger: &mut Ledger,
     services: Services,
 ) -> Result<Progress, WriteError> {
-    let (path, now) = (ledger.log.work.join("upgraded"), ledger.now());
-    let last = disk::read(&path, 64).ok().and_then(|text| str::from_utf8(&text).ok()?.parse().ok());
-    if last.is_some_and(|last| (0..REST).contains(&now.since(last))) {
+    if ledger.memory.missed.is_empty() {
         return Ok(Progress::default());
     }
-    disk::write(&path, now.to_string().as_bytes())?;
-    upgrade(ledger, services)
+    let now = ledger.now();
+    let newest_lock = awaited_locks(ledger)?.into_iter().max();
+    let is_due = |missed: &Missed| newest_lock >= Some(missed.from) && missed.backoff.is_over(now);
+    let mut calendars = Calendars { quorum: 1, ..services.config.calendars.clone() };
+    calendars.urls.retain(|url| ledger.memory.missed.get(url).is_some_and(is_due));
+    if calendars.urls.is_empty() {
+        return Ok(Progress::default());
+    }
+    // The lock has a stamp already, so another failure is nothing new.
+    let Progress { done, problems, .. } = ask(ledger, services, &calendars)?;
+    if !problems.is_empty() {
+        let missed =
+            ledger.memory.missed.iter_mut().filter(|(url, _)| calendars.urls.contains(url));
+        missed.for_each(|(_, missed)| missed.backoff = Backoff::after(Some(missed.backoff), now));
+    }
+    Ok(Progress { done, ..Progress::default() })
 }
 
-/// Asks for each proof that may still improve, and logs it with its headers if it has.
-pub(crate) fn upgrade(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
-    let (now, stamps, mut progress) =
-        (ledger.now(), &ledger.state().head.stamps, Progress::default());
-    let confirmed =
-        stamps.iter().rev().find(|(_, stamp)| stamp.run.is_some()).map_or(0, |(size, _)| *size);
-    let open = stamps
-        .iter()
-        .filter(|(size, stamp)| **size > confirmed || now.since(stamp.since) < PATIENCE);
-    let open: Vec<_> = open.map(|(size, stamp)| (*size, stamp.clone())).collect();
-    let settings = services.config.header_source();
-    let headers = Headers::open(&settings, services.http, now).map_err(WriteError::Invalid)?;
-    let calendars = Impatient::new(services.http);
-    for (size, stamp) in open {
-        let proof = stamp
-            .proof
-            .load(&*ledger.reader().files)
-            .ok()
-            .and_then(|bytes| Proof::parse(&bytes).ok());
-        let Some(mut proof) = proof else { continue };
-        let upgrade = services.config.calendars.upgrade(&calendars, &mut proof);
-        let name = format!("the stamp of size {size}");
-        // Once a proof has its block, a calendar that is down costs nothing.
-        progress.problems.extend(
-            upgrade
-                .errors
-                .iter()
-                .filter(|_| stamp.run.is_none())
-                .map(|error| format!("{name}: {error}")),
-        );
-        if proof.heights().is_empty() {
-            progress.waiting.push(format!("{name} is pending at {}", proof.pending().join(", ")));
-            continue;
+fn ask(
+    ledger: &mut Ledger,
+    services: Services,
+    calendars: &Calendars,
+) -> Result<Progress, WriteError> {
+    let size = ledger.reader().size();
+    let digest = Hash::of(ledger.reader().checkpoint.text().as_bytes());
+    let seed = Hash::random().map_err(DiskError::at(&ledger.log.folder))?;
+    let Promised { proofs, missed } = match calendars.gather(services.http, &[digest], seed) {
+        Ok(promised) => promised,
+        Err(error) => {
+            return Ok(Progress::problem(format!(
+                "not stamped, which a later run makes up for: {error}"
+            )));
         }
-        if !upgrade.changed && stamp.run.is_some_and(|(_, length)| length > 10) {
-            continue;
-        }
-        // A proof that cannot be held against its block waits, since it might be false.
-        if let Some(why) = headers.outage(&proof) {
-            progress.problems.push(format!("{name} is left as it was: {why}"));
-            continue;
-        }
-        let run = match headers.for_proof(&proof) {
-            Ok(run) => run,
-            Err(why) => {
-                progress.problems.push(format!("{name} is left as it was: {why}"));
-                continue;
-            }
-        };
-        let found = run.as_ref().map(|run| (run.height, run.headers.len()));
-        // A new record must not lose the headers of an older one, or it would be upgraded again.
-        if (upgrade.changed || found != stamp.run) && (found.is_some() || stamp.run.is_none()) {
-            let (height, object) =
-                (proof.heights().first().copied().unwrap_or(0), ledger.put(&proof.to_bytes())?);
-            let stored = found.map_or("; no headers are stored with it".into(), |(_, length)| {
-                format!(", with {length} headers")
-            });
-            ledger.append(Stamp { size, proof: object, headers: run.into_iter().collect() })?;
-            progress.done.push(format!("{name} is in block {height}{stored}"));
+    };
+    let now = ledger.now();
+    let stamped = ledger.state().head.stamped();
+    for url in &calendars.urls {
+        let earlier = ledger.memory.missed.remove(url);
+        if missed.contains(url) {
+            let from = earlier.map_or(stamped, |earlier| earlier.from);
+            let backoff = Backoff::after(earlier.map(|earlier| earlier.backoff), now);
+            ledger.memory.missed.insert(url.clone(), Missed { from, backoff });
         }
     }
-    ledger.commit().map(|()| progress)
+    for proof in proofs {
+        let proof = ledger.put(&proof.to_bytes())?;
+        ledger.append(Stamp { size, proof, headers: Vec::new() })?;
+    }
+    ledger.commit()?;
+    Ok(Progress::did(format!("stamped the checkpoint of size {size}")))
+}
+
+/// The records of the manifests that have no block yet, and for which there is still time.
+fn awaited_locks(ledger: &mut Ledger) -> Result<Vec<u64>, WriteError> {
+    let now = ledger.now();
+    let live = ledger.cache.live()?;
+    let state = ledger.state();
+    let anchored = state.head.anchored();
+    let questions = live.iter().filter_map(|id| state.frozen(id));
+    let in_time = questions.filter(|(question, rules)| now < question.anchor_by(rules));
+    let manifests = in_time.filter_map(|(question, _)| Some(question.manifest?.index));
+    Ok(manifests.filter(|manifest| *manifest >= anchored).collect())
 }

@@ -4,29 +4,36 @@
 use std::{
     collections::BTreeSet,
     path::{Path, PathBuf},
-    sync::Arc,
+    time::Duration,
 };
 
-use super::index::{Index, IndexError, pack};
+use super::{
+    index::{Index, IndexError, pack},
+    upgrade::PATIENCE,
+};
 use crate::{
-    audit::Target,
-    log::{LogError, Reader, SignedCheckpoint, reader::read_checkpoint, writer::beside},
+    log::{LogError, Reader, SignedCheckpoint, writer::beside},
     model::{Hash, Id},
     record::{
         Logged, Record,
         stream::{self, Gap, Signatures},
     },
     remote::TargetError,
-    season::{Head, QuestionState, State, archive::Reading},
-    store::{Files, Object, disk, object::MAX_OBJECT},
+    season::{
+        Head, QuestionState, StampState, State,
+        archive::{Horizon, Reading},
+    },
+    store::{Object, disk, object::MAX_OBJECT},
 };
 
 /// An index from another build is made again, never read.
 static HEAD: std::sync::LazyLock<String> =
     std::sync::LazyLock::new(|| format!("head/{}", disk::build()));
 /// Records between saves while an index is rebuilt, which bounds the memory that takes.
-const SAVE_EVERY: u64 = 50_000;
+const SAVE_EVERY: u64 = 5_000;
+const STAMPS: &str = "stamp/";
 
+#[derive(Default)]
 pub(crate) struct StateCache {
     pub(crate) state: State,
     index: Option<Index>,
@@ -35,13 +42,6 @@ pub(crate) struct StateCache {
     changed_questions: BTreeSet<Id>,
     changed_sources: BTreeSet<Id>,
     saved: u64,
-}
-
-/// A ledger that is only being read.
-pub(crate) struct Opened {
-    pub(crate) cache: StateCache,
-    pub(crate) reader: Reader,
-    pub(crate) signed: SignedCheckpoint,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,62 +60,53 @@ pub(crate) enum CacheError {
     Index(#[from] IndexError),
 }
 
-impl Opened {
-    /// Reads a folder or a URL, with the help of the writer's index if it lies beside the folder.
-    pub(crate) fn at(place: &str) -> Result<Self, CacheError> {
-        Self::of(Target::ledger(place)?, place)
-    }
-
-    /// The same, for a caller that has already found the ledger's files at `place`.
-    pub(crate) fn of(files: Arc<dyn Files>, place: &str) -> Result<Self, CacheError> {
-        let signed = read_checkpoint(&*files)?;
-        let reader = Reader::open(files, signed.checkpoint.clone())?;
-        let folder =
-            Some(Path::new(place)).filter(|folder| beside(folder, "work").join("index").is_file());
-        let cache = StateCache::open(&reader, folder)?;
-        cache.check_signer(&signed)?;
-        Ok(Self { cache, reader, signed })
-    }
-}
-
 impl StateCache {
     /// With `folder`, uses and keeps the index beside it.
     pub(crate) fn open(reader: &Reader, folder: Option<&Path>) -> Result<Self, CacheError> {
         let path = folder.map(|folder| beside(folder, "work").join("index"));
-        let mut index = path.as_ref().and_then(|path| Index::open(path, false));
+        // It is worth waiting for the index about as long as doing without it would take.
+        let patience = Duration::from_micros(reader.size().saturating_mul(10));
+        let mut index = path.as_ref().and_then(|path| Index::open(path, patience));
         let head: Option<(u64, Hash, Head)> =
             index.as_ref().and_then(|index| index.get(&HEAD).ok().flatten());
         let head =
             head.filter(|(size, root, _)| reader.at(*size).is_ok_and(|then| then.root == *root));
         if head.is_none() && index.take().is_some() {
-            index = path.and_then(|path| Index::open(&path, true));
+            index = path.and_then(|path| Index::empty(&path));
         }
         let (saved, head) = head.map_or_else(Default::default, |(size, _, head)| (size, head));
-        let (state, private) =
-            (State { head, ..State::default() }, folder.map(|folder| beside(folder, "private")));
         let mut cache = Self {
-            state,
+            state: State { head, ..State::default() },
             index,
-            private,
-            changed_questions: BTreeSet::new(),
-            changed_sources: BTreeSet::new(),
+            private: folder.map(|folder| beside(folder, "private")),
             saved,
+            ..Self::default()
         };
         if saved == 0 {
             cache.save(reader, 0);
         }
-        stream::each(reader, saved, Signatures::Assume, |logged| {
+        cache.catch_up(reader, saved).map(|()| cache)
+    }
+
+    /// From `state`, which stands for the first `size` records. There is no index.
+    pub(super) fn following(state: State, size: u64, reader: &Reader) -> Result<Self, CacheError> {
+        let mut cache = Self { state, ..Self::default() };
+        cache.catch_up(reader, size).map(|()| cache)
+    }
+
+    fn catch_up(&mut self, reader: &Reader, from: u64) -> Result<(), CacheError> {
+        stream::each(reader, from, Signatures::Assume, |logged| {
             let logged = logged?;
             let size = logged.index + 1;
-            cache.recall_for(&logged.record)?;
-            cache.apply(logged, reader, None);
+            self.recall_for(&logged.record)?;
+            self.apply(logged, reader, None);
             if size % SAVE_EVERY == 0 {
-                cache.save(reader, size);
+                self.save(reader, size);
             }
             Ok::<(), CacheError>(())
         })?;
-        cache.save(reader, reader.size());
-        Ok(cache)
+        self.save(reader, reader.size());
+        Ok(())
     }
 
     pub(crate) fn check_signer(&self, signed: &SignedCheckpoint) -> Result<(), CacheError> {
@@ -167,8 +158,33 @@ impl StateCache {
         Ok(live)
     }
 
+    /// Every stamp of this size or a larger one, with its size, in order.
+    pub(crate) fn stamps_from(
+        &self,
+        size: u64,
+    ) -> impl Iterator<Item = Result<(u64, StampState), IndexError>> {
+        let mut from = Some(size);
+        std::iter::from_fn(move || {
+            let found = self.first_stamp(from.take()?).transpose()?;
+            from = found.as_ref().ok().and_then(|(size, _)| size.checked_add(1));
+            Some(found)
+        })
+    }
+
+    fn first_stamp(&self, from: u64) -> Result<Option<(u64, StampState)>, IndexError> {
+        let at_hand = self.state.head.stamps.range(from..).next();
+        let at_hand = at_hand.map(|(size, stamp)| (*size, stamp.clone()));
+        let stored = self.index.as_ref().map(|index| index.first(STAMPS, &stamp_key(from)));
+        // Of two with one size the first is taken, and the one at hand is the newer.
+        Ok(at_hand.into_iter().chain(stored.transpose()?.flatten()).min_by_key(|(size, _)| *size))
+    }
+
     /// Brings in all that admitting `record` looks at, and marks it as about to change.
     pub(crate) fn recall_for(&mut self, record: &Record) -> Result<(), IndexError> {
+        if let Record::Stamp(stamp) = record {
+            let known = self.first_stamp(stamp.size)?.filter(|(size, _)| *size == stamp.size);
+            self.state.head.stamps.extend(known);
+        }
         let mut sources: Vec<Id> = match record {
             Record::Source(source) => vec![source.id.clone()],
             Record::Snapshot(snapshot) => vec![snapshot.poll.source.clone()],
@@ -210,31 +226,95 @@ impl StateCache {
         reading
     }
 
-    /// Writes what changed up to `size` into the index, and lets go of finished questions. A
-    /// failure costs only time, since the next run catches up from the log.
+    /// Writes what changed up to `size` into the index, and lets go of what is finished. A failure
+    /// costs only time, since the next run catches up from the log.
     pub(crate) fn save(&mut self, reader: &Reader, size: u64) {
-        let (Some(index), Ok(checkpoint), true) =
-            (&self.index, reader.at(size), size != self.saved || size == 0)
-        else {
+        if self.index.is_none() || (size == self.saved && size > 0) {
             return;
-        };
+        }
+        let Ok(checkpoint) = reader.at(size) else { return };
+        let settled = self.take_settled_stamps();
+        match self.forget_old_polls().and_then(|()| self.store(size, checkpoint.root, &settled)) {
+            Ok(()) => {
+                self.changed_questions.clear();
+                self.changed_sources.clear();
+                self.saved = size;
+                self.state.questions.retain(|id, _| self.state.head.live.contains(id));
+            }
+            Err(_) => {
+                self.state.head.stamps.extend(settled);
+                self.index.take_if(|_| self.saved == 0);
+            }
+        }
+    }
+
+    fn store(
+        &self,
+        size: u64,
+        root: Hash,
+        settled: &[(u64, StampState)],
+    ) -> Result<(), IndexError> {
+        let Some(index) = &self.index else { return Ok(()) };
+        let State { head, questions, sources } = &self.state;
         let questions = self
             .changed_questions
             .iter()
-            .filter_map(|id| Some(pack(format!("question/{id}"), self.state.questions.get(id)?)));
+            .filter_map(|id| Some(pack(format!("question/{id}"), questions.get(id)?)));
         let sources = self
             .changed_sources
             .iter()
-            .filter_map(|id| Some(pack(format!("source/{id}"), self.state.sources.get(id)?)));
-        let head = pack(HEAD.clone(), &(size, checkpoint.root, &self.state.head));
-        match index.put(questions.chain(sources).chain([head])) {
-            Ok(()) => {
-                (self.changed_questions, self.changed_sources, self.saved) =
-                    (BTreeSet::new(), BTreeSet::new(), size);
-                self.state.questions.retain(|id, _| self.state.head.live.contains(id));
-            }
-            Err(_) if self.saved == 0 => self.index = None,
-            Err(_) => {}
-        }
+            .filter_map(|id| Some(pack(format!("source/{id}"), sources.get(id)?)));
+        let stamps = settled.iter().map(|settled| pack(stamp_key(settled.0), settled));
+        let head = pack(HEAD.clone(), &(size, root, head));
+        index.put(questions.chain(sources).chain(stamps).chain([head]))
     }
+
+    /// The stamps that no scheduled upgrade asks for again. The head is written at every save, so it
+    /// must not grow with them.
+    fn take_settled_stamps(&mut self) -> Vec<(u64, StampState)> {
+        let head = &mut self.state.head;
+        let now = head.time;
+        let is_settled = |stamp: &StampState| match stamp.run {
+            None if stamp.is_anchored() => true,
+            _ => stamp.has_full_run() || now.since(stamp.since) >= PATIENCE,
+        };
+        let anchored = head.anchored();
+        let mut settled = Vec::new();
+        head.stamps.retain(|size, stamp| {
+            let goes = *size < anchored && is_settled(stamp);
+            settled.extend(goes.then(|| (*size, stamp.clone())));
+            !goes
+        });
+        settled
+    }
+
+    /// A question takes its price at its lock, and an amendment can move its deadline back to then.
+    /// A question that is frozen later locks later.
+    fn forget_old_polls(&mut self) -> Result<(), IndexError> {
+        let is_awaited = |id| self.state.sources.get(id).is_some_and(|source| source.waiting > 0);
+        if self.changed_sources.iter().any(is_awaited) {
+            self.live()?;
+        }
+        let State { head, questions, sources } = &mut self.state;
+        for (id, archive) in sources.iter_mut().filter(|(id, _)| self.changed_sources.contains(*id))
+        {
+            let mut horizon = Horizon { values: head.time, polls: head.time };
+            for state in questions.values().filter(|state| state.resolution.is_none()) {
+                let question = &state.question;
+                if question.feed().is_some_and(|feed| feed.source == *id) {
+                    horizon.polls = horizon.polls.min(question.lock);
+                }
+                if state.manifest.is_none() && question.sources().any(|source| source == id) {
+                    horizon.values = horizon.values.min(question.lock);
+                }
+            }
+            archive.forget_before(horizon);
+        }
+        Ok(())
+    }
+}
+
+/// Sorts as the size does.
+fn stamp_key(size: u64) -> String {
+    format!("{STAMPS}{size:020}")
 }

@@ -201,7 +201,7 @@ fn what_one_build_saved_another_does_not_trust() {
     let scratch = Scratch::new();
     scratch.ok("rehearse demo --open --questions 1");
     let verify = "verify demo/ledger --policy demo/policy.toml --state state";
-    assert!(!scratch.ok(verify).contains("saved state"));
+    assert!(!scratch.ok(verify).contains("earlier audit"));
     fs::remove_dir_all(scratch.path("demo/ledger/objects")).unwrap();
     assert!(scratch.ok(verify).contains("whose files were not read again"));
     // Copied by another process, so that no child of this one holds it open for writing.

@@ -10,6 +10,7 @@ mod extract;
 mod grade;
 mod html;
 mod log;
+mod operating;
 mod project;
 mod proofs;
 mod properties;

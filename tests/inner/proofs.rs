@@ -134,7 +134,7 @@ fn before_its_time_a_proof_says_what_it_lacks() {
                     let config =
                         Config::read(&ledger.private("").parent().unwrap().join("foreseal.toml"))
                             .unwrap();
-                    stamp::request(ledger, Services { config: &config, http: world }, true)
+                    stamp::request_anyway(ledger, Services { config: &config, http: world })
                         .unwrap();
                     early =
                         Some(prove(&ledger.private("").parent().unwrap().join("ledger"), NUMBER));

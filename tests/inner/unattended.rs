@@ -18,7 +18,7 @@ use crate::{
     record::Takedown,
     rehearsal::{Moment, Plan},
     store::{Files, Folder},
-    writer::{Config, Ledger, Services, stamp},
+    writer::{Config, Ledger, Pace, Services, stamp, upgrade},
 };
 
 fn files(folder: &std::path::Path) -> Arc<dyn Files> {
@@ -77,10 +77,14 @@ fn a_source_that_never_releases_annuls_and_one_that_is_down_needs_a_person() {
         let (mut ledger, config) =
             (season.writer(), Config::read(&season.folder.path().join("foreseal.toml")).unwrap());
         season.world.set("2026-01-17".parse().unwrap());
-        tick::run(&mut ledger, Services { config: &config, http: &*season.world }, |_| Ok(()))
-            .unwrap();
-        let tasks = ledger.cache.tasks(ledger.now()).unwrap();
-        assert_eq!(tasks.iter().any(|task| task.step == "resolve" && task.overdue.is_some()), down);
+        let ticked = tick::run(
+            &mut ledger,
+            Services { config: &config, http: &*season.world },
+            Default::default(),
+            |_| Ok(()),
+        )
+        .unwrap();
+        assert_eq!(ticked.overdue.iter().any(|task| task.step == "resolve"), down);
         if down {
             lifecycle::annul(
                 &mut ledger,
@@ -116,6 +120,8 @@ fn a_restored_writer_refuses_to_sign_until_it_has_caught_up() {
     };
     copy(&season.ledger(), &backup);
     extend(&mut season.writer(), "later", 300);
+    // A writer with no memory shows its checkpoint to the witness.
+    fs::remove_file(season.folder.path().join("ledger.work/memory.json")).unwrap();
     assert_eq!(
         (check(&witnessed), mirror(files(&season.ledger()), &current, None).unwrap().0),
         (Ok(()), 0)
@@ -174,7 +180,7 @@ fn a_mirror_takes_no_rotation_that_an_audit_refuses() {
 }
 
 #[test]
-fn ticks_in_quick_succession_spare_the_calendars_and_ask_a_witness_once() {
+fn ticks_in_quick_succession_spare_the_calendars_and_the_witness() {
     struct Counted<'a>(&'a dyn Http, std::sync::Mutex<Vec<String>>);
     impl Http for Counted<'_> {
         fn send(&self, request: &Request) -> Result<Response, HttpError> {
@@ -190,10 +196,15 @@ fn ticks_in_quick_succession_spare_the_calendars_and_ask_a_witness_once() {
     let asked = [0, 10, 11, 19, 20].map(|minutes| {
         let http = Counted(&*season.world, Default::default());
         season.world.set(start.plus(60 * minutes));
-        tick::run(&mut ledger, Services { config: &config, http: &http }, |_| Ok(())).unwrap();
+        tick::run(
+            &mut ledger,
+            Services { config: &config, http: &http },
+            Default::default(),
+            |_| Ok(()),
+        )
+        .unwrap();
         let urls = http.1.into_inner().unwrap();
-        // One request learns the witness's size, and one brings the proof.
-        assert_eq!(urls.iter().filter(|url| url.contains("witness")).count(), 2);
+        assert!(!urls.iter().any(|url| url.contains("witness")), "there is no news for it");
         urls.iter().any(|url| url.contains("/timestamp/"))
     });
     assert_eq!(asked[1..], [true, false, false, true]);
@@ -288,12 +299,12 @@ fn a_proof_is_logged_only_once_the_writer_has_seen_its_block() {
     let services = |config| Services { config, http: &*season.world };
     let mut ledger = season.writer();
     extend(&mut ledger, "new", 1);
-    stamp::request(&mut ledger, services(&current), false).unwrap();
+    stamp::request(&mut ledger, services(&current)).unwrap();
     season.world.set(ledger.now().plus(DAY));
 
     let size = ledger.next();
-    let problems = stamp::upgrade(&mut ledger, services(&lagging)).unwrap().problems;
+    let problems = upgrade::run(&mut ledger, services(&lagging), Pace::Now).unwrap().problems;
     assert!(ledger.next() == size && problems[0].contains("is not in your file"), "{problems:?}");
-    stamp::upgrade(&mut ledger, services(&current)).unwrap();
+    upgrade::run(&mut ledger, services(&current), Pace::Now).unwrap();
     assert!(ledger.next() > size);
 }

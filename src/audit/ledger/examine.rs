@@ -42,6 +42,13 @@ pub(super) struct Job {
     doubt: Option<&'static str>,
 }
 
+/// A replay is copied only between two runs, when there are no jobs. The beacons are only a cache.
+impl Clone for Examiner {
+    fn clone(&self) -> Self {
+        Self { cases: self.cases.clone(), ..Self::default() }
+    }
+}
+
 impl Examiner {
     /// Returns whether it is time to run.
     pub(super) fn push(&mut self, job: Job) -> bool {

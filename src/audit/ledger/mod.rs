@@ -14,6 +14,7 @@ mod summary;
 
 use std::{collections::BTreeMap, sync::Arc};
 
+pub(crate) use self::saved::LastReplay;
 use self::{history::Seen, replay::Replay, saved::Resumed};
 use super::{AuditError, Context, Report, SeasonInfo};
 use crate::{

@@ -29,7 +29,7 @@ const MAX_SPILLED: i64 = 32 << 20;
 /// The room that each record makes for more, beside the size of a ciphertext in it.
 const ROOM: i64 = 512;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Replay {
     pub(super) size: u64,
     /// How many of those records could be read.
@@ -65,21 +65,21 @@ pub(super) struct Replay {
     examiner: Examiner,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Reissued {
     pub(super) index: u64,
     pub(super) sequence: u32,
     pub(super) key: PublicKey,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Stamps {
     /// When the writer says that it logged the last record under them.
     pub(super) dated: Time,
     pub(super) proofs: Vec<Stamped>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Stamped {
     pub(super) index: u64,
     pub(super) proof: Bytes,

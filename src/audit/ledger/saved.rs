@@ -1,7 +1,10 @@
 //! The auditor's own record of an earlier replay, so that the next reads only what is new. It is
 //! evidence too: a ledger that does not extend it has been rewritten or cut short.
 
-use std::path::Path;
+use std::{
+    path::Path,
+    sync::{Mutex, PoisonError},
+};
 
 use serde::{Deserialize, Serialize};
 
@@ -24,6 +27,10 @@ pub(super) struct Resumed {
     /// The checkpoint of the saved state, for the caller to hold the ledger against.
     pub(super) earlier: Option<SignedCheckpoint>,
 }
+
+/// A replay that is kept in memory, with its checkpoint. Unlike a file, it holds the kept cases too.
+#[derive(Default)]
+pub(crate) struct LastReplay(Mutex<Option<(SignedCheckpoint, Replay)>>);
 
 #[derive(Serialize, Deserialize)]
 struct Saved<R> {
@@ -59,6 +66,9 @@ pub(super) fn resume(
     report: &mut Report,
 ) -> Result<Resumed, AuditError> {
     let options = context.options;
+    if let Some(last) = &options.last_replay {
+        return Ok(last.resume(reader, signed, context, report));
+    }
     let Some(path) = &options.state else {
         return Ok(Resumed { replay: replay_all(reader, context), earlier: None });
     };
@@ -82,15 +92,29 @@ pub(super) fn resume(
         return Ok(Resumed { replay: replay_all(reader, context), earlier: earlier.checkpoint });
     }
     let start = earlier.replay.filter(|_| options.keep == Keep::Nothing);
-    let replay = match start.and_then(|start| go_on(start, reader, context)) {
-        Some(replay) => {
-            report.resumed = earlier.size;
-            replay
-        }
-        None => replay_all(reader, context),
-    };
+    let replay = go_on(start, reader, context, report);
     save(path, terms, &replay, signed, context)?;
     Ok(Resumed { replay, earlier: None })
+}
+
+impl LastReplay {
+    fn resume(
+        &self,
+        reader: &Reader,
+        signed: &SignedCheckpoint,
+        context: &Context,
+        report: &mut Report,
+    ) -> Resumed {
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((earlier, replay)) = &*last
+            && !reader.at(replay.size).is_ok_and(|then| then == earlier.checkpoint)
+        {
+            return Resumed { replay: replay_all(reader, context), earlier: Some(earlier.clone()) };
+        }
+        let replay = go_on(last.take().map(|(_, replay)| replay), reader, context, report);
+        *last = is_reusable(&replay, signed, context).then(|| (signed.clone(), replay.clone()));
+        Resumed { replay, earlier: None }
+    }
 }
 
 fn replay_all(reader: &Reader, context: &Context) -> Replay {
@@ -99,12 +123,19 @@ fn replay_all(reader: &Reader, context: &Context) -> Replay {
     replay
 }
 
-/// `None` after a takedown, which removes bytes that the saved replay had read. It then no longer
-/// equals a fresh one.
-fn go_on(mut saved: Replay, reader: &Reader, context: &Context) -> Option<Replay> {
-    let takedowns = saved.state.head.takedowns.len();
-    saved.advance(reader, context);
-    (takedowns == saved.state.head.takedowns.len()).then_some(saved)
+/// Starts again after a takedown, which removes bytes that the saved replay had read. It then no
+/// longer equals a fresh one.
+fn go_on(saved: Option<Replay>, reader: &Reader, context: &Context, report: &mut Report) -> Replay {
+    if let Some(mut saved) = saved {
+        let size = saved.size;
+        let takedowns = saved.state.head.takedowns.len();
+        saved.advance(reader, context);
+        if takedowns == saved.state.head.takedowns.len() {
+            report.resumed = size;
+            return saved;
+        }
+    }
+    replay_all(reader, context)
 }
 
 fn read(path: &Path, terms: Hash, report: &mut Report) -> Result<Option<Earlier>, AuditError> {
@@ -131,7 +162,20 @@ fn read(path: &Path, terms: Hash, report: &mut Report) -> Result<Option<Earlier>
     Ok(earlier)
 }
 
-/// Saves only what the next audit can build on, and can hold against the ledger's key.
+/// Whether the next audit can build on a replay, and can hold it against the ledger's key.
+fn is_reusable(replay: &Replay, signed: &SignedCheckpoint, context: &Context) -> bool {
+    let head = &replay.state.head;
+    // What was missing or damaged may be there next time, and must be looked for again.
+    let transient = [Code::FileMissing, Code::FileAltered, Code::FileUnreadable];
+    let lost = |(_, _, body, storage): &(_, _, Hash, Storage)| {
+        *storage == Storage::Public && !head.takedowns.contains_key(body)
+    };
+    !replay.gap
+        && !replay.unseen.iter().any(lost)
+        && !replay.findings.list().iter().any(|finding| transient.contains(&finding.code))
+        && intact::signer(signed, head, context.policy, None).is_proven()
+}
+
 fn save(
     path: &Path,
     terms: Hash,
@@ -139,17 +183,7 @@ fn save(
     signed: &SignedCheckpoint,
     context: &Context,
 ) -> Result<(), AuditError> {
-    let head = &replay.state.head;
-    // What was missing or damaged may be there next time, and must be looked for again.
-    let transient = [Code::FileMissing, Code::FileAltered, Code::FileUnreadable];
-    let lost = |(_, _, body, storage): &(_, _, Hash, Storage)| {
-        *storage == Storage::Public && !head.takedowns.contains_key(body)
-    };
-    if replay.gap
-        || replay.unseen.iter().any(lost)
-        || replay.findings.list().iter().any(|finding| transient.contains(&finding.code))
-        || !intact::signer(signed, head, context.policy, None).is_proven()
-    {
+    if !is_reusable(replay, signed, context) {
         return Ok(());
     }
     let saved =

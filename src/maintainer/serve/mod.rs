@@ -1,16 +1,18 @@
 //! The small server: takes submissions, serves the ledger, and ticks. `specs/http.md` has its routes.
 
-mod writer_thread;
+pub(crate) mod report;
+pub(crate) mod writer_thread;
 
 use std::{
-    collections::HashMap,
     net::{IpAddr, SocketAddr},
+    num::NonZeroU32,
     path::PathBuf,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
+        atomic::{AtomicBool, Ordering},
         mpsc::{SyncSender, sync_channel},
     },
-    time::{Duration, Instant},
+    time::Duration,
 };
 
 use axum::{
@@ -20,67 +22,101 @@ use axum::{
     response::{IntoResponse, Response},
     routing::{get, post},
 };
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
 use serde_json::json;
 use tokio::sync::oneshot;
 
-use self::writer_thread::{Job, WriterThread};
-use super::publish::headers;
+use self::{
+    report::{Render, ReportPage},
+    writer_thread::{Job, WriterThread},
+};
+use super::{alert, door::Door, publish::headers};
 use crate::{
     clock::Clock,
     entrant::sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
-    log::{CHECKPOINT, SecretKey, tile::MAX_BUNDLE},
-    net::listen,
-    store::{Files, Folder, object::MAX_STORED},
-    writer::{Config, WriteError},
+    grade::Policy,
+    log::{CHECKPOINT, SecretKey, tile::MAX_BUNDLE, writer::beside},
+    net::{Http, listen},
+    store::{Files, Folder, disk::DiskError, object::MAX_STORED},
+    writer::{Config, WriteError, listing::LISTING},
 };
 
 /// Requests that may wait for the writer. More are told to try again.
 const QUEUE: usize = 4_096;
-/// How long a rendered report is served before the audit is run again.
-const REPORT_AGE: Duration = Duration::from_secs(60);
+/// An address may send this many seconds' requests at once.
+const BURST: NonZeroU32 = NonZeroU32::MIN.saturating_add(4);
+const MAX_ADDRESSES: usize = 100_000;
 
 pub(crate) struct Settings {
     pub(crate) folder: PathBuf,
     pub(crate) key: SecretKey,
     pub(crate) config: Config,
     pub(crate) clock: Arc<dyn Clock + Send>,
+    pub(crate) http: Arc<dyn Http + Send>,
     /// `None` leaves ticking to cron.
     pub(crate) tick: Option<Duration>,
-    /// Requests a second from one address; 0 for no limit.
-    pub(crate) rate: u32,
-    /// Audits the ledger and renders the HTML report.
-    pub(crate) report: Box<dyn Fn() -> Result<String, String> + Send + Sync>,
+    /// Requests a second from one address.
+    pub(crate) rate: Option<NonZeroU32>,
+    /// The policy under which the report is made.
+    pub(crate) policy: Policy,
+    pub(crate) render: Render,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum ServeError {
+    #[error("the writer has stopped, so nothing more can be logged; start the server again")]
+    WriterStopped,
+    #[error("cannot serve: {0}")]
+    Listen(#[from] std::io::Error),
+    #[error(transparent)]
+    Write(#[from] WriteError),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
 }
 
 struct Shared {
-    settings: Settings,
-    files: Folder,
-    /// Why the last commit or tick failed, if it did.
-    trouble: Mutex<Option<String>>,
-    allowances: Mutex<HashMap<IpAddr, (Instant, f64)>>,
-    report: tokio::sync::Mutex<Option<(Instant, Result<String, String>)>>,
+    settings: Arc<Settings>,
+    files: Arc<dyn Files>,
+    door: Arc<Door>,
+    jobs: SyncSender<Job>,
+    is_well: Arc<AtomicBool>,
+    limiter: Option<DefaultKeyedRateLimiter<IpAddr>>,
+    report: tokio::sync::Mutex<ReportPage>,
 }
 
-#[derive(Clone)]
-struct App {
-    shared: Arc<Shared>,
-    jobs: SyncSender<Job>,
-}
+type App = Arc<Shared>;
 
 /// Serves until a signal to stop, and then finishes what it has taken on.
-pub(crate) fn serve(listener: std::net::TcpListener, settings: Settings) -> Result<(), WriteError> {
-    let (files, place) = (Folder::open(&settings.folder)?, settings.folder.clone());
-    let shared = Arc::new(Shared {
-        settings,
-        files,
-        trouble: Mutex::default(),
-        allowances: Mutex::default(),
+pub(crate) fn serve(listener: std::net::TcpListener, settings: Settings) -> Result<(), ServeError> {
+    let settings = Arc::new(settings);
+    let is_well = Arc::new(AtomicBool::new(true));
+    let writer = WriterThread::open(settings.clone(), is_well.clone())
+        .inspect_err(|error| alert::note_refusal(&settings.folder, error, settings.clock.now()))?;
+    let (jobs, queue) = sync_channel(QUEUE);
+    let quota = |rate| Quota::per_second(rate).allow_burst(rate.saturating_mul(BURST));
+    let app = Arc::new(Shared {
+        files: Arc::new(Folder::open(&settings.folder)?),
+        door: Door::new(&beside(&settings.folder, "work")),
+        jobs,
+        is_well,
+        limiter: settings.rate.map(|rate| RateLimiter::keyed(quota(rate))),
         report: tokio::sync::Mutex::default(),
+        settings,
     });
-    let (writer_thread, (jobs, queue)) = (WriterThread::open(shared.clone())?, sync_channel(QUEUE));
-    let writer = std::thread::spawn(move || writer_thread.run(&queue));
-    let app = App { shared, jobs };
-    let router = Router::new()
+    // The sender is dropped when the thread ends, however it does.
+    let (alive, writer_ended) = oneshot::channel::<()>();
+    let writer = std::thread::spawn(move || {
+        let _alive = alive;
+        writer.run(&queue)
+    });
+    let served = listen::run(listener, router(app), async { _ = writer_ended.await });
+    writer.join().map_err(|_| ServeError::WriterStopped)?;
+    tracing::info!("stopped");
+    Ok(served?)
+}
+
+fn router(app: App) -> Router {
+    Router::new()
         .route("/submissions", post(submissions))
         .route("/questions", get(questions))
         .route("/", get(report_page))
@@ -88,11 +124,7 @@ pub(crate) fn serve(listener: std::net::TcpListener, settings: Settings) -> Resu
         .fallback(get(file))
         .layer(axum::middleware::from_fn_with_state(app.clone(), limit))
         .route("/health", get(health))
-        .with_state(app);
-    let served = listen::run(listener, router);
-    let _ = writer.join();
-    tracing::info!("stopped");
-    Ok(served.map_err(crate::store::disk::DiskError::at(&place))?)
+        .with_state(app)
 }
 
 async fn submissions(State(app): State<App>, request: Request) -> Response {
@@ -100,7 +132,9 @@ async fn submissions(State(app): State<App>, request: Request) -> Response {
         Ok(body) => body,
         Err((status, why)) => return reply(status, &Reply::refusing(why)),
     };
-    let (received, large) = (app.shared.settings.clock.now(), body.len() > 1 << 14);
+    let ticket = app.door.enter(&*app.settings.clock);
+    let received = ticket.arrived;
+    let large = body.len() > 1 << 14;
     let check = move || SealedFile::parse(&body).map(|sealed_file| sealed_file.deliver(received));
     // One signature takes less time than handing it to another thread.
     let delivery = if large { tokio::task::block_in_place(check) } else { check() };
@@ -108,7 +142,7 @@ async fn submissions(State(app): State<App>, request: Request) -> Response {
         Ok(delivery) => delivery,
         Err(why) => return reply(StatusCode::BAD_REQUEST, &Reply::refusing(why)),
     };
-    match ask(&app, |answer| Job::Deliver(delivery, answer)).await {
+    match ask(&app, |answer| Job::Deliver(delivery, ticket, answer)).await {
         Some(answer) => reply(
             if answer.refused.is_empty() {
                 StatusCode::OK
@@ -130,7 +164,7 @@ async fn questions(State(app): State<App>) -> Response {
 
 async fn health(State(app): State<App>) -> Response {
     // The cause may name local paths, so it goes to the log alone.
-    let well = app.shared.trouble.lock().unwrap_or_else(PoisonError::into_inner).is_none();
+    let well = app.is_well.load(Ordering::Relaxed);
     reply(
         if well { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE },
         &json!({ "ok": well }),
@@ -138,33 +172,23 @@ async fn health(State(app): State<App>) -> Response {
 }
 
 async fn report_page(State(app): State<App>) -> Response {
-    let mut cached = app.shared.report.lock().await;
-    cached.take_if(|(made, _)| made.elapsed() > REPORT_AGE);
-    let render = || {
-        tokio::task::block_in_place(|| (app.shared.settings.report)())
-            .inspect_err(|why| tracing::error!("no report: {why}"))
-    };
-    match cached.get_or_insert_with(|| {
-        let page = render();
-        (Instant::now(), page)
-    }) {
-        (_, Ok(page)) => (
-            [
-                (header::CONTENT_TYPE, "text/html; charset=utf-8"),
-                (header::CACHE_CONTROL, "no-cache"),
-            ],
-            page.clone(),
-        )
-            .into_response(),
-        (_, Err(_)) => later(StatusCode::SERVICE_UNAVAILABLE),
+    let mut report = app.report.lock().await;
+    match tokio::task::block_in_place(|| report.get(&app.files, &app.settings)) {
+        Some(page) => {
+            let html = (header::CONTENT_TYPE, "text/html; charset=utf-8");
+            ([html, (header::CACHE_CONTROL, "no-cache")], page).into_response()
+        }
+        None => later(StatusCode::SERVICE_UNAVAILABLE),
     }
 }
 
 async fn file(State(app): State<App>, uri: Uri) -> Response {
     let path = uri.path().trim_start_matches('/');
-    let ours = (path == CHECKPOINT || path.starts_with("tile/") || path.starts_with("objects/"))
+    let ours = ([CHECKPOINT, LISTING].contains(&path)
+        || path.starts_with("tile/")
+        || path.starts_with("objects/"))
         && !path.contains("/.");
-    let read = || app.shared.files.read(path, MAX_BUNDLE.max(MAX_STORED)).ok().flatten();
+    let read = || app.files.read(path, MAX_BUNDLE.max(MAX_STORED)).ok().flatten();
     let (content_type, cache) = headers(path);
     match ours.then(|| tokio::task::block_in_place(read)).flatten() {
         Some(bytes) => (
@@ -181,27 +205,22 @@ async fn file(State(app): State<App>, uri: Uri) -> Response {
     }
 }
 
-/// A bucket of five seconds' requests for each address. The ledger's own files are not counted,
-/// since one audit reads thousands.
+/// The ledger's own files are not counted, since one audit reads thousands.
 async fn limit(
     State(app): State<App>,
     ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
     next: axum::middleware::Next,
 ) -> Response {
-    let (rate, path) = (f64::from(app.shared.settings.rate), request.uri().path());
-    if rate > 0.0 && !path.starts_with("/tile/") && !path.starts_with("/objects/") {
-        let mut allowances = app.shared.allowances.lock().unwrap_or_else(PoisonError::into_inner);
-        if allowances.len() > 100_000 {
-            allowances.clear();
+    let path = request.uri().path();
+    let is_counted = !path.starts_with("/tile/") && !path.starts_with("/objects/");
+    if let Some(limiter) = app.limiter.as_ref().filter(|_| is_counted) {
+        if limiter.len() > MAX_ADDRESSES {
+            limiter.retain_recent();
         }
-        let (last, left) = allowances.entry(peer.ip()).or_insert((Instant::now(), 5.0 * rate));
-        *left = (*left + std::mem::replace(last, Instant::now()).elapsed().as_secs_f64() * rate)
-            .min(5.0 * rate);
-        if *left < 1.0 {
+        if limiter.check_key(&peer.ip()).is_err() {
             return later(StatusCode::TOO_MANY_REQUESTS);
         }
-        *left -= 1.0;
     }
     next.run(request).await
 }

@@ -1,9 +1,10 @@
 //! The server's one writer. Whatever has queued up during a commit goes into the next, so the cost
-//! of a sync is shared; and a lock cannot overtake a submission that has its receipt.
+//! of a sync is shared.
 
 use std::{
     sync::{
-        Arc, PoisonError,
+        Arc,
+        atomic::{AtomicBool, Ordering},
         mpsc::{Receiver, RecvTimeoutError},
     },
     time::{Duration, Instant},
@@ -11,130 +12,240 @@ use std::{
 
 use tokio::sync::oneshot;
 
-use super::{QUEUE, Shared};
+use super::{QUEUE, Settings};
 use crate::{
     entrant::{
         questions,
         sealed_file::{Delivery, Reply},
     },
-    maintainer::{current, intake, tick},
+    log::{Checkpoint, writer::LOCK_POLL},
+    maintainer::{
+        alert,
+        clock_check::{self, Caller},
+        current,
+        door::Ticket,
+        intake, tick,
+    },
     model::text::printable,
-    net::Network,
     writer::{Ledger, Services, WriteError},
 };
 
-/// After this long without work the ledger is let go, so that a maintainer's commands can write.
+/// After this long without work the ledger is let go.
 const IDLE: Duration = Duration::from_millis(250);
+/// And after this long in any case, so that readers get the index and a fresh listing.
+const LONGEST_HOLD: Duration = Duration::from_secs(10);
+/// A copy or a witness that takes longer than this to fail would hold up every submission.
+const SLOW: Duration = Duration::from_secs(2);
+/// For this long after that, submissions are logged without asking.
+const OUTAGE_REST: Duration = Duration::from_secs(60);
 
-pub(super) enum Job {
-    Deliver(Delivery, oneshot::Sender<Reply>),
+pub(crate) enum Job {
+    Deliver(Delivery, Ticket, oneshot::Sender<Reply>),
     Questions(oneshot::Sender<serde_json::Value>),
 }
 
-pub(super) struct WriterThread {
-    shared: Arc<Shared>,
-    http: Network,
-    ledger: Option<Ledger>,
-    /// Whether the last comparison with the published copies and the witnesses passed.
-    current: bool,
+pub(crate) struct WriterThread {
+    settings: Arc<Settings>,
+    /// Whether the last commit or tick went through.
+    is_well: Arc<AtomicBool>,
+    held: Option<Held>,
+    /// The newest checkpoint that this process has seen. No restore can take it back.
+    newest: Option<Checkpoint>,
+    last_outage: Option<Instant>,
+}
+
+struct Held {
+    ledger: Ledger,
+    since: Instant,
+    /// Whether it has been compared with the copies and the witnesses since it was opened.
+    is_compared: bool,
 }
 
 impl WriterThread {
     /// Fails at once on a wrong key or a ledger that is behind.
-    pub(super) fn open(shared: Arc<Shared>) -> Result<Self, WriteError> {
-        let mut writer_thread =
-            Self { shared, http: Network::default(), ledger: None, current: false };
-        writer_thread.with_ledger(|_, _| Ok(())).map(|()| writer_thread)
+    pub(crate) fn open(
+        settings: Arc<Settings>,
+        is_well: Arc<AtomicBool>,
+    ) -> Result<Self, WriteError> {
+        let mut this = Self { settings, is_well, held: None, newest: None, last_outage: None };
+        match this.with_ledger(|this, held| this.compare(held)) {
+            // Whoever has it will let go, and submissions wait for that.
+            Err(error) if error.is_busy() => Ok(this),
+            opened => opened.map(|()| this),
+        }
     }
 
     /// Works until every sender has gone.
     pub(super) fn run(mut self, queue: &Receiver<Job>) {
-        let (every, mut ticked) = (self.shared.settings.tick, None::<Instant>);
+        let mut jobs = Vec::new();
+        let mut ticked = None::<Instant>;
         loop {
-            let outcome = match queue.recv_timeout(IDLE) {
-                Ok(job) => Some(self.with_ledger(|ledger, _| {
-                    work(ledger, std::iter::once(job).chain(queue.try_iter()))
-                })),
-                Err(idle) => {
-                    let saved = self.ledger.take().map(|mut ledger| ledger.save());
-                    if idle == RecvTimeoutError::Disconnected {
-                        return;
-                    }
-                    saved.filter(Result::is_err)
+            if jobs.is_empty() {
+                match queue.recv_timeout(IDLE) {
+                    Ok(job) => jobs.push(job),
+                    Err(RecvTimeoutError::Timeout) => self.let_go(),
+                    Err(RecvTimeoutError::Disconnected) => return self.let_go(),
                 }
-            };
-            if let Some(outcome) = outcome {
-                self.note(outcome);
             }
-            if every.is_some_and(|every| ticked.is_none_or(|ticked| ticked.elapsed() >= every)) {
-                let outcome = self.with_ledger(|ledger, services| {
-                    let progress =
-                        tick::run(ledger, services, |ledger| work(ledger, queue.try_iter()))?;
-                    progress.done.iter().for_each(|line| tracing::info!("{}", printable(line)));
-                    progress.problems.iter().for_each(|line| tracing::warn!("{}", printable(line)));
-                    Ok(())
-                });
-                self.note(outcome);
+            jobs.extend(queue.try_iter().take(QUEUE.saturating_sub(jobs.len())));
+            self.answer(&mut jobs);
+            let is_due = |every| ticked.is_none_or(|ticked| ticked.elapsed() >= every);
+            if jobs.is_empty() && self.settings.tick.is_some_and(is_due) {
+                self.tick(|| queue.try_iter().take(QUEUE).collect());
                 ticked = Some(Instant::now());
             }
+            self.make_way();
+        }
+    }
+
+    /// If another writer has the ledger, the jobs stay for the next call. After any other failure they
+    /// are dropped, which tells their senders to try again.
+    pub(crate) fn answer(&mut self, jobs: &mut Vec<Job>) {
+        if jobs.is_empty() {
+            return;
+        }
+        let writes = jobs.iter().any(|job| matches!(job, Job::Deliver(..)));
+        let outcome = self.with_ledger(|this, held| {
+            if writes {
+                clock_check::check(&mut held.ledger, this.settings.services(), Caller::Intake)?;
+                this.compare(held)?;
+            }
+            work(&mut held.ledger, std::mem::take(jobs))
+        });
+        match outcome {
+            Ok(()) => _ = self.is_well.fetch_or(writes, Ordering::Relaxed),
+            Err(error) if error.is_busy() => {
+                jobs.retain(|job| !matches!(job, Job::Questions(reader) if reader.is_closed()));
+            }
+            Err(error) => {
+                self.fail(&error);
+                alert::note_refusal(&self.settings.folder, &error, self.settings.clock.now());
+                jobs.clear();
+            }
+        }
+    }
+
+    /// `waiting` gives the jobs that have come since it was last called.
+    pub(crate) fn tick(&mut self, mut waiting: impl FnMut() -> Vec<Job>) {
+        let settings = self.settings.clone();
+        let ticked = self.with_ledger(|_, held| {
+            let between = |ledger: &mut Ledger| work(ledger, waiting());
+            tick::run(&mut held.ledger, settings.services(), tick::Options::default(), between)
+        });
+        match ticked {
+            Ok(tick::Ticked { news, .. }) => {
+                news.done.iter().for_each(|line| tracing::info!("{}", printable(line)));
+                news.problems.iter().for_each(|line| tracing::warn!("{}", printable(line)));
+                self.is_well.store(true, Ordering::Relaxed);
+            }
+            Err(error) if error.is_busy() => tracing::warn!("no tick: {error}"),
+            Err(error) => {
+                self.fail(&error);
+                alert::tick_failed(
+                    &settings.folder,
+                    &error,
+                    settings.clock.now(),
+                    settings.services(),
+                );
+            }
+        }
+    }
+
+    pub(crate) fn let_go(&mut self) {
+        if let Some(Err(error)) = self.held.take().map(|mut held| held.ledger.save()) {
+            self.fail(&error);
+        }
+    }
+
+    /// However busy the server is, a command or a `tick` from cron gets its turn.
+    fn make_way(&mut self) {
+        let is_wanted = |held: &Held| {
+            let time = held.since.elapsed();
+            time > LONGEST_HOLD || (time > IDLE && held.ledger.log.is_wanted())
+        };
+        if self.held.as_ref().is_some_and(is_wanted) {
+            self.let_go();
+            std::thread::sleep(2 * LOCK_POLL);
         }
     }
 
     /// After any error the ledger is dropped, and opening it again recovers it from the disk.
-    fn with_ledger(
+    fn with_ledger<T>(
         &mut self,
-        task: impl FnOnce(&mut Ledger, Services) -> Result<(), WriteError>,
-    ) -> Result<(), WriteError> {
-        let settings = &self.shared.settings;
-        let services = Services { config: &settings.config, http: &self.http };
-        let mut ledger = self.ledger.take().map_or_else(
-            || Ledger::open(&settings.folder, settings.key.clone(), settings.clock.clone()),
-            Ok,
-        )?;
-        if !std::mem::take(&mut self.current) {
-            current::check(&mut ledger, services)?;
+        task: impl FnOnce(&mut Self, &mut Held) -> Result<T, WriteError>,
+    ) -> Result<T, WriteError> {
+        let mut held = match self.held.take() {
+            Some(held) => held,
+            None => Held { ledger: self.reopen()?, since: Instant::now(), is_compared: false },
+        };
+        let outcome = task(self, &mut held);
+        self.newest = held.ledger.log.signed.as_ref().map(|signed| signed.checkpoint.clone());
+        self.held = outcome.is_ok().then_some(held);
+        outcome
+    }
+
+    fn reopen(&self) -> Result<Ledger, WriteError> {
+        let Settings { folder, key, clock, .. } = &*self.settings;
+        let ledger = Ledger::open(folder, key.clone(), clock.clone())?;
+        match self.newest.as_ref().filter(|newest| !ledger.log.holds(newest)) {
+            None => Ok(ledger),
+            Some(Checkpoint { size, .. }) => {
+                let why = format!("this folder no longer holds the {size} records that it had");
+                Err(current::behind(&ledger, &why))
+            }
         }
-        task(&mut ledger, services)?;
-        (self.ledger, self.current) = (Some(ledger), true);
+    }
+
+    /// Another machine may have published while the ledger was let go.
+    fn compare(&mut self, held: &mut Held) -> Result<(), WriteError> {
+        if held.is_compared || self.last_outage.is_some_and(|time| time.elapsed() < OUTAGE_REST) {
+            return Ok(());
+        }
+        let started = Instant::now();
+        let outages = current::check(&mut held.ledger, self.settings.services())?.problems;
+        held.ledger.check_copy_present()?;
+        self.last_outage = (!outages.is_empty() && started.elapsed() > SLOW).then(Instant::now);
+        held.ledger.memory.refusal = None;
+        held.is_compared = true;
         Ok(())
     }
 
-    fn note(&self, outcome: Result<(), WriteError>) {
-        let trouble = outcome.err().map(|error| printable(&error.to_string()));
-        if let Some(why) = &trouble {
-            tracing::error!("{why}");
-        }
-        *self.shared.trouble.lock().unwrap_or_else(PoisonError::into_inner) = trouble;
+    fn fail(&mut self, error: &WriteError) {
+        tracing::error!("{}", printable(&error.to_string()));
+        self.is_well.store(false, Ordering::Relaxed);
+        self.last_outage = None;
     }
 }
 
-/// A job whose sender is dropped unanswered is told to try again.
-fn work(ledger: &mut Ledger, jobs: impl Iterator<Item = Job>) -> Result<(), WriteError> {
-    let (mut deliveries, mut waiting) = (Vec::new(), Vec::new());
-    for job in jobs.take(QUEUE) {
+impl Settings {
+    fn services(&self) -> Services<'_> {
+        Services { config: &self.config, http: &*self.http }
+    }
+}
+
+fn work(ledger: &mut Ledger, jobs: Vec<Job>) -> Result<(), WriteError> {
+    let mut deliveries = Vec::new();
+    let mut senders = Vec::new();
+    for job in jobs {
         match job {
-            Job::Deliver(delivery, answer) => {
+            Job::Deliver(delivery, ticket, sender) => {
                 deliveries.push(delivery);
-                waiting.push(answer);
+                senders.push((ticket, sender));
             }
-            Job::Questions(answer) => {
+            Job::Questions(sender) => {
                 let now = ledger.now();
-                _ = answer.send(questions::open(&mut ledger.cache, now)?)
+                let _ = sender.send(questions::open(&mut ledger.cache, now)?);
             }
         }
     }
+    if deliveries.is_empty() {
+        return Ok(());
+    }
     let before = ledger.next();
     let replies = intake::accept(ledger, deliveries)?;
-    if !replies.is_empty() {
-        let refused: usize = replies.iter().map(|reply| reply.refused.len()).sum();
-        tracing::info!(
-            requests = replies.len(),
-            logged = ledger.next() - before,
-            refused,
-            size = ledger.next(),
-            "committed"
-        );
-    }
-    waiting.into_iter().zip(replies).for_each(|(answer, reply)| _ = answer.send(reply));
+    let refused: usize = replies.iter().map(|reply| reply.refused.len()).sum();
+    let size = ledger.next();
+    tracing::info!(requests = replies.len(), logged = size - before, refused, size, "committed");
+    senders.into_iter().zip(replies).for_each(|((_, sender), reply)| _ = sender.send(reply));
     Ok(())
 }

@@ -46,7 +46,7 @@ pub(super) const WITNESS: &str = "witness";
 pub(super) const SOURCE: &str = "source";
 pub(super) const BEACON: &str = "drand";
 
-pub(super) struct Dice(SplitMix);
+pub(crate) struct Dice(SplitMix);
 
 #[derive(Clone, Debug)]
 pub(super) struct Plan {
@@ -150,25 +150,25 @@ struct Outside<'a> {
 }
 
 impl Dice {
-    pub(super) fn new(seed: u64) -> Self {
+    pub(crate) fn new(seed: u64) -> Self {
         Self(SplitMix(seed))
     }
 
-    pub(super) fn below(&mut self, count: usize) -> usize {
+    pub(crate) fn below(&mut self, count: usize) -> usize {
         self.0.below(count)
     }
 
-    pub(super) fn shuffled<T>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
+    pub(crate) fn shuffled<T>(&mut self, items: impl IntoIterator<Item = T>) -> Vec<T> {
         let mut items: Vec<T> = items.into_iter().collect();
         items.sort_by_cached_key(|_| self.0.next());
         items
     }
 
-    fn one_in(&mut self, count: usize) -> bool {
+    pub(crate) fn one_in(&mut self, count: usize) -> bool {
         self.below(count) == 0
     }
 
-    pub(super) fn pick<T: Copy>(&mut self, items: &[T]) -> T {
+    pub(crate) fn pick<T: Copy>(&mut self, items: &[T]) -> T {
         items[self.below(items.len())]
     }
 }
@@ -492,7 +492,8 @@ impl<'a> Player<'a> {
         let config = format!("poll_minutes = 1\n{}", outside.world.config());
         let config: Config = toml::from_str(&config).unwrap();
         let services = Services { config: &config, http: &outside };
-        let player = self.write(|ledger| tick::run(ledger, services, |_| Ok(())));
+        let player =
+            self.write(|ledger| tick::run(ledger, services, Default::default(), |_| Ok(())));
         let is_due = player.scenario.ledger.state().head.unwitnessed.is_some();
         if is_due && !outside.is_down(WITNESS) {
             return player.with(|scenario| scenario.take(Step::Cosign));

@@ -1,7 +1,7 @@
 //! What must hold of every honest ledger, tried on random ones. `FORESEAL_SEEDS=0..200` tries more
 //! seeds, and `FORESEAL_SEEDS=17..18` repeats the one that a failure names.
 
-mod generator;
+pub(super) mod generator;
 
 use std::{
     collections::BTreeSet,
@@ -355,11 +355,11 @@ fn for_each_sample(property: impl Fn(&Sample) -> Vec<String> + Sync) {
 }
 
 /// Names the seed if `work` panics.
-fn naming<T>(seed: u64, work: impl FnOnce() -> T) -> T {
+pub(super) fn naming<T>(seed: u64, work: impl FnOnce() -> T) -> T {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|_| panic!("seed {seed} panicked"))
 }
 
-fn chosen_seeds() -> Option<Range<u64>> {
+pub(super) fn chosen_seeds() -> Option<Range<u64>> {
     let text = std::env::var("FORESEAL_SEEDS").ok()?;
     let (first, end) = text.split_once("..").expect("FORESEAL_SEEDS is a range, such as 0..200");
     Some(first.parse().unwrap()..end.parse().unwrap())

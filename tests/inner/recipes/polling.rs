@@ -47,6 +47,9 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "file-replaces-live-day-then-revision": Unproven(ObserverDisagrees), "An observer confirms a sum that a file changed, and later sees a value that the live polls around it do not show; the observer still disagrees.",
         day_replaced().observe("date,value\n2026-01-03,757\n2026-01-04,10\n").at("2026-01-05T10:00Z").poll("level", &days("2026-01", &[3, 4]))
             .at("2026-01-05T10:05Z").observe("date,value\n2026-01-03,1\n2026-01-04,1\n").at("2026-01-05T10:10Z").poll("level", &days("2026-01", &[3, 4])).take(Anchor);
+    "file-makes-live-release-in-archive": Attested(SnapshotNotLive), "By live polls alone a poll overflows its sum and releases nothing. A file makes it readable, so its live first release is at most attested.",
+        bare().define(level(&sums("sum_days = 2"))).poll("level", &(huge("06") + "2026-01-05,0\n")).poll_from_file("level", &distant_days())
+            .poll("level", &(huge("07") + "2026-01-01,10\n2026-01-02,10\n")).take(Anchor);
     "file-keeps-stale-history": Attested(HistoryTyped), "A file pushes a day out of a sum, so a live revision of its other day never reaches the history.",
         history_kept_stale();
     "files-keep-stale-price": Attested(SnapshotNotLive), "Unreadable files use up the limit, so a mended extractor reads an older live price and not the newer one.",

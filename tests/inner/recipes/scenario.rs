@@ -26,7 +26,7 @@ use crate::{
     record::{Source, *},
     rehearsal::World,
     tests::season::key,
-    writer::{Config, Ledger, Services, stamp},
+    writer::{Config, Ledger, Pace, Services, stamp, upgrade},
 };
 
 pub(crate) const ORIGIN: &str = "vectors.invalid/ledger";
@@ -244,7 +244,10 @@ impl Scenario {
             Step::Watch => self.watch(),
             Step::Ask => self.ask(),
             Step::File => self.at("2026-01-06T09:00Z").file_both(),
-            Step::Lock => self.poll_price().at("2026-01-07T14:01Z").write(lifecycle::lock),
+            Step::Lock => self
+                .poll_price()
+                .at("2026-01-07T14:01Z")
+                .write(|ledger| lifecycle::lock(ledger, Time::MAX)),
             Step::Cosign | Step::CosignResult => self.cosign(),
             Step::Anchor => self.stamp().upgrade(),
             Step::Open => {
@@ -400,7 +403,7 @@ impl Scenario {
         let config = self.config.clone();
         let world = self.world.clone();
         self.write(|ledger| {
-            stamp::request(ledger, Services { config: &config, http: &*world }, true)
+            stamp::request_anyway(ledger, Services { config: &config, http: &*world })
         })
     }
 
@@ -409,7 +412,9 @@ impl Scenario {
         let config = self.config.clone();
         let world = self.world.clone();
         world.set(self.now().plus(4 * HOUR));
-        self.write(|ledger| stamp::upgrade(ledger, Services { config: &config, http: &*world }))
+        self.write(|ledger| {
+            upgrade::run(ledger, Services { config: &config, http: &*world }, Pace::Now)
+        })
     }
 
     /// A timestamp of any digest. It takes four hours.

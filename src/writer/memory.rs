@@ -1,0 +1,165 @@
+//! What a writer remembers of the outside from one run to the next. No audit reads it. Losing it
+//! costs some requests, and has `tick` tell of standing problems again.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    input::json,
+    log::CHECKPOINT,
+    model::{Hash, Time, time::HOUR},
+    store::disk,
+};
+
+const MAX_MEMORY: u64 = 16 << 20;
+/// A disk that is rolled back keeps its files' identities, and shows only by the time that passed.
+const UNBROKEN: Duration = Duration::from_secs(2 * 60 * 60);
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Memory {
+    /// Whether the place to publish to has been seen to hold a copy.
+    pub(crate) has_published: bool,
+    /// The checkpoint file as this writer left it, if the witnesses had seen nothing beyond that.
+    left: Option<FileIdentity>,
+    /// The last time at which the clock was believed.
+    pub(crate) clock_believed: Option<Time>,
+    pub(crate) upgraded: Option<Time>,
+    /// The size of the log that the listing was made for.
+    pub(crate) listed: u64,
+    /// By URL.
+    pub(crate) witnesses: BTreeMap<String, WitnessMemory>,
+    /// The calendars that did not take the last stamp.
+    pub(crate) missed: BTreeMap<String, Missed>,
+    /// The calendars that are late with a block.
+    pub(crate) stalled: BTreeMap<String, Backoff>,
+    /// What each step of `tick` left undone when it last ran.
+    pub(crate) steps: BTreeMap<String, Undone>,
+    pub(crate) refusal: Option<Refusal>,
+    /// The tasks that the webhook has been told of.
+    pub(crate) alerted: BTreeSet<String>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct WitnessMemory {
+    /// The size that it last cosigned.
+    pub(crate) size: u64,
+    pub(crate) failure: Option<WitnessFailure>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct WitnessFailure {
+    pub(crate) why: String,
+    /// It answered and said no, which waiting does not mend.
+    pub(crate) is_refusal: bool,
+    /// The size that it was asked to cosign.
+    pub(crate) size: u64,
+    pub(crate) backoff: Backoff,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Missed {
+    /// The first record that no stamp of this calendar covers.
+    pub(crate) from: u64,
+    pub(crate) backoff: Backoff,
+}
+
+#[derive(Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Undone {
+    /// Since when the step has had a problem at every run.
+    pub(crate) failing_since: Option<Time>,
+    pub(crate) problems: Vec<String>,
+    pub(crate) waiting: Vec<String>,
+}
+
+/// Why the last run could not write at all.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Refusal {
+    pub(crate) since: Time,
+    pub(crate) why: String,
+    /// The root of the ledger then. Once that has changed, the cause may be gone.
+    pub(crate) root: Option<Hash>,
+}
+
+/// When a service first and last failed. It is left alone for half as long as it has been failing,
+/// and for an hour at most.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Backoff {
+    pub(crate) since: Time,
+    last: Time,
+}
+
+/// Whether a step heeds what is remembered of slow and failing services.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pace {
+    /// A person has asked for just this.
+    Now,
+    WhenDue,
+}
+
+/// A file's inode and the time of its last change. No copy or restore can keep that time.
+type FileIdentity = (u64, i64, i64);
+
+impl Memory {
+    /// What is remembered in a ledger's work folder. A damaged file is as good as none.
+    pub(crate) fn load(work: &Path) -> Self {
+        let bytes = disk::read(&path(work), MAX_MEMORY).unwrap_or_default();
+        json::typed(&bytes).unwrap_or_default()
+    }
+
+    /// A full disk must not turn a finished commit into an error, so this cannot fail.
+    pub(crate) fn save(&self, work: &Path) {
+        let _ = disk::place(&path(work), &json::pretty(self), None);
+    }
+
+    /// Whether the ledger is just as this writer left it, and that was not long ago.
+    pub(super) fn is_as_left(&self, folder: &Path, work: &Path) -> bool {
+        let saved = path(work).metadata().and_then(|file| file.modified()).ok();
+        let age = saved.and_then(|saved| saved.elapsed().ok());
+        self.left.is_some()
+            && self.left == identity(&folder.join(CHECKPOINT))
+            && age.is_some_and(|age| age < UNBROKEN)
+    }
+
+    /// Has the next writer ask the witnesses, whatever the folder looks like.
+    pub(crate) fn forget_how_left(&mut self) {
+        self.left = None;
+    }
+
+    pub(super) fn leave(&mut self, folder: &Path, is_witnessed: bool) {
+        self.left = identity(&folder.join(CHECKPOINT)).filter(|_| is_witnessed);
+    }
+}
+
+impl Backoff {
+    /// After one more failure.
+    pub(crate) fn after(earlier: Option<Self>, now: Time) -> Self {
+        Self { since: earlier.map_or(now, |earlier| earlier.since.min(now)), last: now }
+    }
+
+    pub(crate) fn is_over(self, now: Time) -> bool {
+        let rest = (self.last.since(self.since) / 2).min(HOUR);
+        !(0..rest).contains(&now.since(self.last))
+    }
+}
+
+fn path(work: &Path) -> PathBuf {
+    work.join("memory.json")
+}
+
+#[cfg(unix)]
+fn identity(path: &Path) -> Option<FileIdentity> {
+    use std::os::unix::fs::MetadataExt;
+    let file = path.metadata().ok()?;
+    Some((file.ino(), file.ctime(), file.ctime_nsec()))
+}
+
+#[cfg(not(unix))]
+fn identity(_: &Path) -> Option<FileIdentity> {
+    None
+}

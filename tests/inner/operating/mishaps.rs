@@ -1,0 +1,339 @@
+//! One piece of bad luck at a time.
+
+use std::{fs, sync::atomic::Ordering::SeqCst};
+
+use super::arena::{Arena, BASE, FIRST, HOOK, STALLED, id};
+use crate::{
+    Code, Verdict,
+    audit::Target,
+    entrant::sealed_file::Reply,
+    maintainer::{
+        publish::publish,
+        tick::{Half, Options},
+    },
+    model::time::{DAY, HOUR},
+    record::Takedown,
+    remote::Calendars,
+    tests::log::copy,
+    writer::WriteError,
+};
+
+fn size(arena: &Arena) -> u64 {
+    arena.opened().reader.size()
+}
+
+/// How many forecasts the first question was locked with, if it is locked.
+fn locked_with(arena: &Arena) -> Option<usize> {
+    let mut ledger = arena.opened();
+    let state = ledger.cache.question(&id(FIRST)).unwrap();
+    state.manifest.map(|_| state.counted().count())
+}
+
+fn submit(arena: &Arena, entrant: &str) {
+    arena.put_in_inbox(&format!("{entrant}.json"), &arena.sealed(entrant, FIRST, 1).unwrap());
+}
+
+#[test]
+fn nothing_is_signed_while_the_published_copy_is_absent() {
+    for is_new_machine in [false, true] {
+        let arena = Arena::new(false);
+        let before = size(&arena);
+        fs::rename(arena.path("mnt"), arena.path("unmounted")).unwrap();
+        if is_new_machine {
+            fs::remove_dir_all(arena.path("ledger.work")).unwrap();
+        }
+        assert!(matches!(arena.at("05T10:00").tick(), Err(WriteError::NoCopy { .. })));
+        assert!(arena.server().is_err() && !arena.path("mnt").exists());
+        assert_eq!((size(&arena), arena.overdue_steps()), (before, vec!["write".into()]));
+
+        // The remedy that the message names.
+        let files = Target::ledger(arena.path("ledger").to_str().unwrap()).unwrap();
+        publish(files, arena.config.publish.as_ref().unwrap()).unwrap();
+        arena.tick().unwrap();
+        assert!(size(&arena) > before && arena.overdue().is_empty());
+    }
+}
+
+#[test]
+fn a_server_refuses_a_ledger_that_was_restored_under_it() {
+    for is_held in [false, true] {
+        let mut arena = Arena::new(false);
+        arena.config.publish = None;
+        arena.config.witnesses.clear();
+        let both = |from: &str, to: &str| {
+            copy(&arena.path(from), &arena.path(to));
+            copy(&arena.path(&format!("{from}.work")), &arena.path(&format!("{to}.work")));
+        };
+        both("ledger", "backup");
+        let mut server = arena.server().unwrap();
+        let [(first, mut receipt), (second, mut refused)] =
+            ["ada", "bob"].map(|name| arena.posted(arena.sealed(name, FIRST, 1).unwrap()));
+        server.answer(&mut vec![first]);
+        assert_eq!(receipt.try_recv().unwrap().receipts.len(), 1);
+        if !is_held {
+            server.let_go();
+        }
+        both("backup", "ledger");
+        let restored = size(&arena);
+        server.answer(&mut vec![second]);
+        assert!(refused.try_recv().is_err());
+        assert_eq!((size(&arena), arena.overdue_steps()), (restored, vec!["write".into()]));
+    }
+}
+
+#[test]
+fn a_witness_stops_a_writer_that_was_restored_with_its_work_folder() {
+    let mut arena = Arena::new(false);
+    arena.config.publish = None;
+    for name in ["ledger", "ledger.work"] {
+        copy(&arena.path(name), &arena.path(&format!("old-{name}")));
+    }
+    submit(&arena, "ada");
+    arena.tick().unwrap();
+    for name in ["ledger", "ledger.work"] {
+        copy(&arena.path(&format!("old-{name}")), &arena.path(name));
+    }
+    assert!(matches!(arena.tick(), Err(WriteError::NotCurrent(why)) if why.contains("witness")));
+}
+
+#[test]
+fn a_broken_step_stops_no_other() {
+    let mut arena = Arena::new(true);
+    submit(&arena, "ada");
+    submit(&arena, "bob");
+    fs::write(arena.path("inbox/receipts"), "in the way").unwrap();
+    fs::write(arena.path("questions.toml"), "[[question").unwrap();
+    arena.config.bitcoin.node = Some(format!("{BASE}/bitcoin/"));
+    arena.config.bitcoin.cookie = Some(arena.path("gone/.cookie"));
+    arena.config.bitcoin.esplora.insert(0, "http://dead.invalid".into());
+    for time in ["07T14:01", "07T20:00", "08T14:01", "09T14:05"] {
+        assert_eq!(arena.at(time).tick().unwrap().progress.problems.len(), 3);
+    }
+    assert_eq!(arena.overdue_steps(), ["ask", "inbox"]);
+    fs::remove_file(arena.path("inbox/receipts")).unwrap();
+    assert!(arena.tick().unwrap().news.done.contains(&"the inbox step works again".into()));
+    let report = arena.audit(Reply::read(&arena.path("inbox/receipts/bob.json")).unwrap().receipts);
+    assert_eq!((report.verdict(), report.questions.scored), (Verdict::Verified, 1));
+    assert!(report.notes().any(|note| note.code == Code::ReceiptHonoured));
+}
+
+#[test]
+fn a_file_that_is_replaced_in_the_inbox_keeps_its_earlier_receipt() {
+    let arena = Arena::new(false);
+    for (time, sequence, receipts) in [("05T10:00", 1, 1), ("05T11:00", 2, 2), ("07T15:00", 3, 2)] {
+        arena.at(time).put_in_inbox("ada.json", &arena.sealed("ada", FIRST, sequence).unwrap());
+        arena.tick().unwrap();
+        assert!(!arena.tick().unwrap().news.done.iter().any(|line| line.contains("ada.json")));
+        let reply = Reply::read(&arena.path("inbox/receipts/ada.json")).unwrap();
+        assert_eq!(
+            (reply.receipts.len(), reply.refused.len()),
+            (receipts, usize::from(sequence == 3))
+        );
+    }
+}
+
+#[test]
+fn a_calendar_that_missed_a_lock_is_asked_again_until_it_has_it() {
+    let mut arena = Arena::new(true);
+    let both = vec![format!("{BASE}/bitcoin"), STALLED.into()];
+    arena.config.calendars = Calendars::custom(both, None, Vec::new());
+    arena.config.poll_minutes = 100_000;
+    arena.config.questions = None;
+    arena.down(&["stalled"]);
+    let ticked = arena.at("07T14:01").tick().unwrap();
+    assert!(ticked.progress.problems[0].contains("missed the stamp of a lock"));
+    let head = arena.opened().cache.state.head;
+    assert!(head.stamped() >= head.unstamped, "the one promise is kept, though it is no quorum");
+
+    arena.down(&[]);
+    arena.sent("");
+    let stamps_sent = ["07T14:06", "07T14:11"].map(|time| {
+        arena.at(time).tick().unwrap();
+        arena.sent("/digest").into_iter().map(|request| request.url).collect::<Vec<_>>()
+    });
+    assert_eq!(stamps_sent, [vec![format!("{STALLED}/digest")], vec![]]);
+}
+
+#[test]
+fn a_fast_clock_writes_nothing_while_drand_or_a_calendar_answers() {
+    let cases: [(bool, &[&str], i64); 6] = [
+        (true, &[], 365 * DAY),
+        (true, &["bitcoin"], 2 * HOUR),
+        (true, &["drand"], 3 * DAY),
+        (false, &[], 2 * HOUR),
+        // Too little to count as a jump, but it passes the lock.
+        (true, &[], 40 * 60),
+        // Too much to be believed on nobody's word.
+        (true, &["bitcoin", "drand"], 365 * DAY),
+    ];
+    for (sealed, down, skew) in cases {
+        let mut arena = Arena::new(sealed);
+        arena.at("07T13:30").tick().unwrap();
+        let before = size(&arena);
+        arena.down(down);
+        arena.machine.skew.store(skew, SeqCst);
+        assert!(matches!(arena.tick(), Err(WriteError::Clock(_))), "{down:?} {skew}");
+        assert!(size(&arena) == before && arena.overdue_steps().contains(&"write".into()));
+        assert_eq!(arena.sent(HOOK).len(), 1);
+
+        arena.machine.skew.store(0, SeqCst);
+        arena.tick().unwrap();
+        assert!(!arena.overdue_steps().contains(&"write".into()));
+        arena.machine.skew.store(skew, SeqCst);
+        arena.config.trust_clock = true;
+        arena.tick().unwrap();
+        assert_eq!(locked_with(&arena), Some(0));
+    }
+}
+
+#[test]
+fn a_long_pause_is_believed_when_the_world_confirms_it_and_a_slow_clock_needs_a_person() {
+    let arena = Arena::new(false);
+    arena.machine.world.set("2026-06-01".parse().unwrap());
+    arena.tick().unwrap();
+    arena.machine.skew.store(-DAY, SeqCst);
+    assert!(matches!(arena.tick(), Err(WriteError::Clock(_))));
+    assert_eq!(arena.overdue()[0].subject, "the clock");
+}
+
+#[test]
+fn no_other_process_locks_while_the_server_holds_a_timely_submission() {
+    let arena = Arena::new(false);
+    let mut server = arena.server().unwrap();
+    let (timely, mut receipt) =
+        arena.at("07T13:59:59").posted(arena.sealed("ada", FIRST, 1).unwrap());
+    let (late, mut refusal) = arena.at("07T14:00").posted(arena.sealed("bob", FIRST, 1).unwrap());
+    arena.at("07T14:01").tick().unwrap();
+    assert_eq!(locked_with(&arena), None);
+    server.answer(&mut vec![timely]);
+    server.let_go();
+    arena.tick().unwrap();
+    assert_eq!(locked_with(&arena), Some(1), "a late one holds nothing up");
+    server.answer(&mut vec![late]);
+    assert_eq!(receipt.try_recv().unwrap().receipts.len(), 1);
+    assert_eq!(refusal.try_recv().unwrap().refused.len(), 1);
+}
+
+#[test]
+fn the_first_half_of_a_tick_shows_nobody_its_records_and_keeps_to_the_inbox_time() {
+    let arena = Arena::new(false);
+    let published = || fs::read(arena.path("mnt/public/checkpoint")).unwrap();
+    let before = published();
+    submit(&arena, "ada");
+    arena.at("07T14:00:05").sent("");
+    let lock_until = Some("2026-01-07T13:59:58Z".parse().unwrap());
+    arena.tick_with(Options { only: Some(Half::Write), lock_until }).unwrap();
+    assert!(arena.sent("witness").is_empty() && published() == before);
+    assert_eq!(locked_with(&arena), None);
+
+    let written = fs::read(arena.path("ledger/checkpoint")).unwrap();
+    arena.tick_with(Options { only: Some(Half::Share), lock_until: None }).unwrap();
+    assert!(arena.sent("witness").len() == 1 && published() == written);
+}
+
+#[test]
+fn a_witness_is_asked_only_with_news_and_one_that_keeps_failing_needs_a_person() {
+    let arena = Arena::new(false);
+    let tick_every_five_minutes = |hour: u32| {
+        arena.sent("");
+        (0..12).for_each(|n| _ = arena.at(&format!("05T{hour}:{:02}", 5 * n)).tick().unwrap());
+        arena.sent("witness").len()
+    };
+    assert_eq!(tick_every_five_minutes(10), 0);
+    submit(&arena, "ada");
+    assert_eq!(tick_every_five_minutes(11), 1);
+
+    arena.down(&["witness"]);
+    submit(&arena, "bob");
+    assert!(tick_every_five_minutes(12) > 2 && arena.overdue().is_empty());
+    tick_every_five_minutes(13);
+    assert!(tick_every_five_minutes(14) <= 2);
+    assert_eq!(arena.overdue_steps(), ["cosign"]);
+    arena.down(&[]);
+    tick_every_five_minutes(15);
+    assert!(arena.overdue().is_empty() && arena.opened().cache.state.head.unwitnessed.is_none());
+}
+
+#[test]
+fn a_witness_that_says_no_needs_a_person_at_once() {
+    let mut arena = Arena::new(false);
+    arena.config.witnesses[0].key.key = arena.machine.world.key("another").public();
+    submit(&arena, "ada");
+    arena.tick().unwrap();
+    assert_eq!(arena.overdue_steps(), ["cosign"]);
+    arena.config.witnesses.clear();
+    arena.tick().unwrap();
+    assert!(arena.overdue().is_empty());
+}
+
+#[test]
+fn a_lock_that_is_not_in_bitcoin_at_half_its_window_needs_a_person() {
+    let mut arena = Arena::new(true);
+    arena.config.calendars = Calendars::custom(vec![STALLED.into()], None, Vec::new());
+    for (time, needs_person) in [("07T14:01", false), ("08T01:59", false), ("08T02:01", true)] {
+        arena.at(time).tick().unwrap();
+        assert_eq!(arena.overdue_steps().contains(&"anchor".into()), needs_person, "{time}");
+    }
+}
+
+#[test]
+fn a_standing_problem_is_told_once_and_the_webhook_called_once() {
+    let arena = Arena::new(false);
+    let questions = fs::read_to_string(arena.path("questions.toml")).unwrap();
+    let unfreezable = questions.replace("'q'", "'<r>'");
+    let told_and_called = |time: &str, questions: &str| {
+        fs::write(arena.path("questions.toml"), questions).unwrap();
+        let news = arena.at(time).tick().unwrap().news;
+        let bodies = arena.sent(HOOK).into_iter().filter_map(|request| request.body);
+        let calls: Vec<serde_json::Value> =
+            bodies.map(|body| serde_json::from_slice(&body).unwrap()).collect();
+        for call in &calls {
+            assert!(
+                call["tasks"][0]["step"] == "ask" && !call["text"].as_str().unwrap().contains('<')
+            );
+        }
+        assert!(!news.problems.iter().any(|line| line.contains("secret")));
+        (news.done.len() + news.problems.len() + news.routine.len(), calls.len())
+    };
+    assert_eq!(told_and_called("05T09:05", &questions), (0, 0));
+    assert_eq!(told_and_called("05T09:06", &unfreezable), (1, 1));
+    assert_eq!(told_and_called("05T09:10", &unfreezable), (0, 0));
+    assert_eq!(told_and_called("05T09:15", &questions), (1, 0));
+    arena.down(&["hook"]);
+    assert_eq!(told_and_called("05T09:16", &unfreezable), (2, 2));
+    arena.down(&[]);
+    assert_eq!(told_and_called("05T09:17", &unfreezable), (0, 1));
+}
+
+#[test]
+fn a_stalled_calendar_gets_few_requests_and_a_stamp_takes_two_records() {
+    let mut arena = Arena::new(false);
+    let both = vec![format!("{BASE}/bitcoin"), STALLED.into()];
+    arena.config = crate::writer::Config { publish: None, questions: None, ..arena.config };
+    let start = arena.writer().unwrap().now();
+    for (calendars, first) in [(both, 0), (vec![STALLED.into()], 60)] {
+        arena.config.calendars =
+            Calendars::custom(calendars, None, vec![format!("{BASE}/bitcoin")]);
+        for step in first..first + 60 {
+            arena.machine.world.set(start.plus(600 * step));
+            let mut ledger = arena.writer().unwrap();
+            let body = crate::model::Hash::of(&step.to_be_bytes());
+            ledger.append(Takedown { body, reason: "news".into() }).unwrap();
+            ledger.save().unwrap();
+            drop(ledger);
+            if step % 60 == 48 {
+                arena.sent("");
+            }
+            arena.tick().unwrap();
+        }
+        let in_two_hours = arena.sent(&format!("{STALLED}/timestamp")).len();
+        assert!((1..=if first == 0 { 36 } else { 12 }).contains(&in_two_hours), "{in_two_hours}");
+    }
+    let ledger = arena.opened();
+    let stamps: Vec<_> = ledger.cache.stamps_from(0).map(|found| found.unwrap().1).collect();
+    assert!(
+        stamps.iter().all(|stamp| stamp.records.len() == 1 + usize::from(stamp.has_full_run()))
+    );
+    assert!(stamps.iter().filter(|stamp| stamp.has_full_run()).count() >= 60);
+    assert!(ledger.cache.state.head.stamps.len() <= 61, "the complete ones are put away");
+}
