@@ -43,7 +43,7 @@ fn submission(sealed: &Rehearsal, per_request: usize, connections: usize) -> Res
     let (count, mut replies) = (parcels.len() * per_request, Vec::new());
     let line = "serve ledger --key log.key --listen 127.0.0.1:0 --rate 0 --tick-every 0";
     let mut command = foreseal(copy.path(), line);
-    let mut server = command.env("FORESEAL_CLOCK", "clock").stderr(Stdio::null()).spawn()?;
+    let mut server = command.stderr(Stdio::null()).spawn()?;
     let clients = address(&mut server).and_then(|address| {
         Cost::of(|| post_all(&address, &parcels, connections).map(|all| replies = all))
     });

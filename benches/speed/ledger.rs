@@ -98,16 +98,9 @@ impl Rehearsal {
         Ok(Self { season: Season::open(&folder.join("ledger"))?, folder, forecasts })
     }
 
-    /// A ledger to write to, with its key and its policy. A writer replaces files and never edits
-    /// them, so links are as good as copies.
+    /// A ledger to write to, with its key and its policy.
     pub fn copy(&self) -> Result<TempDir> {
-        let copy = TempDir::new_in(kept())?;
-        let trust = ["policy.toml", "headers.csv"].map(|name| self.folder.join(name));
-        for file in files(&self.folder.join("ledger"))?.iter().chain(&trust) {
-            let to = copy.path().join(file.strip_prefix(&self.folder)?);
-            to.parent().map(fs::create_dir_all).transpose()?;
-            fs::hard_link(file, to)?;
-        }
+        let copy = linked(&self.folder, &["policy.toml", "headers.csv"])?;
         fs::write(copy.path().join("log.key"), self.season.key_file())?;
         Ok(copy)
     }
@@ -164,7 +157,20 @@ fn graded(audit: &Finished) -> Result<serde_json::Value> {
     Ok(report)
 }
 
-fn kept() -> PathBuf {
+/// A copy of the ledger in `folder`, and of the files `beside` it. A writer replaces files and never
+/// edits them, so links are as good as copies.
+pub fn linked(folder: &Path, beside: &[&str]) -> Result<TempDir> {
+    let copy = TempDir::new_in(kept())?;
+    let beside = beside.iter().map(|name| folder.join(name));
+    for file in files(&folder.join("ledger"))?.into_iter().chain(beside) {
+        let to = copy.path().join(file.strip_prefix(folder)?);
+        to.parent().map(fs::create_dir_all).transpose()?;
+        fs::hard_link(file, to)?;
+    }
+    Ok(copy)
+}
+
+pub fn kept() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("seasons")
 }
 

@@ -1,6 +1,7 @@
 //! Prints each figure beside its floor or peer, measured in the same run. `docs/performance.md`
 //! has the method. `cargo speed replay state` runs only the rows whose names hold those words.
 
+mod aged;
 mod floor;
 mod intake;
 mod ledger;
@@ -12,8 +13,9 @@ use std::process::ExitCode;
 
 type Rows = fn() -> anyhow::Result<()>;
 
-const ROWS: [(&str, Rows); 10] = [
-    // First, while this process is still small.
+const ROWS: [(&str, Rows); 13] = [
+    // These two first, while this process is still small.
+    ("aged-poll", aged::poll),
     ("limits", limits::limits),
     ("replay-sealed", ledger::sealed),
     ("replay-quick", ledger::quick),
@@ -21,6 +23,8 @@ const ROWS: [(&str, Rows); 10] = [
     ("state", ledger::state),
     ("append-prove", ledger::append_and_prove),
     ("serve", intake::serve),
+    ("aged-requests", aged::requests),
+    ("aged-report", aged::report),
     ("energy", peers::energy),
     ("ots", peers::ots),
     ("hints", peers::hints),
@@ -29,6 +33,10 @@ const ROWS: [(&str, Rows); 10] = [
 /// A missed target is a result. Only a row that could not be measured is an error.
 fn main() -> ExitCode {
     let words: Vec<_> = std::env::args().skip(1).filter(|word| !word.starts_with('-')).collect();
+    if let Some((aged::MAKE_FEED, arguments)) = words.split_first().map(|(a, b)| (a.as_str(), b)) {
+        let made = aged::make_feed(arguments).inspect_err(|error| eprintln!("{error:#}"));
+        return if made.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE };
+    }
     if let Some(word) = words.iter().find(|word| !ROWS.iter().any(|row| row.0.contains(*word))) {
         eprintln!("no row is called {word}; there are {}", ROWS.map(|row| row.0).join(", "));
         return ExitCode::FAILURE;

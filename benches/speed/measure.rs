@@ -85,11 +85,15 @@ impl fmt::Display for Cost {
     }
 }
 
-/// `foreseal` in `folder`, with `line` as its arguments and none of the caller's settings.
+/// `foreseal` in `folder`, with `line` as its arguments and none of the caller's settings. A file
+/// `clock` there gives it the time.
 pub fn foreseal(folder: &Path, line: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_foreseal"));
     for name in ["FORESEAL_CONFIG", "FORESEAL_KEY", "FORESEAL_CLOCK"] {
         command.env_remove(name);
+    }
+    if folder.join("clock").exists() {
+        command.env("FORESEAL_CLOCK", "clock");
     }
     command.current_dir(folder).args(line.split(' ')).stdout(Stdio::piped());
     command

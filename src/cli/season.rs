@@ -249,9 +249,7 @@ impl Season {
                 writer.write(None, |ledger, _| one_step::accept(ledger, &files))
             }
             Step::Lock(writer) => after_inbox(&writer, lifecycle::lock),
-            Step::Open { writer, by_hand: None, .. } => {
-                writer.write(None, |ledger, services| lifecycle::open_due(ledger, services))
-            }
+            Step::Open { writer, by_hand: None, .. } => writer.write(None, lifecycle::open_due),
             Step::Open { mut writer, by_hand: Some(question), kept, penalise_missing } => {
                 let secrets = Kept::secrets(&kept, &question)?;
                 // A drand that has stopped would otherwise be taken for a fast clock.

@@ -4,7 +4,7 @@ use rayon::prelude::*;
 
 use crate::{
     entrant::sealed_file::{Delivery, Refusal, Reply},
-    log::Checkpoint,
+    log::{Checkpoint, SecretKey},
     model::Hash,
     record::{Logged, Receipt, Record},
     store::Object,
@@ -91,57 +91,105 @@ impl StateCache {
     }
 }
 
+/// What has been committed of one sealed file. Signing its receipts is most of the work, so a server
+/// leaves that to other threads than its one writer.
+#[derive(Default)]
+pub(crate) struct Accepted {
+    reply: Reply,
+    receipts: Vec<Unsigned>,
+}
+
+struct Unsigned {
+    index: u64,
+    entry: String,
+    path: Vec<Hash>,
+    checkpoint: Checkpoint,
+}
+
 /// Logs all that the rules allow in one commit. No receipt exists before that is durable.
 pub(crate) fn accept(
     ledger: &mut Ledger,
     deliveries: Vec<Delivery>,
 ) -> Result<Vec<Reply>, WriteError> {
-    let (mut replies, mut owed) = (vec![Reply::default(); deliveries.len()], Vec::new());
-    for (place, (mut delivery, reply)) in deliveries.into_iter().zip(&mut replies).enumerate() {
+    let accepted = commit(ledger, deliveries)?;
+    let key = &ledger.key;
+    Ok(accepted.into_par_iter().map(|accepted| accepted.sign(key)).collect())
+}
+
+/// The same, short of signing.
+pub(crate) fn commit(
+    ledger: &mut Ledger,
+    deliveries: Vec<Delivery>,
+) -> Result<Vec<Accepted>, WriteError> {
+    let mut all = Vec::with_capacity(deliveries.len());
+    // Each submission's record, and which delivery it came in.
+    let mut owed = Vec::new();
+    for mut delivery in deliveries {
+        let mut accepted = Accepted::default();
         for (record, authentic) in std::mem::take(&mut delivery.records) {
-            let (question, objects, next) =
-                (record.question().cloned(), record.objects(), ledger.next());
-            let index = matches!(record, Record::Submission(_)).then_some(next);
-            let taken = match ledger.cache.screen(&record, authentic, &delivery)? {
-                Screened::Known(index) => Ok(index),
-                Screened::Refused(reason) => Err(reason),
-                Screened::New => match ledger.admit(record, authentic, None) {
-                    Ok(_) => {
-                        let cited = delivery
-                            .evidence
-                            .iter()
-                            .filter(|bytes| objects.contains(&Object::of(&bytes.0)));
-                        cited.into_iter().try_for_each(|bytes| ledger.put(&bytes.0).map(drop))?;
-                        Ok(index)
-                    }
-                    Err(WriteError::Refused(finding)) => Err(finding.message),
-                    Err(WriteError::Record(error)) => Err(error.to_string()),
-                    Err(error) => return Err(error),
-                },
-            };
-            match taken {
-                Ok(Some(index)) => owed.push((place, index)),
-                Ok(None) => reply.votes += 1,
-                Err(reason) => reply.refused.push(Refusal { question, reason }),
+            let question = record.question().cloned();
+            match take(ledger, record, authentic, &delivery)? {
+                Screened::Known(Some(index)) => owed.push((index, all.len())),
+                Screened::Known(None) | Screened::New => accepted.reply.votes += 1,
+                Screened::Refused(reason) => {
+                    accepted.reply.refused.push(Refusal { question, reason })
+                }
             }
         }
+        all.push(accepted);
     }
     let fresh = ledger.commit_entries()?;
-    let first = ledger.reader().size() - fresh.len() as u64;
-    owed.retain(|(_, index)| *index < ledger.reader().size());
-    let proofs =
-        ledger.reader().as_newest(&owed.iter().map(|(_, index)| *index).collect::<Vec<_>>())?;
-    let (reader, key) = (ledger.reader(), &ledger.key);
-    let receipt = |(&(place, index), (checkpoint, path)): (&(usize, u64), (Checkpoint, _))| {
-        let entry = index.checked_sub(first).and_then(|offset| fresh.get(offset as usize).cloned());
-        let entry =
-            String::from_utf8(entry.map_or_else(|| reader.entry(index), Ok)?).unwrap_or_default();
-        Ok((place, Receipt { index, entry, path, checkpoint: checkpoint.sign(key) }))
-    };
-    // A signature for each receipt is most of the one writer's work.
-    let receipts: Result<Vec<_>, WriteError> = owed.par_iter().zip(proofs).map(receipt).collect();
-    for (place, receipt) in receipts? {
-        replies[place].receipts.push(receipt);
+    let reader = ledger.reader();
+    let first_fresh = reader.size() - fresh.len() as u64;
+    // Only a dishonest writer, in a test, promises an index and logs nothing.
+    owed.retain(|(index, _)| *index < reader.size());
+    let proofs = reader.as_newest(&owed.iter().map(|(index, _)| *index).collect::<Vec<_>>())?;
+    for ((index, place), (checkpoint, path)) in owed.into_iter().zip(proofs) {
+        let entry = index.checked_sub(first_fresh).and_then(|offset| fresh.get(offset as usize));
+        let entry = entry.map_or_else(|| reader.entry(index), |entry| Ok(entry.clone()))?;
+        let entry = String::from_utf8(entry).unwrap_or_default();
+        all[place].receipts.push(Unsigned { index, entry, path, checkpoint });
     }
-    Ok(replies)
+    Ok(all)
+}
+
+/// Admits a record if it is new, after which it is known.
+fn take(
+    ledger: &mut Ledger,
+    record: Record,
+    authentic: bool,
+    delivery: &Delivery,
+) -> Result<Screened, WriteError> {
+    match ledger.cache.screen(&record, authentic, delivery)? {
+        Screened::New => {}
+        settled => return Ok(settled),
+    }
+    let objects = record.objects();
+    let index = matches!(record, Record::Submission(_)).then(|| ledger.next());
+    match ledger.admit(record, authentic, None) {
+        Ok(_) => {}
+        Err(WriteError::Refused(finding)) => return Ok(Screened::Refused(finding.message)),
+        Err(WriteError::Record(error)) => return Ok(Screened::Refused(error.to_string())),
+        Err(error) => return Err(error),
+    }
+    for bytes in delivery.evidence.iter().filter(|bytes| objects.contains(&Object::of(&bytes.0))) {
+        ledger.put(&bytes.0)?;
+    }
+    Ok(Screened::Known(index))
+}
+
+impl Accepted {
+    pub(crate) fn refused(&self) -> usize {
+        self.reply.refused.len()
+    }
+
+    pub(crate) fn sign(self, key: &SecretKey) -> Reply {
+        let sign = |Unsigned { index, entry, path, checkpoint }| Receipt {
+            index,
+            entry,
+            path,
+            checkpoint: checkpoint.sign(key),
+        };
+        Reply { receipts: self.receipts.into_iter().map(sign).collect(), ..self.reply }
+    }
 }

@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A name that can never resolve. In a rehearsal no request leaves the process.
-pub(super) const BASE: &str = "http://rehearsal.invalid";
+pub(crate) const BASE: &str = "http://rehearsal.invalid";
 pub(super) const GROUPS: [&str; 3] = ["young", "middle", "old"];
 pub(super) const PAGES: [&str; 7] = ["Alder", "Birch", "Cedar", "Elm", "Hazel", "Larch", "Oak"];
 /// Markets listed each week.

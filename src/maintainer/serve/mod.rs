@@ -134,25 +134,25 @@ async fn submissions(State(app): State<App>, request: Request) -> Response {
     };
     let ticket = app.door.enter(&*app.settings.clock);
     let received = ticket.arrived;
-    let large = body.len() > 1 << 14;
-    let check = move || SealedFile::parse(&body).map(|sealed_file| sealed_file.deliver(received));
-    // One signature takes less time than handing it to another thread.
-    let delivery = if large { tokio::task::block_in_place(check) } else { check() };
-    let delivery = match delivery {
+    let is_large = body.len() > 1 << 14;
+    let check = || SealedFile::parse(&body).map(|sealed_file| sealed_file.deliver(received));
+    let delivery = match compute(is_large, check) {
         Ok(delivery) => delivery,
         Err(why) => return reply(StatusCode::BAD_REQUEST, &Reply::refusing(why)),
     };
-    match ask(&app, |answer| Job::Deliver(delivery, ticket, answer)).await {
-        Some(answer) => reply(
-            if answer.refused.is_empty() {
-                StatusCode::OK
-            } else {
-                StatusCode::UNPROCESSABLE_ENTITY
-            },
-            &answer,
-        ),
-        None => later(StatusCode::SERVICE_UNAVAILABLE),
-    }
+    let Some(accepted) = ask(&app, |answer| Job::Deliver(delivery, ticket, answer)).await else {
+        return later(StatusCode::SERVICE_UNAVAILABLE);
+    };
+    let status = match accepted.refused() {
+        0 => StatusCode::OK,
+        _ => StatusCode::UNPROCESSABLE_ENTITY,
+    };
+    compute(is_large, || reply(status, &accepted.sign(&app.settings.key)))
+}
+
+/// A few signatures take less time than handing the other requests to another thread.
+fn compute<T>(is_large: bool, work: impl FnOnce() -> T) -> T {
+    if is_large { tokio::task::block_in_place(work) } else { work() }
 }
 
 async fn questions(State(app): State<App>) -> Response {

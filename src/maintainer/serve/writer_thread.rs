@@ -14,17 +14,15 @@ use tokio::sync::oneshot;
 
 use super::{QUEUE, Settings};
 use crate::{
-    entrant::{
-        questions,
-        sealed_file::{Delivery, Reply},
-    },
+    entrant::{questions, sealed_file::Delivery},
     log::{Checkpoint, writer::LOCK_POLL},
     maintainer::{
         alert,
         clock_check::{self, Caller},
         current,
         door::Ticket,
-        intake, tick,
+        intake::{self, Accepted},
+        tick,
     },
     model::text::printable,
     writer::{Ledger, Services, WriteError},
@@ -40,7 +38,7 @@ const SLOW: Duration = Duration::from_secs(2);
 const OUTAGE_REST: Duration = Duration::from_secs(60);
 
 pub(crate) enum Job {
-    Deliver(Delivery, Ticket, oneshot::Sender<Reply>),
+    Deliver(Delivery, Ticket, oneshot::Sender<Accepted>),
     Questions(oneshot::Sender<serde_json::Value>),
 }
 
@@ -242,8 +240,8 @@ fn work(ledger: &mut Ledger, jobs: Vec<Job>) -> Result<(), WriteError> {
         return Ok(());
     }
     let before = ledger.next();
-    let replies = intake::accept(ledger, deliveries)?;
-    let refused: usize = replies.iter().map(|reply| reply.refused.len()).sum();
+    let replies = intake::commit(ledger, deliveries)?;
+    let refused: usize = replies.iter().map(Accepted::refused).sum();
     let size = ledger.next();
     tracing::info!(requests = replies.len(), logged = size - before, refused, size, "committed");
     senders.into_iter().zip(replies).for_each(|((_, sender), reply)| _ = sender.send(reply));

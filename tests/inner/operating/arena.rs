@@ -204,10 +204,12 @@ impl Arena {
     }
 
     /// A file that has reached the server now, and where its answer will come.
-    pub(super) fn posted(&self, file: SealedFile) -> (Job, oneshot::Receiver<Reply>) {
+    pub(super) fn posted(&self, file: SealedFile) -> (Job, impl FnOnce() -> Option<Reply> + use<>) {
         let ticket = Door::new(&beside(&self.path("ledger"), "work")).enter(&*self.machine);
-        let (sender, answer) = oneshot::channel();
-        (Job::Deliver(file.deliver(ticket.arrived), ticket, sender), answer)
+        let (sender, mut answer) = oneshot::channel();
+        let key = self.machine.world.key("log");
+        let job = Job::Deliver(file.deliver(ticket.arrived), ticket, sender);
+        (job, move || Some(answer.try_recv().ok()?.sign(&key)))
     }
 
     pub(super) fn put_in_inbox(&self, name: &str, file: &SealedFile) {

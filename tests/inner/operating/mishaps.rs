@@ -66,17 +66,17 @@ fn a_server_refuses_a_ledger_that_was_restored_under_it() {
         };
         both("ledger", "backup");
         let mut server = arena.server().unwrap();
-        let [(first, mut receipt), (second, mut refused)] =
+        let [(first, receipt), (second, refused)] =
             ["ada", "bob"].map(|name| arena.posted(arena.sealed(name, FIRST, 1).unwrap()));
         server.answer(&mut vec![first]);
-        assert_eq!(receipt.try_recv().unwrap().receipts.len(), 1);
+        assert_eq!(receipt().unwrap().receipts.len(), 1);
         if !is_held {
             server.let_go();
         }
         both("backup", "ledger");
         let restored = size(&arena);
         server.answer(&mut vec![second]);
-        assert!(refused.try_recv().is_err());
+        assert!(refused().is_none());
         assert_eq!((size(&arena), arena.overdue_steps()), (restored, vec!["write".into()]));
     }
 }
@@ -200,9 +200,8 @@ fn a_long_pause_is_believed_when_the_world_confirms_it_and_a_slow_clock_needs_a_
 fn no_other_process_locks_while_the_server_holds_a_timely_submission() {
     let arena = Arena::new(false);
     let mut server = arena.server().unwrap();
-    let (timely, mut receipt) =
-        arena.at("07T13:59:59").posted(arena.sealed("ada", FIRST, 1).unwrap());
-    let (late, mut refusal) = arena.at("07T14:00").posted(arena.sealed("bob", FIRST, 1).unwrap());
+    let (timely, receipt) = arena.at("07T13:59:59").posted(arena.sealed("ada", FIRST, 1).unwrap());
+    let (late, refusal) = arena.at("07T14:00").posted(arena.sealed("bob", FIRST, 1).unwrap());
     arena.at("07T14:01").tick().unwrap();
     assert_eq!(locked_with(&arena), None);
     server.answer(&mut vec![timely]);
@@ -210,8 +209,8 @@ fn no_other_process_locks_while_the_server_holds_a_timely_submission() {
     arena.tick().unwrap();
     assert_eq!(locked_with(&arena), Some(1), "a late one holds nothing up");
     server.answer(&mut vec![late]);
-    assert_eq!(receipt.try_recv().unwrap().receipts.len(), 1);
-    assert_eq!(refusal.try_recv().unwrap().refused.len(), 1);
+    assert_eq!(receipt().unwrap().receipts.len(), 1);
+    assert_eq!(refusal().unwrap().refused.len(), 1);
 }
 
 #[test]

@@ -98,6 +98,7 @@ impl Simulation {
             self.wait(hours * HOUR);
             self.change_weather();
             self.submit();
+            self.look();
             self.mishap();
             self.look();
             self.tick();
@@ -135,7 +136,7 @@ impl Simulation {
         }
         let lock = lock_of(i64::from(question != FIRST));
         let is_timely = self.now() < lock && !self.was_misled;
-        let (job, mut answer) = self.arena.posted(file);
+        let (job, answer) = self.arena.posted(file);
         // A tick from cron gets the ledger first, and takes until after the lock.
         if is_timely && lock.since(self.now()) < 12 * HOUR {
             self.wait(lock.since(self.now()) + 5);
@@ -144,17 +145,25 @@ impl Simulation {
         let server = self.server.as_mut().unwrap();
         server.answer(&mut vec![job]);
         server.let_go();
-        match answer.try_recv() {
-            Ok(reply) => {
+        match answer() {
+            Some(reply) => {
                 assert!(!is_timely || reply.refused.is_empty(), "{:?}", reply.refused);
                 self.receipts.extend(reply.receipts);
             }
-            Err(_) => assert!(self.needs_person(), "the server refuses, and status is silent"),
+            None => assert!(self.needs_person(), "the server refuses, and status is silent"),
         }
     }
 
     fn mishap(&mut self) {
-        match self.dice.below(16) {
+        let mishap = self.dice.below(16);
+        let sizes = ["ledger", "backup", "old-disk", PUBLIC].map(|place| self.size(place));
+        // Shown if the test fails.
+        println!(
+            "{}: mishap {mishap}, sizes {sizes:?}, served {}",
+            self.now(),
+            self.server.is_some()
+        );
+        match mishap {
             0 => self.back_up(),
             1 | 2 => self.restore(),
             3 if self.is_mounted() => {

@@ -1,0 +1,163 @@
+//! Ledgers that have been written for a long time, made in minutes.
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Result, anyhow};
+
+use crate::{
+    fetch::SourceFile,
+    maintainer::{
+        ask, capture,
+        serve::{Settings, report::ReportPage},
+        setup,
+    },
+    model::{Hash, Time, time::DAY},
+    record::{Entrant, Method, Poll, Source},
+    rehearsal::{START, World, world::BASE},
+    report::html,
+    store::{Files, Folder, disk},
+    writer::{Config, Ledger, Services, upgrade},
+};
+
+const POLL_EVERY: i64 = 5 * 60;
+const POLLS_A_DAY: u64 = 288;
+
+/// A ledger in `ledger/` of a folder, with its `log.key`, `sources.toml` and `clock` beside it.
+struct Writer<'a> {
+    folder: &'a Path,
+    world: Arc<World>,
+    config: Config,
+    ledger: Ledger,
+    sources: Vec<Source>,
+}
+
+/// `sources` sources that each gain a figure a day and are polled every five minutes. At the end 25
+/// entrants, of whom the first has `ada.key`, can answer the questions `q1` and so on.
+pub fn archive(folder: &Path, sources: u64, days: u64) -> Result<()> {
+    let extract = "{ format = 'csv', period = 'date', value = 'value' }";
+    let define = |n| format!("[[source]]\nid = 's{n}'\nurl = '{BASE}/{n}'\nextract = {extract}\n");
+    let mut writer = Writer::new(folder, &(1..=sources).map(define).collect::<String>())?;
+    let season =
+        writer.write("season.toml", &format!("id = 's'\n{}", writer.world.drand_table()))?;
+    setup::start_season(&mut writer.ledger, &season, None)?;
+    for day in 0..days {
+        let today = writer.ledger.now().date();
+        let row = |back: i64| format!("{},{}\n", today.plus(-back), (day as i64 - back) % 97);
+        let page = format!("date,value\n{}", (0..30).map(row).collect::<String>());
+        for poll in 0..POLLS_A_DAY {
+            writer.poll_all(page.as_bytes())?;
+            if poll == 0 {
+                writer.stamp()?;
+            }
+        }
+        // They are spread over the log, as they would be.
+        if day % (days / 25).max(1) == 0 && writer.ledger.state().head.entrants.len() < 25 {
+            let name = if day == 0 { "ada".into() } else { format!("entrant-{day}") };
+            let key = writer.world.key(&name).public();
+            setup::register(
+                &mut writer.ledger,
+                Entrant { id: name.parse()?, name, key, house: false },
+            )?;
+        }
+        if let Some(number) = (day + 11).checked_sub(days).filter(|number| *number > 0) {
+            let lock = writer.ledger.now().plus(30 * DAY);
+            let release = lock.plus(2 * DAY);
+            let times = format!("period = {}\nlock = {lock}\nrelease = {release}", release.date());
+            let text =
+                format!("[[question]]\nid = 'q{number}'\ntext = '?'\nsource = 's1'\n{times}");
+            let file = writer.write("questions.toml", &text)?;
+            ask::freeze_all(&mut writer.ledger, &file, false)?;
+        }
+    }
+    writer.key_file("ada")?;
+    writer.finish()
+}
+
+/// A feed at `url` that has been polled, and stamped, `polls` times. `page` gives each poll's body.
+pub fn price_feed(
+    folder: &Path,
+    url: &str,
+    polls: u64,
+    page: impl Fn(u64) -> String,
+) -> Result<()> {
+    let extract = "{ format = 'json', period = 'id', dates = 'text', value = 'price' }";
+    let mut writer =
+        Writer::new(folder, &format!("[[source]]\nid = 's'\nurl = '{url}'\nextract = {extract}"))?;
+    for poll in 0..polls {
+        writer.poll_all(page(poll).as_bytes())?;
+        writer.stamp()?;
+        if poll % 100 == 0 {
+            writer.ledger.save()?;
+        }
+    }
+    writer.finish()
+}
+
+/// Lends `run` the making of the server's report page, which goes on from its last audit.
+pub fn with_report<T>(
+    ledger: &Path,
+    run: impl FnOnce(&mut dyn FnMut() -> Result<usize>) -> Result<T>,
+) -> Result<T> {
+    let world = Arc::new(World::new(1, BASE, "".into()));
+    world.set("2028-01-01".parse()?);
+    let settings = Settings {
+        folder: ledger.into(),
+        key: world.key("log"),
+        config: Config::default(),
+        clock: world.clone(),
+        policy: toml::from_str(&world.policy("", ""))?,
+        http: world,
+        tick: None,
+        rate: None,
+        render: |report| html::render(report, "").map_err(|error| error.to_string()),
+    };
+    let files: Arc<dyn Files> = Arc::new(Folder::open(ledger)?);
+    let mut page = ReportPage::default();
+    run(&mut || page.make(&files, &settings).map(|html| html.len()).map_err(|why| anyhow!(why)))
+}
+
+impl<'a> Writer<'a> {
+    fn new(folder: &'a Path, sources: &str) -> Result<Self> {
+        let world = Arc::new(World::new(1, BASE, folder.join("witness")));
+        world.set(Time::from_unix(START));
+        disk::write(&folder.join("sources.toml"), sources.as_bytes())?;
+        let sources = SourceFile::read(&folder.join("sources.toml"))?;
+        let origin = "rehearsal.invalid/aged";
+        let key = world.key("log");
+        let mut ledger =
+            Ledger::create(&folder.join("ledger"), key, origin, Hash::default(), world.clone())?;
+        capture::define_sources(&mut ledger, &sources)?;
+        Ok(Self { folder, config: toml::from_str(&world.config())?, world, ledger, sources })
+    }
+
+    fn poll_all(&mut self, body: &[u8]) -> Result<()> {
+        self.world.set(self.ledger.now().plus(POLL_EVERY));
+        for source in &self.sources {
+            let blank = capture::blank(source.id.clone(), self.ledger.now(), Method::Live);
+            let poll = Poll { url: source.url.clone(), status: Some(200), ..blank };
+            capture::log_poll(&mut self.ledger, poll, Some(body))?;
+        }
+        Ok(())
+    }
+
+    fn stamp(&mut self) -> Result<()> {
+        let services = Services { config: &self.config, http: &*self.world };
+        Ok(upgrade::on_the_way(&mut self.ledger, services).map(drop)?)
+    }
+
+    fn finish(mut self) -> Result<()> {
+        self.ledger.save()?;
+        self.key_file("log")?;
+        self.write("clock", &self.ledger.now().to_string()).map(drop)
+    }
+
+    fn key_file(&self, name: &str) -> Result<()> {
+        let text = format!("foreseal-secret-key-v1:{}\n", self.world.secret(name).base64());
+        self.write(&format!("{name}.key"), &text).map(drop)
+    }
+
+    fn write(&self, name: &str, text: &str) -> Result<std::path::PathBuf> {
+        let path = self.folder.join(name);
+        Ok(disk::write(&path, text.as_bytes()).map(|()| path)?)
+    }
+}
