@@ -1,11 +1,17 @@
 //! `season`: the maintainer's steps, one at a time.
 
-use std::{path::PathBuf, process::ExitCode};
+use std::{
+    path::{Path, PathBuf},
+    process::ExitCode,
+};
 
 use anyhow::Result;
 use clap::Subcommand;
 
-use super::writer::{WriterArgs, clock, print_lines, tell};
+use super::{
+    print,
+    writer::{WriterArgs, clock, print_lines, tell},
+};
 use crate::{
     entrant::kept::Kept,
     log::{PublicKey, SecretKey, Signature},
@@ -246,7 +252,9 @@ impl Season {
             }
             Step::Screen { target, files } => screen(&target, &files),
             Step::Accept { writer, files } => {
-                writer.write(None, |ledger, _| one_step::accept(ledger, &files))
+                let saved =
+                    |path: &Path| print::note(format!("give {} to the entrant", path.display()));
+                writer.write(None, |ledger, _| one_step::accept(ledger, &files, saved))
             }
             Step::Lock(writer) => after_inbox(&writer, lifecycle::lock),
             Step::Open { writer, by_hand: None, .. } => writer.write(None, lifecycle::open_due),

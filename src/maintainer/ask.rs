@@ -22,7 +22,7 @@ const MAX_REPEATS: u32 = 1_000;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct QuestionsFile {
+pub(crate) struct QuestionsFile {
     season: Option<Id>,
     #[serde(rename = "question")]
     questions: Vec<Spec>,

@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::{
     entrant::sealed_file::{Delivery, Refusal, Reply},
     log::{Checkpoint, SecretKey},
-    model::Hash,
+    model::{Hash, Time},
     record::{Logged, Receipt, Record},
     store::Object,
     writer::{Ledger, StateCache, WriteError},
@@ -121,6 +121,7 @@ pub(crate) fn commit(
     ledger: &mut Ledger,
     deliveries: Vec<Delivery>,
 ) -> Result<Vec<Accepted>, WriteError> {
+    let now = ledger.now();
     let mut all = Vec::with_capacity(deliveries.len());
     // Each submission's record, and which delivery it came in.
     let mut owed = Vec::new();
@@ -128,7 +129,7 @@ pub(crate) fn commit(
         let mut accepted = Accepted::default();
         for (record, authentic) in std::mem::take(&mut delivery.records) {
             let question = record.question().cloned();
-            match take(ledger, record, authentic, &delivery)? {
+            match take(ledger, now, record, authentic, &delivery)? {
                 Screened::Known(Some(index)) => owed.push((index, all.len())),
                 Screened::Known(None) | Screened::New => accepted.reply.votes += 1,
                 Screened::Refused(reason) => {
@@ -156,6 +157,7 @@ pub(crate) fn commit(
 /// Admits a record if it is new, after which it is known.
 fn take(
     ledger: &mut Ledger,
+    now: Time,
     record: Record,
     authentic: bool,
     delivery: &Delivery,
@@ -166,7 +168,7 @@ fn take(
     }
     let objects = record.objects();
     let index = matches!(record, Record::Submission(_)).then(|| ledger.next());
-    match ledger.admit(record, authentic, None) {
+    match ledger.admit_at(now, record, authentic, None) {
         Ok(_) => {}
         Err(WriteError::Refused(finding)) => return Ok(Screened::Refused(finding.message)),
         Err(WriteError::Record(error)) => return Ok(Screened::Refused(error.to_string())),

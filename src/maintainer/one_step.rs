@@ -67,8 +67,12 @@ pub(crate) fn after_inbox<'a>(
     }
 }
 
-/// Logs sealed files, and writes the receipts beside each.
-pub(crate) fn accept(ledger: &mut Ledger, paths: &[PathBuf]) -> Result<Progress, WriteError> {
+/// Logs sealed files, and writes the receipts beside each. `saved` is told where.
+pub(crate) fn accept(
+    ledger: &mut Ledger,
+    paths: &[PathBuf],
+    saved: impl Fn(&Path),
+) -> Result<Progress, WriteError> {
     let now = ledger.now();
     let deliver = |path: &PathBuf| SealedFile::read(path).map(|file| file.deliver(now));
     let deliveries = paths.iter().map(deliver).collect::<Result<_, _>>()?;
@@ -80,7 +84,7 @@ pub(crate) fn accept(ledger: &mut Ledger, paths: &[PathBuf]) -> Result<Progress,
         }
         let receipts = Reply::path_beside(path);
         match reply.save(&receipts) {
-            Ok(()) => progress.done.push(format!("give {} to the entrant", receipts.display())),
+            Ok(()) => saved(&receipts),
             Err(error) => {
                 progress.problems.push(format!("{error}; accept it again for its receipts"))
             }

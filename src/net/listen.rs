@@ -43,6 +43,9 @@ pub(crate) fn run(
     ended: impl Future<Output = ()>,
 ) -> std::io::Result<()> {
     listener.set_nonblocking(true)?;
+    // The usual queue holds 128. In the rush before a lock, each client past that loses a second.
+    #[cfg(unix)]
+    rustix::net::listen(&listener, MAX_CONNECTIONS as i32)?;
     tokio::runtime::Runtime::new()?.block_on(async {
         let listener = TcpListener::from_std(listener)?;
         // Each connection holds a receiver, so the sender knows when the last has gone.

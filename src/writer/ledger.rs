@@ -237,26 +237,40 @@ impl Ledger {
         authentic: bool,
         body: Option<&[u8]>,
     ) -> Result<Option<Reading>, WriteError> {
+        self.admit_at(self.now(), record, authentic, body)
+    }
+
+    /// The same, for a caller that has read the clock once for many records.
+    pub(crate) fn admit_at(
+        &mut self,
+        now: Time,
+        record: Record,
+        authentic: bool,
+        body: Option<&[u8]>,
+    ) -> Result<Option<Reading>, WriteError> {
         #[cfg(test)]
         if let Some(mut tamper) = self.tamper.take() {
             let forged = tamper(record, self);
-            let reading =
-                forged.into_iter().map(|record| self.take(record, authentic, None, false)).last();
+            let reading = forged
+                .into_iter()
+                .map(|record| self.take(self.now(), record, authentic, None, false))
+                .last();
             self.tamper = Some(tamper);
             return reading.unwrap_or(Ok(None));
         }
-        self.take(record, authentic, body, true)
+        self.take(now, record, authentic, body, true)
     }
 
     fn take(
         &mut self,
+        now: Time,
         record: Record,
         authentic: bool,
         body: Option<&[u8]>,
         honest: bool,
     ) -> Result<Option<Reading>, WriteError> {
         self.check_copy_present()?;
-        let time = self.now();
+        let time = now.max(self.state().head.time);
         let (entry, spilled) = record.encode(time)?;
         self.cache.recall_for(&record)?;
         let logged = Logged {

@@ -6,7 +6,10 @@ mod bucket;
 mod commands;
 mod format_v1;
 mod guides;
+mod operating;
 mod sentences;
 mod server;
 mod support;
 mod vectors;
+#[cfg(unix)]
+mod workflows;

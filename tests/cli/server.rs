@@ -14,10 +14,10 @@ use serde_json::Value;
 
 use crate::support::Scratch;
 
-const SERVE: &str = "serve arena --key log.key --listen 127.0.0.1:0";
+pub const SERVE: &str = "serve arena --key log.key --listen 127.0.0.1:0";
 
 /// The head and body of the answer, if a whole one comes.
-fn request(url: &str, line: &str, body: &str) -> Option<(String, String)> {
+pub fn request(url: &str, line: &str, body: &str) -> Option<(String, String)> {
     let (mut stream, mut answer) =
         (TcpStream::connect(url.strip_prefix("http://")?).ok()?, Vec::new());
     write!(

@@ -138,16 +138,7 @@ impl Scratch {
     }
 
     pub fn start(&self, args: &str) -> Running {
-        let mut child = self
-            .program(BINARY)
-            .args(args.split_whitespace())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .spawn()
-            .unwrap();
-        let (mut output, mut line) = (BufReader::new(child.stdout.take().unwrap()), String::new());
-        output.read_line(&mut line).unwrap();
-        Running { url: line.trim().replace("listening on ", ""), child, output }
+        Running::of(self.program(BINARY).args(args.split_whitespace()).stderr(Stdio::null()))
     }
 
     /// Makes a key for `name`, and registers it with the arena.
@@ -160,6 +151,17 @@ impl Scratch {
 
     pub fn seal(&self, name: &str, mean: u32, file: &str) {
         self.ok(&format!(r#"seal arena --key {name}.key --question approval-2026-01-09 --answer {{"mean":{mean},"sd":1}} -o {file} --no-stamp"#));
+    }
+}
+
+impl Running {
+    /// Starts a server, and waits for it to say where it listens.
+    pub fn of(command: &mut Command) -> Self {
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut output = BufReader::new(child.stdout.take().unwrap());
+        let mut line = String::new();
+        output.read_line(&mut line).unwrap();
+        Self { url: line.trim().replace("listening on ", ""), child, output }
     }
 }
 

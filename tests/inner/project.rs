@@ -107,6 +107,36 @@ fn the_specs_name_every_code_and_record() {
 }
 
 #[test]
+fn every_settings_example_can_be_read() {
+    use crate::{
+        Policy,
+        fetch::SourceFile,
+        input::toml::parse,
+        maintainer::{answer_key::KeyFile, ask::QuestionsFile},
+        writer::Config,
+    };
+    let mut examples = 0;
+    for page in ["docs", "specs"].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap()) {
+        let path = page.unwrap().path();
+        let text = String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned();
+        for example in text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap())
+        {
+            let bytes = example.as_bytes();
+            let errors = [
+                parse::<Config>(bytes).err(),
+                parse::<Policy>(bytes).err(),
+                parse::<SourceFile>(bytes).err(),
+                parse::<QuestionsFile>(bytes).err(),
+                parse::<KeyFile>(bytes).err(),
+            ];
+            assert!(errors.contains(&None), "{}: {errors:#?}", path.display());
+            examples += 1;
+        }
+    }
+    assert!(examples >= 7);
+}
+
+#[test]
 fn the_sealing_vector_holds() {
     let (ledger, question_hash, entrant, key) =
         (Hash([1; 32]), Hash([2; 32]), "ada".parse().unwrap(), SecretKey::from_seed(Hash([4; 32])));

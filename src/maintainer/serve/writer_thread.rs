@@ -37,6 +37,10 @@ const SLOW: Duration = Duration::from_secs(2);
 /// For this long after that, submissions are logged without asking.
 const OUTAGE_REST: Duration = Duration::from_secs(60);
 
+/// A commit waits for more jobs while they come at least this often, until it has a full batch.
+const LINGER: Duration = Duration::from_millis(1);
+const FULL_BATCH: usize = 256;
+
 pub(crate) enum Job {
     Deliver(Delivery, Ticket, oneshot::Sender<Accepted>),
     Questions(oneshot::Sender<serde_json::Value>),
@@ -85,7 +89,7 @@ impl WriterThread {
                     Err(RecvTimeoutError::Disconnected) => return self.let_go(),
                 }
             }
-            jobs.extend(queue.try_iter().take(QUEUE.saturating_sub(jobs.len())));
+            gather(&mut jobs, queue);
             self.answer(&mut jobs);
             let is_due = |every| ticked.is_none_or(|ticked| ticked.elapsed() >= every);
             if jobs.is_empty() && self.settings.tick.is_some_and(is_due) {
@@ -218,6 +222,18 @@ impl WriterThread {
 impl Settings {
     fn services(&self) -> Services<'_> {
         Services { config: &self.config, http: &*self.http }
+    }
+}
+
+/// A commit costs the same however little it holds.
+fn gather(jobs: &mut Vec<Job>, queue: &Receiver<Job>) {
+    loop {
+        let before = jobs.len();
+        jobs.extend(queue.try_iter().take(QUEUE.saturating_sub(before)));
+        if jobs.len() == before || jobs.len() >= FULL_BATCH {
+            return;
+        }
+        std::thread::sleep(LINGER);
     }
 }
 
