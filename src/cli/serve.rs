@@ -84,7 +84,7 @@ impl Serve {
         };
         let settings = serve::Settings {
             key: SecretKey::read(&self.writer.key)?,
-            config: self.webhook.apply(self.writer.settings(Some(&self.stamping))?),
+            config: self.webhook.settings(&self.writer, &self.stamping)?,
             folder: self.writer.dir,
             clock: clock()?,
             http: Arc::new(Network::default()),

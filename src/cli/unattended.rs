@@ -79,7 +79,7 @@ pub(super) struct Status {
 
 impl Tick {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let config = self.webhook.apply(self.writer.settings(Some(&self.stamping))?);
+        let config = self.webhook.settings(&self.writer, &self.stamping)?;
         let services = Services { config: &config, http: &Network::default() };
         let clock = clock()?;
         let only = self.only.map(|half| match half {
@@ -99,6 +99,7 @@ impl Tick {
                 "done": progress.done,
                 "routine": progress.routine,
                 "waiting": progress.waiting,
+                "skipped": progress.skipped,
                 "problems": progress.problems,
                 "overdue": overdue.iter().map(Task::json).collect::<Vec<_>>(),
             }))?;
@@ -112,8 +113,19 @@ impl Tick {
 }
 
 impl WebhookArg {
+    /// The settings of an unattended writer. If they cannot be read, a person is called.
+    pub(super) fn settings(&self, writer: &WriterArgs, stamping: &StampArgs) -> Result<Config> {
+        let now = clock()?.now();
+        let config = writer.settings(Some(stamping)).inspect_err(|error| {
+            let config = self.apply(Config::default());
+            let services = Services { config: &config, http: &Network::default() };
+            alert::tick_failed(&writer.dir, error, now, services);
+        });
+        Ok(self.apply(config?))
+    }
+
     /// An empty one is none, since that is what a secret that is not set comes to.
-    pub(super) fn apply(&self, config: Config) -> Config {
+    fn apply(&self, config: Config) -> Config {
         let given = self.webhook.clone().filter(|url| !url.is_empty());
         Config { webhook: given.or(config.webhook), ..config }
     }

@@ -61,13 +61,13 @@ impl WriterArgs {
         tell(&one_step::write(ledger, services, caller, step)?)
     }
 
-    pub(super) fn settings(&self, stamping: Option<&StampArgs>) -> Result<Config> {
+    pub(super) fn settings(&self, stamping: Option<&StampArgs>) -> Result<Config, WriteError> {
         Ok(Config { trust_clock: self.trust_clock, ..self.config.read(stamping)? })
     }
 }
 
 impl ConfigArg {
-    pub(super) fn read(&self, stamping: Option<&StampArgs>) -> Result<Config> {
+    pub(super) fn read(&self, stamping: Option<&StampArgs>) -> Result<Config, WriteError> {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         if let Some(flags) = stamping {
             flags.calendars.apply(&mut config.calendars);
@@ -91,9 +91,10 @@ pub(super) fn tell(progress: &Progress) -> Result<ExitCode> {
 }
 
 pub(super) fn print_lines(progress: &Progress) -> Result<()> {
-    let Progress { done, routine, waiting, problems } = progress;
+    let Progress { done, routine, waiting, skipped, problems } = progress;
     routine.iter().chain(done).try_for_each(|line| print::result(printable(line)))?;
     waiting.iter().for_each(|line| print::note(format!("waiting: {}", printable(line))));
+    skipped.iter().for_each(|line| print::note(format!("skipped: {}", printable(line))));
     problems.iter().for_each(|line| print::note(format!("problem: {}", printable(line))));
     Ok(())
 }

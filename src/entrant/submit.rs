@@ -41,8 +41,10 @@ pub(crate) fn submit(
             HttpError::BadRequest(_) => SubmitError::NotAUrl(url.into()),
             error => failed(error.to_string()),
         })?;
-    let reply: Reply = json::typed(&response.body)
-        .map_err(|_| failed(format!("HTTP status {} with no receipts", response.status)))?;
+    let reply: Reply = json::typed(&response.body).map_err(|_| match response.status {
+        503 => failed("it cannot log anything now, so tell its operator if that lasts".into()),
+        status => failed(format!("HTTP status {status} with no receipts")),
+    })?;
     let was_sent = |receipt: &Receipt| {
         receipt.submission().is_some_and(|held| sealed_file.submissions.contains(&held))
     };

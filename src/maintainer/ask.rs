@@ -11,7 +11,7 @@ use super::{answer_key, setup};
 use crate::{
     extract::Kind,
     input::toml::{self, Day, Label, When},
-    model::{Answer, Date, Id, Number, Shape, Time, time::DAY},
+    model::{Answer, Date, Id, Number, Shape, Time, text::count, time::DAY},
     record::{Disclosure, Feed, History, Oracle, Outcome, Question, Threshold, Timing},
     season::{disguise, resolve},
     store::{Object, disk, object::MAX_OBJECT},
@@ -86,25 +86,29 @@ pub(crate) fn freeze_all(
     path: &Path,
     carry_on: bool,
 ) -> Result<Progress, WriteError> {
-    let (file, mut progress): (QuestionsFile, _) = (toml::read(path)?, Progress::default());
+    let file: QuestionsFile = toml::read(path)?;
+    let mut progress = Progress::default();
+    let now = ledger.now();
     let invalid =
         |id: &str, why: &dyn std::fmt::Display| format!("{}: question {id}: {why}", path.display());
     for template in &file.questions {
-        for spec in
-            template.instances().map_err(|why| WriteError::Invalid(invalid(&template.id, &why)))?
-        {
-            let ahead = spec.repeat.map(|repeat| i64::from(repeat.ahead_days.unwrap_or(7)) * DAY);
-            if ahead.is_some_and(|ahead| spec.lock.0.since(ledger.now()) > ahead) {
-                progress.waiting.push(format!(
-                    "{} is frozen from {}",
-                    spec.id,
-                    spec.lock.0.plus(-ahead.unwrap_or(0))
-                ));
+        let instances = template.instances();
+        let mut missed = Vec::new();
+        for spec in instances.map_err(|why| WriteError::Invalid(invalid(&template.id, &why)))? {
+            if let Some(due) = spec.freezes_at().filter(|due| *due > now) {
+                progress.waiting.push(format!("{} will be frozen at {due}", spec.id));
+                let mistake = foreseen_mistake(ledger, &spec, file.season.clone())?;
+                progress.problems.extend(mistake.map(|why| invalid(&spec.id, &why)));
                 break;
             }
             let why = match freeze(ledger, &spec, file.season.clone(), disk::parent(path)) {
-                Ok(frozen) => {
-                    progress.done.extend(frozen);
+                Ok(Freeze::Done(told)) => {
+                    progress.done.push(told);
+                    continue;
+                }
+                Ok(Freeze::Already) => continue,
+                Ok(Freeze::TooLate) => {
+                    missed.push(spec.id);
                     continue;
                 }
                 Err(WriteError::Refused(finding)) => invalid(&spec.id, &finding),
@@ -116,8 +120,43 @@ pub(crate) fn freeze_all(
             }
             progress.problems.push(why);
         }
+        progress.skipped.extend(never_asked(&missed));
     }
     Ok(progress)
+}
+
+enum Freeze {
+    /// With the sentence that says so.
+    Done(String),
+    Already,
+    /// A recurring question whose lock went by before it was frozen.
+    TooLate,
+}
+
+fn never_asked(ids: &[String]) -> Option<String> {
+    Some(match ids.split_last()? {
+        (last, []) => format!("{last} was not frozen before its lock, so it is never asked"),
+        (last, earlier) => format!(
+            "{last} and {} were not frozen before their locks, so they are never asked",
+            count(earlier.len(), "earlier question")
+        ),
+    })
+}
+
+/// What would keep a later question from being frozen, so that there is time to mend it.
+fn foreseen_mistake(
+    ledger: &mut Ledger,
+    spec: &Spec,
+    season: Option<Id>,
+) -> Result<Option<String>, WriteError> {
+    // Its season may be yet to start.
+    let season = setup::season_or_only(ledger, season).ok();
+    let Some(season) = season.filter(|id| ledger.state().head.seasons.contains_key(id)) else {
+        return Ok(None);
+    };
+    spec.recall_sources(ledger)?;
+    let id = spec.id.parse::<Id>().map_err(|error| error.to_string());
+    Ok(id.and_then(|id| question(ledger, spec, id, season, None)).err())
 }
 
 fn freeze(
@@ -125,7 +164,7 @@ fn freeze(
     spec: &Spec,
     season: Option<Id>,
     folder: &Path,
-) -> Result<Option<String>, WriteError> {
+) -> Result<Freeze, WriteError> {
     let id: Id = spec.id.parse().map_err(|error| WriteError::Invalid(format!("{error}")))?;
     let now = ledger.now();
     if let Some(known) = ledger.cache.recall(&id)? {
@@ -134,7 +173,7 @@ fn freeze(
             || (known.question.release == spec.release.0
                 && period == spec.period.as_ref().map(|period| &period.0));
         if known.question.text == spec.text && known.question.lock == spec.lock.0 && as_amended {
-            return Ok(None);
+            return Ok(Freeze::Already);
         }
         return Err(WriteError::Invalid(
             "it is frozen with another text, period or time; `season amend` \
@@ -142,14 +181,10 @@ fn freeze(
                 .into(),
         ));
     }
-    // A recurring question whose lock went by while nothing ran was simply never asked.
     if spec.repeat.is_some() && spec.lock.0 <= now {
-        return Ok(None);
+        return Ok(Freeze::TooLate);
     }
-    spec.source
-        .iter()
-        .chain(&spec.price_source)
-        .try_for_each(|source| ledger.cache.recall_source(source))?;
+    spec.recall_sources(ledger)?;
     let drawn_from = spec
         .drawn_from
         .as_ref()
@@ -190,7 +225,7 @@ fn freeze(
     if let Some(bytes) = &drawn_from {
         ledger.put(bytes)?;
     }
-    Ok(Some(told))
+    Ok(Freeze::Done(told))
 }
 
 fn question(
@@ -203,10 +238,10 @@ fn question(
     let state = ledger.state();
     let hash = state.head.seasons.get(&season).ok_or(format!("there is no season {season}"))?.rules;
     let archive = |source: &Id| {
-        state
-            .sources
-            .get(source)
-            .ok_or(format!("there is no source {source}; `foreseal capture` logs one"))
+        state.sources.get(source).ok_or(format!(
+            "the ledger has no source {source}; check that name against the sources file, which \
+                 `foreseal capture` and `tick` log"
+        ))
     };
     let feed = |source: &Id, threshold| {
         let period =
@@ -333,6 +368,17 @@ fn question(
 }
 
 impl Spec {
+    /// `None` for a question that does not recur, which is frozen at once.
+    fn freezes_at(&self) -> Option<Time> {
+        let ahead = i64::from(self.repeat?.ahead_days.unwrap_or(7)) * DAY;
+        Some(self.lock.0.plus(-ahead))
+    }
+
+    fn recall_sources(&self, ledger: &mut Ledger) -> Result<(), WriteError> {
+        let mut sources = self.source.iter().chain(&self.price_source);
+        Ok(sources.try_for_each(|source| ledger.cache.recall_source(source))?)
+    }
+
     /// Each occurrence, with `{period}` filled in.
     fn instances(&self) -> Result<Vec<Self>, String> {
         let fill = |mut spec: Self| {

@@ -270,12 +270,21 @@ pub(crate) fn log_poll(
         }
         // A problem names no record, so that `tick` knows it again.
         Some(Reading::Unreadable(why)) => {
+            let why = why_unreadable(ledger, &source, body).unwrap_or(why);
             progress.problems.push(format!("{source}: kept and not readable: {why}"))
         }
         Some(Reading::Failed) => progress.problems.push(format!("{source}: failed: {error}")),
         _ => progress.routine.push(format!("{line}, unchanged")),
     }
     Ok(progress)
+}
+
+/// The state does not remember why a body was unreadable, so one that comes again is read again.
+fn why_unreadable(ledger: &Ledger, source: &Id, body: Option<&[u8]>) -> Option<String> {
+    let archive = ledger.state().sources.get(source)?;
+    let stored = || archive.own.last_read?.0.load(&*ledger.reader().files).ok();
+    let body = body.map(<[u8]>::to_vec).or_else(stored)?;
+    Some(archive.source.extract.read(&body).err()?.to_string())
 }
 
 /// A body is kept unless it is the last one again, or reads the same while no question waits.

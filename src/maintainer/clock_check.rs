@@ -99,7 +99,7 @@ fn has_come(time: Time, ledger: &Ledger, services: Services, caller: Caller) -> 
             match chain.fetch(services.http, &services.config.relays, chain.round_at(time)) {
                 Ok(_) => return Evidence::Confirms,
                 Err(BeaconError::NotYet(_)) => {
-                    Evidence::Contradicts(format!("drand has not reached {time}"))
+                    Evidence::Contradicts(format!("drand has not even reached {time}"))
                 }
                 Err(_) => Evidence::Silent,
             }

@@ -12,7 +12,8 @@ use crate::{
 };
 
 /// Refuses to go on if a published copy or a witness has records that this folder lacks. The
-/// ledger takes no record while its published copy is absent. The problems are those of the copies and witnesses that could not be asked.
+/// ledger takes no record while its published copy is absent. The problems are those of the copies
+/// and witnesses that could not be asked.
 pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
     let config = services.config;
     let mut progress = Progress::default();
@@ -27,14 +28,12 @@ pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress,
         });
     }
     let silent = cosign::compare(ledger, services)?;
-    let is_compared = ledger.log.has_signed_here()
+    let is_compared = may_ride_out(ledger)
         || ledger.is_witnessed
         || config.publish.is_some()
         || !config.mirrors.is_empty();
     if !is_compared && !silent.is_empty() {
-        let silent = silent.join("; ");
-        let why = format!("no witness answers ({silent}), and this machine has not signed before");
-        return Err(behind(ledger, &why));
+        return Err(unconfirmed(&format!("no witness answers ({})", silent.join("; "))));
     }
     progress.problems.extend(silent);
     Ok(progress)
@@ -43,8 +42,16 @@ pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress,
 pub(super) fn behind(ledger: &Ledger, why: &str) -> WriteError {
     let folder = ledger.log.folder.display();
     WriteError::NotCurrent(format!(
-        "{why}, so signing could fork the ledger. Catch up first: `foreseal mirror URL-OR-FOLDER \
-         {folder}` from a current copy"
+        "{why}, so signing could fork the ledger. Run `foreseal mirror COPY {folder}` first, where \
+         COPY is the folder or URL of a current copy"
+    ))
+}
+
+fn unconfirmed(why: &str) -> WriteError {
+    WriteError::NotCurrent(format!(
+        "{why}, and this machine has not signed before, so signing could fork the ledger. Wait for \
+         an answer. If you are sure that this copy is the newest, take what is silent out of the \
+         settings until this machine has signed"
     ))
 }
 
@@ -78,21 +85,28 @@ fn compare(
     }
     let size = theirs.checkpoint.size;
     let ours = ledger.reader().size();
-    Err(behind(ledger, &format!("{place} has {size} records that are not this copy's {ours}")))
+    let why = match size > ours {
+        true => format!("{place} has {size} records, and this copy has only {ours}"),
+        false => format!("{place} has another history of {size} records"),
+    };
+    Err(behind(ledger, &why))
 }
 
-/// A machine that signed the last checkpoint itself may go on through an outage.
+/// A machine that signed the last checkpoint itself may go on through an outage. So may one whose
+/// records reach nobody until a store has taken them.
+fn may_ride_out(ledger: &Ledger) -> bool {
+    ledger.log.has_signed_here() || ledger.is_fetched
+}
+
 fn ride_out(
     ledger: &Ledger,
     place: &str,
     why: &dyn std::fmt::Display,
 ) -> Result<Progress, WriteError> {
-    if ledger.log.has_signed_here() {
+    if may_ride_out(ledger) {
         return Ok(Progress::problem(format!("{place} could not be compared: {why}")));
     }
-    let why =
-        format!("{place} could not be compared ({why}), and this machine has not signed before");
-    Err(behind(ledger, &why))
+    Err(unconfirmed(&format!("{place} could not be compared ({why})")))
 }
 
 /// The checkpoint of a copy, or `None` if nothing is there.

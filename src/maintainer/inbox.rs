@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::intake;
+use super::{intake, lifecycle};
 use crate::{
     entrant::sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
     input,
@@ -13,14 +13,17 @@ use crate::{
 };
 
 /// Takes in each `.json` file of the inbox, and answers in `receipts/` under the same name. A
-/// file's own time counts as its arrival, so that a late run turns nobody away.
+/// file's own time counts as its arrival, so that a late run turns nobody away. After an error, some
+/// forecasts that came in time may not be logged yet.
 pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
     let mut progress = Progress::default();
-    let Some(inbox) = &services.config.inbox else { return Ok(progress) };
+    let Some(inbox) = &services.config.inbox else {
+        return check_none_is_needed(ledger).map(|()| progress);
+    };
     if !inbox.is_dir() {
-        disk::make_folder(inbox)?;
-        progress.problems.push(format!("there was no inbox {}; it is made now", inbox.display()));
+        progress.problems.push(make(ledger, inbox)?);
     }
+    ledger.memory.has_inbox = true;
     let folder = Folder::open(inbox)?;
     let names = folder.walk("", 1).map_err(|error| WriteError::Invalid(error.to_string()))?;
     for name in names.into_iter().filter(|name| name.to_lowercase().ends_with(".json")) {
@@ -51,6 +54,30 @@ pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Progress,
         }
     }
     Ok(progress)
+}
+
+/// A command that was given no settings must not lock out what waits in the inbox of `tick`.
+fn check_none_is_needed(ledger: &mut Ledger) -> Result<(), WriteError> {
+    if ledger.memory.has_inbox && lifecycle::is_lock_due(ledger)? {
+        return Err(WriteError::Invalid(
+            "a lock is due, and this run names no inbox, though the last tick had one. Forecasts \
+             may be waiting there, so run `foreseal tick` as it usually runs"
+                .into(),
+        ));
+    }
+    Ok(())
+}
+
+/// Only a first inbox is made. One that has gone is more likely mistyped or not mounted.
+fn make(ledger: &mut Ledger, inbox: &Path) -> Result<String, WriteError> {
+    let path = inbox.display();
+    if ledger.memory.has_inbox || lifecycle::is_lock_due(ledger)? {
+        return Err(WriteError::Invalid(format!(
+            "there is no inbox {path}; mount it, correct the settings, or make the folder"
+        )));
+    }
+    disk::make_folder(inbox)?;
+    Ok(format!("there was no inbox {path}; it is made now"))
 }
 
 /// Whether `reply` already holds a true receipt for all that `file` holds.

@@ -10,7 +10,7 @@ use crate::{
     model::{Bytes, Hash, Id, Number, Time, text::count},
     record::{
         Amendment, Opened, Opening, Oracle, Outcome, Payload, Record, Resolution, Rules, ScoreRow,
-        Scores, Secret,
+        Scores, Secret, Timing,
     },
     seal::timelock::Opener,
     season::{QuestionState, State, scoring},
@@ -20,14 +20,51 @@ use crate::{
 /// Logs the manifest of each question whose lock is at or before `until`. That is the time up to
 /// which the caller has taken in all submissions.
 pub(crate) fn lock(ledger: &mut Ledger, until: Time) -> Result<Progress, WriteError> {
+    lock_from(ledger, until, |state, _| state.question.lock)
+}
+
+/// The same after the inbox has failed. A lock shuts out for good what waits there, so it is put off.
+/// It is not put off past half its window, since the forecasts that are logged need its timestamp.
+pub(crate) fn lock_without_inbox(ledger: &mut Ledger, until: Time) -> Result<Progress, WriteError> {
+    lock_from(ledger, until, |state, rules| half_window(state, rules).unwrap_or(Time::MAX))
+}
+
+pub(crate) fn is_lock_due(ledger: &mut Ledger) -> Result<bool, WriteError> {
+    let now = ledger.now();
+    let due = |_: &State, state: &QuestionState, _: &Rules| {
+        (state.manifest.is_none() && state.question.lock <= now).then_some(())
+    };
+    Ok(!for_live(ledger, due)?.is_empty())
+}
+
+/// Halfway from a question's lock to the time by which that should be in Bitcoin.
+pub(super) fn half_window(state: &QuestionState, rules: &Rules) -> Option<Time> {
+    let lock = state.question.lock;
+    let has_window = state.question.timing != Timing::Retrospective;
+    has_window.then(|| lock.plus(state.anchor_by(rules).since(lock) / 2))
+}
+
+fn lock_from(
+    ledger: &mut Ledger,
+    until: Time,
+    earliest: impl Fn(&QuestionState, &Rules) -> Time + Sync,
+) -> Result<Progress, WriteError> {
     let until = until.min(ledger.now());
     let oldest_held = door::oldest_arrival(&ledger.log.work);
     let mut progress = Progress::default();
-    let due = |_: &State, state: &QuestionState, _: &Rules| {
+    let due = |_: &State, state: &QuestionState, rules: &Rules| {
         let lock = state.question.lock;
-        (state.manifest.is_none() && lock <= until).then(|| (lock, state.due_manifest()))
+        let is_due = state.manifest.is_none() && lock <= until;
+        is_due.then(|| (lock, earliest(state, rules), state.due_manifest()))
     };
-    for (lock, manifest) in for_live(ledger, due)? {
+    for (lock, earliest, manifest) in for_live(ledger, due)? {
+        if earliest > until {
+            let id = &manifest.question;
+            let limit = (earliest < Time::MAX).then(|| format!(", or else at {earliest}"));
+            let limit = limit.unwrap_or_default();
+            progress.problems.push(format!("{id} locks once the inbox is taken in{limit}"));
+            continue;
+        }
         if oldest_held.is_some_and(|arrived| arrived < lock) {
             progress.waiting.push(held_up(&manifest.question));
             continue;
@@ -248,7 +285,7 @@ pub(crate) fn score(ledger: &mut Ledger) -> Result<Progress, WriteError> {
     }
     let stale = ledger.state().head.seasons.iter().filter(|(_, season)| season.stale.is_some());
     for standings in stale.map(|(id, season)| season.standings(id)).collect::<Vec<_>>() {
-        progress.done.push(format!("published the board of {}", standings.season));
+        progress.done.push(format!("logged the board of {}", standings.season));
         ledger.append(standings)?;
     }
     Ok(progress)

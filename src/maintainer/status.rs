@@ -5,6 +5,7 @@ use std::{fmt, path::Path};
 
 use serde_json::{Value, json};
 
+use super::lifecycle::half_window;
 use crate::{
     grade::intact,
     log::writer::{beside, unheld},
@@ -13,7 +14,7 @@ use crate::{
         text::{count, excerpt},
         time::{DAY, HOUR},
     },
-    record::{Oracle, Outcome, Rules, Timing},
+    record::{Oracle, Outcome, Rules},
     season::{QuestionState, State},
     writer::{
         Ledger, Opened, StateCache,
@@ -48,8 +49,16 @@ pub(crate) fn of(opened: &mut Opened, place: &Path, now: Time) -> Result<Vec<Tas
     // With a journal there, a commit is under way or is about to be finished.
     let lost = unheld(&work, &opened.reader).ok().flatten();
     if let Some(size) = lost.filter(|_| !work.join("journal").exists()) {
-        let advice = "this copy is behind what was signed; `foreseal mirror` from a current one";
-        first.at_once("catch up", count(size, "record"), now, advice);
+        let advice = format!(
+            "this machine has signed {}, and this copy has only {}; run `foreseal mirror COPY {}`, \
+             where COPY is the folder or URL of a current copy",
+            count(size, "record"),
+            opened.reader.size(),
+            place.display()
+        );
+        first.at_once("catch up", "the ledger", now, advice);
+        // What an old copy shows as due may be long done.
+        return Ok(first.list);
     }
     let newest = opened.cache.state.head.time;
     if intact::is_ahead(newest, now) {
@@ -125,8 +134,8 @@ impl Tasks {
         let Some((manifest, half)) = unanchored.zip(half_window(state, rules)) else { return };
         if self.now > half {
             let advice = format!(
-                "its lock must be in Bitcoin by {}; run `foreseal upgrade`, and if it is still \
-                 pending, `foreseal stamp` with another --calendar",
+                "its lock must be in Bitcoin by {}. `foreseal tick --json` says what that waits \
+                 for. If it is the calendars, add another to the settings, and run `tick` again",
                 state.anchor_by(rules)
             );
             self.at_once("anchor", &state.question.id, manifest.time, advice);
@@ -170,11 +179,12 @@ impl Tasks {
             }
         }
         for (step, undone) in &memory.steps {
-            let (Some(since), [first, others @ ..]) = (undone.failing_since, &undone.problems[..])
-            else {
+            let problems: Vec<_> =
+                undone.problems.iter().filter(|line| !self.is_listed(step, line)).collect();
+            let (Some(since), [first, others @ ..]) = (undone.failing_since, &problems[..]) else {
                 continue;
             };
-            let subject = count(undone.problems.len(), "problem");
+            let subject = count(problems.len(), "problem");
             let advice = match others.len() {
                 0 => excerpt(first, 600),
                 more => {
@@ -194,6 +204,13 @@ impl Tasks {
                 _ => {}
             }
         }
+    }
+
+    /// Whether the ledger itself has already shown this source to be overdue.
+    fn is_listed(&self, step: &str, problem: &str) -> bool {
+        let subject = problem.split_once(": ").map(|(subject, _)| subject);
+        let is_it = |task: &Task| task.step == step && Some(&*task.subject) == subject;
+        self.list.iter().any(|task| is_it(task) && task.overdue.is_some())
     }
 
     fn add(
@@ -218,13 +235,6 @@ impl Tasks {
         let overdue = Some(advice.into());
         self.list.push(Task { due, subject: subject.to_string(), step: step.into(), overdue });
     }
-}
-
-/// Halfway from a question's lock to the time by which that should be in Bitcoin.
-fn half_window(state: &QuestionState, rules: &Rules) -> Option<Time> {
-    let lock = state.question.lock;
-    let has_window = state.question.timing != Timing::Retrospective;
-    has_window.then(|| lock.plus(state.anchor_by(rules).since(lock) / 2))
 }
 
 impl Task {

@@ -13,7 +13,11 @@ use super::{
 use crate::{
     fetch::SourceFile,
     model::{Id, Time},
-    writer::{Ledger, Pace, Progress, Services, WriteError, memory::Undone, stamp, upgrade},
+    writer::{
+        Ledger, Pace, Progress, Services, WriteError,
+        memory::{Memory, Undone},
+        stamp, upgrade,
+    },
 };
 
 #[derive(Clone, Copy, Default)]
@@ -23,7 +27,8 @@ pub(crate) struct Options {
     pub(crate) lock_until: Option<Time>,
 }
 
-/// A machine that keeps nothing must store what it wrote before it shows that to anybody.
+/// A machine that keeps nothing fetches the ledger from a store, and must put back what it wrote
+/// before it shows that to anybody. The store refuses that if it has moved on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Half {
     Write,
@@ -56,6 +61,7 @@ pub(crate) fn run(
     options: Options,
     mut between: impl FnMut(&mut Ledger) -> Result<(), WriteError>,
 ) -> Result<Ticked, WriteError> {
+    ledger.is_fetched = options.only.is_some();
     let mut tick = Tick { ledger, services, between: &mut between, steps: Vec::new() };
     tick.check()?;
     match options.only {
@@ -79,7 +85,8 @@ impl Tick<'_> {
         progress
             .problems
             .retain(|line| !named.iter().any(|witness| line.starts_with(&witness.url)));
-        self.ledger.memory.refusal = None;
+        let was_refusing = self.ledger.memory.refusal.take().is_some();
+        progress.done.extend(was_refusing.then(|| "the ledger can be written again".into()));
         self.steps.push(("compare", progress));
         Ok(())
     }
@@ -90,8 +97,7 @@ impl Tick<'_> {
         // The time that has been checked. What comes into the inbox after it may be missed below.
         let taken_in = self.ledger.memory.clock_believed.unwrap_or(Time::MAX);
         let until = options.lock_until.map_or(taken_in, |until| until.min(taken_in));
-        self.step("inbox", inbox::drain)?;
-        self.step("lock", |ledger, _| lifecycle::lock(ledger, until))?;
+        self.take_in_and_lock(until)?;
         self.step("stamp", stamp::request)?;
         if may_cosign {
             self.cosign()?;
@@ -115,6 +121,17 @@ impl Tick<'_> {
             self.step("upgrade", |ledger, services| upgrade::run(ledger, services, Pace::WhenDue))?;
         }
         Ok(())
+    }
+
+    fn take_in_and_lock(&mut self, until: Time) -> Result<(), WriteError> {
+        let mut is_drained = false;
+        self.step("inbox", |ledger, services| {
+            inbox::drain(ledger, services).inspect(|_| is_drained = true)
+        })?;
+        // An inbox that is taken out of the settings holds up one run.
+        self.ledger.memory.has_inbox &= self.services.config.inbox.is_some();
+        let lock = if is_drained { lifecycle::lock } else { lifecycle::lock_without_inbox };
+        self.step("lock", |ledger, _| lock(ledger, until))
     }
 
     fn cosign(&mut self) -> Result<(), WriteError> {
@@ -183,39 +200,48 @@ impl Tick<'_> {
             let left = left.entry(name).or_default();
             left.problems = step.problems;
             left.waiting.extend(step.waiting);
+            left.skipped.extend(step.skipped);
         }
         let mut news = Progress { done: progress.done.clone(), ..Progress::default() };
-        for (name, Progress { problems, waiting, .. }) in left {
-            progress.problems.extend(problems.iter().cloned());
-            progress.waiting.extend(waiting.iter().cloned());
-            let before = ledger.memory.steps.remove(name).unwrap_or_default();
-            let failing_since = (!problems.is_empty()).then(|| before.failing_since.unwrap_or(now));
-            let undone = Undone { failing_since, problems, waiting };
-            news.absorb(changes(name, &before, &undone));
-            if undone != Undone::default() {
-                ledger.memory.steps.insert(name.into(), undone);
-            }
+        for (name, step) in left {
+            news.absorb(remember(&mut ledger.memory, name, &step, now));
+            progress.absorb(step);
         }
         let mut overdue = status::of_writer(ledger)?;
         overdue.retain(|task| task.overdue.is_some());
         let origin = ledger.state().head.origin.clone();
         let unsent = alert::send(&origin, &overdue, &mut ledger.memory, services).err();
-        progress.problems.extend(unsent.iter().map(ToString::to_string));
-        news.problems.extend(unsent.iter().map(ToString::to_string));
+        let unsent = unsent.map(|error| Progress::problem(error.to_string())).unwrap_or_default();
+        // With nothing to post, the end of this problem does not show that the webhook works.
+        news.problems.extend(remember(&mut ledger.memory, "webhook", &unsent, now).problems);
+        progress.absorb(unsent);
         ledger.save()?;
         Ok(Ticked { progress, news, overdue })
     }
 }
 
-fn changes(step: &str, before: &Undone, now: &Undone) -> Progress {
+/// Keeps what a step has left undone, and returns what of that is news.
+fn remember(memory: &mut Memory, step: &str, left: &Progress, now: Time) -> Progress {
+    let before = memory.steps.remove(step).unwrap_or_default();
+    let undone = Undone {
+        failing_since: (!left.problems.is_empty()).then(|| before.failing_since.unwrap_or(now)),
+        problems: left.problems.clone(),
+        waiting: left.waiting.clone(),
+        skipped: left.skipped.clone(),
+    };
     let added = |before: &[String], now: &[String]| {
         now.iter().filter(|line| !before.contains(line)).cloned().collect()
     };
-    let is_mended = before.failing_since.is_some() && now.failing_since.is_none();
-    Progress {
+    let is_mended = before.failing_since.is_some() && undone.failing_since.is_none();
+    let news = Progress {
         done: is_mended.then(|| format!("the {step} step works again")).into_iter().collect(),
-        problems: added(&before.problems, &now.problems),
-        waiting: added(&before.waiting, &now.waiting),
-        ..Progress::default()
+        routine: Vec::new(),
+        waiting: added(&before.waiting, &undone.waiting),
+        skipped: added(&before.skipped, &undone.skipped),
+        problems: added(&before.problems, &undone.problems),
+    };
+    if undone != Undone::default() {
+        memory.steps.insert(step.into(), undone);
     }
+    news
 }

@@ -292,11 +292,13 @@ impl<'a> Esplora<'a> {
         let url = format!("{}/{path}", server.as_str().trim_end_matches('/'));
         let http = Retrying { http: self.http, retries: RETRIES };
         let reply = http.send(&Request::get(url, MAX_REPLY));
-        let reply = reply.map_err(|error| format!("{}: {error}", shown(server)))?;
+        // Every error starts with the names of all the servers.
+        let which = if self.others.is_empty() { String::new() } else { shown(server) + ": " };
+        let reply = reply.map_err(|error| format!("{which}{error}"))?;
         match reply.status {
             200 => Ok(Some(String::from_utf8_lossy(&reply.body).into_owned())),
             404 => Ok(None),
-            status => Err(format!("{} answered with status {status}", shown(server))),
+            status => Err(format!("{which}answered with status {status}")),
         }
     }
 }

@@ -42,6 +42,8 @@ pub(crate) struct Ledger {
     pub(crate) memory: Memory,
     /// Whether the witnesses are known to have seen nothing that this folder lacks.
     pub(crate) is_witnessed: bool,
+    /// Whether the caller has just fetched this folder from a store that takes no fork of it.
+    pub(crate) is_fetched: bool,
     /// The place whose published copy is absent. Nothing can be logged, though the rest may be done.
     pub(crate) absent_copy: Option<String>,
     clock: Arc<dyn Clock + Send>,
@@ -192,6 +194,7 @@ impl Ledger {
         Ok(Self {
             is_witnessed: memory.is_as_left(&log.folder, &log.work),
             memory,
+            is_fetched: false,
             absent_copy: None,
             is_listing_outdated: false,
             cache,

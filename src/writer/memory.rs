@@ -25,6 +25,8 @@ const UNBROKEN: Duration = Duration::from_secs(2 * 60 * 60);
 pub(crate) struct Memory {
     /// Whether the place to publish to has been seen to hold a copy.
     pub(crate) has_published: bool,
+    /// Whether forecasts come by an inbox, which must then be taken in before a lock.
+    pub(crate) has_inbox: bool,
     /// The checkpoint file as this writer left it, if the witnesses had seen nothing beyond that.
     left: Option<FileIdentity>,
     /// The last time at which the clock was believed.
@@ -34,7 +36,9 @@ pub(crate) struct Memory {
     pub(crate) listed: u64,
     /// By URL.
     pub(crate) witnesses: BTreeMap<String, WitnessMemory>,
-    /// The calendars that did not take the last stamp.
+    /// The calendars that were sent the last stamp.
+    pub(crate) asked: BTreeSet<String>,
+    /// The calendars that did not take it.
     pub(crate) missed: BTreeMap<String, Missed>,
     /// The calendars that are late with a block.
     pub(crate) stalled: BTreeMap<String, Backoff>,
@@ -70,11 +74,13 @@ pub(crate) struct Missed {
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub(crate) struct Undone {
     /// Since when the step has had a problem at every run.
     pub(crate) failing_since: Option<Time>,
     pub(crate) problems: Vec<String>,
     pub(crate) waiting: Vec<String>,
+    pub(crate) skipped: Vec<String>,
 }
 
 /// Why the last run could not write at all.

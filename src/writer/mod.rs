@@ -27,6 +27,8 @@ pub(crate) struct Progress {
     pub(crate) routine: Vec<String>,
     /// What is expected to take time, such as a calendar on its way to Bitcoin.
     pub(crate) waiting: Vec<String>,
+    /// What was asked for and can no longer be done.
+    pub(crate) skipped: Vec<String>,
     /// What should have worked and did not.
     pub(crate) problems: Vec<String>,
 }
@@ -41,7 +43,7 @@ impl Progress {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        [&self.done, &self.routine, &self.waiting, &self.problems]
+        [&self.done, &self.routine, &self.waiting, &self.skipped, &self.problems]
             .iter()
             .all(|lines| lines.is_empty())
     }
@@ -65,6 +67,7 @@ impl Progress {
         self.done.extend(other.done);
         self.routine.extend(other.routine);
         self.waiting.extend(other.waiting);
+        self.skipped.extend(other.skipped);
         self.problems.extend(other.problems);
     }
 }

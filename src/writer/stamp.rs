@@ -2,10 +2,10 @@
 
 use super::{
     Ledger, Progress, Services, WriteError,
-    memory::{Backoff, Missed},
+    memory::{Backoff, Memory, Missed},
 };
 use crate::{
-    model::Hash,
+    model::{Hash, Time},
     record::Stamp,
     remote::{Calendars, Promised},
     store::disk::DiskError,
@@ -42,6 +42,7 @@ fn ask_all(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteErr
     let covers_lock = awaited_locks(ledger)?.iter().any(|manifest| *manifest >= stamped);
     let quorum = if covers_lock { calendars.quorum.min(1) } else { calendars.quorum };
     let mut progress = ask(ledger, services, &Calendars { quorum, ..calendars.clone() })?;
+    ledger.memory.asked = calendars.urls.iter().cloned().collect();
     let missed = calendars.urls.iter().filter(|url| ledger.memory.missed.contains_key(*url));
     let missed: Vec<&str> = missed.map(String::as_str).collect();
     if covers_lock && progress.problems.is_empty() && !missed.is_empty() {
@@ -61,10 +62,11 @@ fn ask_those_that_missed_a_lock(
     ledger: &mut Ledger,
     services: Services,
 ) -> Result<Progress, WriteError> {
+    let now = ledger.now();
+    count_new_calendars_as_missed(&mut ledger.memory, &services.config.calendars, now);
     if ledger.memory.missed.is_empty() {
         return Ok(Progress::default());
     }
-    let now = ledger.now();
     let newest_lock = awaited_locks(ledger)?.into_iter().max();
     let is_due = |missed: &Missed| newest_lock >= Some(missed.from) && missed.backoff.is_over(now);
     let mut calendars = Calendars { quorum: 1, ..services.config.calendars.clone() };
@@ -80,6 +82,21 @@ fn ask_those_that_missed_a_lock(
         missed.for_each(|(_, missed)| missed.backoff = Backoff::after(Some(missed.backoff), now));
     }
     Ok(Progress { done, ..Progress::default() })
+}
+
+/// So adding a calendar to the settings is enough to save a lock whose calendars have stalled.
+fn count_new_calendars_as_missed(memory: &mut Memory, calendars: &Calendars, now: Time) {
+    // A memory that was lost cannot tell which are new.
+    if memory.asked.is_empty() {
+        return;
+    }
+    for url in &calendars.urls {
+        if memory.asked.insert(url.clone()) {
+            memory
+                .missed
+                .insert(url.clone(), Missed { from: 0, backoff: Backoff::after(None, now) });
+        }
+    }
 }
 
 fn ask(

@@ -158,6 +158,10 @@ fn tick_prints_only_news_and_its_json_has_all_that_is_left() {
     assert!(json["problems"][0].as_str().unwrap().contains("typo.toml"));
     assert_eq!(json["overdue"][0]["step"], "ask");
     assert!(scratch.exits(3, "status arena").contains("typo.toml"));
+
+    scratch.write("practice/foreseal.toml", &format!("pol_minutes = 5\n{services}"));
+    scratch.exits(2, tick);
+    assert!(scratch.exits(3, "status arena").contains("pol_minutes"));
 }
 
 #[test]

@@ -19,10 +19,6 @@ impl Hosted {
     /// Follows the guide. `publish` is a line for the settings, or nothing.
     fn new(publish: &str) -> Self {
         let scratch = Scratch::with_arena(true);
-        let guide = fs::read_to_string(repository("docs/github-actions.md")).unwrap();
-        let block = |kind: &str, nth| {
-            guide.split(&format!("```{kind}\n")).nth(nth).unwrap().split("```").next().unwrap()
-        };
         let log_key = scratch.read("arena.vkey");
         let mut witness = scratch.start(&format!(
             "witness seen --key w.key --name w --listen 127.0.0.1:0 --log-key {log_key}"
@@ -31,7 +27,7 @@ impl Hosted {
         witness.output.read_line(&mut witness_key).unwrap();
         let witness_key = witness_key.trim().to_owned();
         let services = scratch.read("practice/foreseal.toml");
-        let settings = block("toml", 1);
+        let settings = guide_block("toml", 1);
         let witness_table = format!("[[witness]]\nurl = '{}'\nkey = '{witness_key}'", witness.url);
         scratch
             .write("foreseal.toml", &format!("{settings}\n{publish}\n{services}\n{witness_table}"));
@@ -46,7 +42,7 @@ impl Hosted {
                 git add . && git commit -qm Start && git push -q origin main
                 {}",
                 examples.display(),
-                block("sh", 1),
+                guide_block("sh", 1),
             ),
         );
         let hook = this.scratch.path("remote.git/hooks/update");
@@ -55,7 +51,10 @@ impl Hosted {
             left=$(cat refuse); echo $((left - 1)) >refuse; [ \"$left\" != 0 ]";
         fs::write(&hook, format!("#!/bin/sh\n{refusals}\n")).unwrap();
         fs::set_permissions(hook, fs::Permissions::from_mode(0o755)).unwrap();
-        this.shell("own", &format!("foreseal keygen ../ada.key >ada.pub\n{}", block("sh", 2)));
+        this.shell(
+            "own",
+            &format!("foreseal keygen ../ada.key >ada.pub\n{}", guide_block("sh", 2)),
+        );
         if !publish.is_empty() {
             this.shell("own", "foreseal publish state/ledger --config foreseal.toml");
         }
@@ -167,6 +166,10 @@ impl Hosted {
             self.refuse_push_after(pushes);
             assert!(self.tick(time).unwrap_err().contains("hook declined"));
         }
+        // Steps by hand leave nothing behind that would be in the way of the next pull.
+        self.tick("07T19:20").unwrap();
+        let by_hand = guide_block("sh", 2).replace("ada", "bob");
+        self.shell("own", &format!("foreseal keygen ../bob.key >bob.pub\n{by_hand}"));
         for time in ["07T19:30", "08T01:00", "08T17:00", "09T16:00", "09T23:00"] {
             self.tick(time).unwrap();
         }
@@ -186,6 +189,11 @@ impl Hosted {
             assert!(told.contains(expected), "{told}");
         }
     }
+}
+
+fn guide_block(kind: &str, nth: usize) -> String {
+    let guide = fs::read_to_string(repository("docs/github-actions.md")).unwrap();
+    guide.split(&format!("```{kind}\n")).nth(nth).unwrap().split("```").next().unwrap().into()
 }
 
 fn both(output: &Output) -> String {

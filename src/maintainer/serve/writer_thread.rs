@@ -54,6 +54,8 @@ pub(crate) struct WriterThread {
     /// The newest checkpoint that this process has seen. No restore can take it back.
     newest: Option<Checkpoint>,
     last_outage: Option<Instant>,
+    /// The last error in the log, which is not repeated while it stands.
+    last_error: String,
 }
 
 struct Held {
@@ -69,7 +71,14 @@ impl WriterThread {
         settings: Arc<Settings>,
         is_well: Arc<AtomicBool>,
     ) -> Result<Self, WriteError> {
-        let mut this = Self { settings, is_well, held: None, newest: None, last_outage: None };
+        let mut this = Self {
+            settings,
+            is_well,
+            held: None,
+            newest: None,
+            last_outage: None,
+            last_error: String::new(),
+        };
         match this.with_ledger(|this, held| this.compare(held)) {
             // Whoever has it will let go, and submissions wait for that.
             Err(error) if error.is_busy() => Ok(this),
@@ -137,7 +146,8 @@ impl WriterThread {
         match ticked {
             Ok(tick::Ticked { news, .. }) => {
                 news.done.iter().for_each(|line| tracing::info!("{}", printable(line)));
-                news.problems.iter().for_each(|line| tracing::warn!("{}", printable(line)));
+                let warnings = news.skipped.iter().chain(&news.problems);
+                warnings.for_each(|line| tracing::warn!("{}", printable(line)));
                 self.is_well.store(true, Ordering::Relaxed);
             }
             Err(error) if error.is_busy() => tracing::warn!("no tick: {error}"),
@@ -213,8 +223,11 @@ impl WriterThread {
     }
 
     fn fail(&mut self, error: &WriteError) {
-        tracing::error!("{}", printable(&error.to_string()));
-        self.is_well.store(false, Ordering::Relaxed);
+        let error = error.to_string();
+        if self.is_well.swap(false, Ordering::Relaxed) || error != self.last_error {
+            tracing::error!("{}", printable(&error));
+        }
+        self.last_error = error;
         self.last_outage = None;
     }
 }

@@ -8,6 +8,8 @@ use crate::{
     audit::Target,
     entrant::sealed_file::Reply,
     maintainer::{
+        clock_check::Caller,
+        lifecycle, one_step,
         publish::publish,
         tick::{Half, Options},
     },
@@ -15,7 +17,7 @@ use crate::{
     record::Takedown,
     remote::Calendars,
     tests::log::copy,
-    writer::WriteError,
+    writer::{Progress, WriteError},
 };
 
 fn size(arena: &Arena) -> u64 {
@@ -49,7 +51,7 @@ fn nothing_is_signed_while_the_published_copy_is_absent() {
         // The remedy that the message names.
         let files = Target::ledger(arena.path("ledger").to_str().unwrap()).unwrap();
         publish(files, arena.config.publish.as_ref().unwrap()).unwrap();
-        arena.tick().unwrap();
+        assert_eq!(arena.tick().unwrap().news.done[0], "the ledger can be written again");
         assert!(size(&arena) > before && arena.overdue().is_empty());
     }
 }
@@ -115,6 +117,77 @@ fn a_broken_step_stops_no_other() {
     let report = arena.audit(Reply::read(&arena.path("inbox/receipts/bob.json")).unwrap().receipts);
     assert_eq!((report.verdict(), report.questions.scored), (Verdict::Verified, 1));
     assert!(report.notes().any(|note| note.code == Code::ReceiptHonoured));
+}
+
+#[test]
+fn a_lock_waits_for_an_inbox_that_has_gone_until_half_its_window() {
+    for comes_back in [true, false] {
+        let arena = Arena::new(true);
+        submit(&arena, "ada");
+        fs::rename(arena.path("inbox"), arena.path("unmounted")).unwrap();
+        arena.at("07T14:01").tick().unwrap();
+        assert!(locked_with(&arena).is_none() && !arena.path("inbox").exists());
+        assert_eq!(arena.overdue_steps(), ["lock"]);
+        if comes_back {
+            fs::rename(arena.path("unmounted"), arena.path("inbox")).unwrap();
+        }
+        arena.at("08T01:59").tick().unwrap();
+        assert_eq!(locked_with(&arena), comes_back.then_some(1));
+        arena.at("08T02:00").tick().unwrap();
+        assert_eq!(locked_with(&arena), Some(usize::from(comes_back)));
+    }
+}
+
+#[test]
+fn a_run_without_the_usual_inbox_does_not_lock_at_once() {
+    let mut arena = Arena::new(false);
+    arena.config.inbox = None;
+    arena.at("07T14:01");
+    for _ in 0..2 {
+        let mut drained = Progress::default();
+        let step = one_step::after_inbox(&mut drained, lifecycle::lock);
+        let ledger = arena.writer().unwrap();
+        let refusal = one_step::write(ledger, arena.services(), Caller::Quiet, step).unwrap_err();
+        assert!(refusal.to_string().contains("names no inbox"));
+    }
+    for locked in [None, Some(0)] {
+        arena.tick().unwrap();
+        assert_eq!(locked_with(&arena), locked);
+    }
+}
+
+#[test]
+fn a_new_machine_goes_on_through_an_outage_only_if_it_fetched_the_ledger_from_a_store() {
+    let mut arena = Arena::new(false);
+    arena.config.publish = None;
+    fs::remove_dir_all(arena.path("ledger.work")).unwrap();
+    arena.at("07T14:01").down(&["witness"]);
+    assert!(matches!(arena.tick(), Err(WriteError::NotCurrent(why)) if why.contains("Wait for")));
+    arena.tick_with(Options { only: Some(Half::Write), lock_until: None }).unwrap();
+    assert_eq!(locked_with(&arena), Some(0));
+}
+
+#[test]
+fn a_mistake_in_a_later_question_is_told_early_and_a_missed_one_is_told_once() {
+    let arena = Arena::new(false);
+    let questions = fs::read_to_string(arena.path("questions.toml")).unwrap();
+    fs::write(arena.path("questions.toml"), questions.replace("'s'", "'typo'")).unwrap();
+    let told = arena.at("05T10:00").tick().unwrap().news;
+    assert!(told.problems[0].contains("q-2026-01-16: the ledger has no source typo"));
+    assert_eq!(arena.overdue_steps(), ["ask"]);
+    let skipped = ["14T14:01", "14T14:06"].map(|time| arena.at(time).tick().unwrap().news.skipped);
+    assert!(skipped[0][0].starts_with("q-2026-01-16 was not frozen") && skipped[1].is_empty());
+}
+
+#[test]
+fn a_source_that_stays_unreadable_keeps_its_cause_and_has_one_row() {
+    let arena = Arena::new(false);
+    let sources = fs::read_to_string(arena.path("sources.toml")).unwrap();
+    fs::write(arena.path("sources.toml"), sources.replace("'value'", "'typo'")).unwrap();
+    let told = ["05T10:00", "05T10:05"].map(|time| arena.at(time).tick().unwrap());
+    assert!(told[0].news.problems[0].contains("typo") && told[1].news.problems.is_empty());
+    arena.at("06T12:00").tick().unwrap();
+    assert_eq!(arena.overdue_steps(), ["capture"]);
 }
 
 #[test]
@@ -273,6 +346,14 @@ fn a_lock_that_is_not_in_bitcoin_at_half_its_window_needs_a_person() {
         arena.at(time).tick().unwrap();
         assert_eq!(arena.overdue_steps().contains(&"anchor".into()), needs_person, "{time}");
     }
+    // The remedy that the advice names. Nothing else is news, so nothing else would be stamped.
+    let both = vec![STALLED.into(), format!("{BASE}/bitcoin")];
+    arena.config.calendars = Calendars::custom(both, None, Vec::new());
+    arena.config.poll_minutes = 100_000;
+    for time in ["08T02:05", "08T09:00"] {
+        arena.at(time).tick().unwrap();
+    }
+    assert!(!arena.overdue_steps().contains(&"anchor".into()));
 }
 
 #[test]
@@ -295,13 +376,14 @@ fn a_standing_problem_is_told_once_and_the_webhook_called_once() {
         (news.done.len() + news.problems.len() + news.routine.len(), calls.len())
     };
     assert_eq!(told_and_called("05T09:05", &questions), (0, 0));
-    assert_eq!(told_and_called("05T09:06", &unfreezable), (1, 1));
+    assert_eq!(told_and_called("05T09:06", &unfreezable), (2, 1));
     assert_eq!(told_and_called("05T09:10", &unfreezable), (0, 0));
     assert_eq!(told_and_called("05T09:15", &questions), (1, 0));
     arena.down(&["hook"]);
-    assert_eq!(told_and_called("05T09:16", &unfreezable), (2, 2));
+    assert_eq!(told_and_called("05T09:16", &unfreezable), (3, 2));
+    assert_eq!(told_and_called("05T09:17", &unfreezable), (0, 2));
     arena.down(&[]);
-    assert_eq!(told_and_called("05T09:17", &unfreezable), (0, 1));
+    assert_eq!(told_and_called("05T09:18", &unfreezable), (0, 1));
 }
 
 #[test]
