@@ -99,7 +99,8 @@ pub(crate) fn leaderboard(tree: &Tree) -> Result<Leaderboard, FileError> {
         let rows = file.get("validated").as_array();
         let mut seen = BTreeSet::new();
         for row in rows.ok_or_else(|| FileError::new(path, "it has no list \"validated\""))? {
-            let system = row.get("system").as_str().filter(|system| seen.insert(*system));
+            let system = row.get("system").as_str().map(crate::model::text::name);
+            let system = system.filter(|system| seen.insert(system.clone()));
             let system =
                 system.ok_or_else(|| FileError::new(path, "a system is unnamed or repeated"))?;
             for (event, cell) in row.get("per_event").as_object().into_iter().flatten() {
@@ -107,11 +108,11 @@ pub(crate) fn leaderboard(tree: &Tree) -> Result<Leaderboard, FileError> {
                 let bad = || {
                     FileError::new(
                         path,
-                        format!("a cell of {} is not two numbers", excerpt(system, 60)),
+                        format!("a cell of {} is not two numbers", excerpt(&system, 60)),
                     )
                 };
                 let figures = figure(0).zip(figure(1)).ok_or_else(bad)?;
-                board.entry(event.clone()).or_default().insert(system.into(), figures.into());
+                board.entry(event.clone()).or_default().insert((*system).into(), figures.into());
             }
         }
         break;

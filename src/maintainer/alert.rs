@@ -12,7 +12,7 @@ use crate::{
     store::Folder,
     writer::{
         Services, WriteError,
-        memory::{Memory, Refusal},
+        memory::{Ahead, Memory, Refusal},
     },
 };
 
@@ -74,7 +74,10 @@ fn remember(
     let since = memory.refusal.as_ref().map_or(now, |refusal| refusal.since.min(now));
     let root = checkpoint.as_ref().map(|checkpoint| checkpoint.root);
     memory.refusal = Some(Refusal { since, why: error.to_string(), root });
-    memory.forget_how_left();
+    memory.doubt_the_witnesses();
+    if let WriteError::NotCurrent { ahead: Some(place), .. } = error {
+        memory.ahead = Some(Ahead { place: place.clone(), root });
+    }
     then(&mut memory, checkpoint.as_ref());
     // A mistyped path has no work folder, and gets none.
     if work.is_dir() {

@@ -1,6 +1,9 @@
 //! Logging what sources say: live polls, bytes fetched another way, and other observers' snapshots.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::Path,
+};
 
 use crate::{
     fetch::{self, Outcome},
@@ -47,6 +50,16 @@ pub(crate) fn define_sources(
         ledger.append(source.clone())?;
     }
     Ok(progress)
+}
+
+/// The sources of the answers and the prices that unresolved questions need.
+pub(crate) fn awaited_sources(ledger: &mut Ledger) -> Result<BTreeSet<Id>, WriteError> {
+    let live = ledger.cache.live()?;
+    let states = live.iter().filter_map(|id| ledger.state().questions.get(id));
+    let unresolved = states.filter(|state| state.resolution.is_none());
+    let feeds =
+        unresolved.flat_map(|state| state.question.feed().into_iter().chain(&state.question.price));
+    Ok(feeds.map(|feed| feed.source.clone()).collect())
 }
 
 /// Polls each source once, committing as it goes.

@@ -26,7 +26,7 @@ pub(crate) enum Caller {
     /// A command that stamps.
     Stamping,
     Tick,
-    /// A server that takes in submissions, and so passes no deadline.
+    /// A server that takes in submissions. It asks about each lock only once.
     Intake,
 }
 
@@ -46,12 +46,13 @@ pub(crate) fn check(
     let now = ledger.now();
     let logged = ledger.state().head.time;
     let believed = ledger.memory.clock_believed.filter(|time| *time <= now);
+    if caller == Caller::Intake && believed == Some(now) {
+        return Ok(());
+    }
     let last = believed.map_or(logged, |believed| believed.max(logged));
     let jumped = (now.since(last) > JUMP).then(|| now.plus(-JUMP));
-    let deadline = match caller {
-        Caller::Intake => None,
-        _ => newest_deadline(ledger, last)?.map(|deadline| deadline.plus(-LAG)),
-    };
+    let deadline = newest_deadline(ledger, believed.unwrap_or(logged), caller)?;
+    let deadline = deadline.map(|deadline| deadline.plus(-LAG));
     if let Some(needed) = jumped.max(deadline).filter(|_| !services.config.trust_clock) {
         let is_unwatched = matches!(caller, Caller::Tick | Caller::Intake);
         match has_come(needed, ledger, services, caller) {
@@ -64,9 +65,7 @@ pub(crate) fn check(
             Evidence::Confirms | Evidence::Silent => {}
         }
     }
-    if caller != Caller::Intake {
-        ledger.memory.clock_believed = Some(now);
-    }
+    ledger.memory.clock_believed = Some(now);
     Ok(())
 }
 
@@ -78,12 +77,17 @@ fn doubt(now: Time, why: &str) -> WriteError {
 }
 
 /// The newest lock that is due, or the newest `resolve_by` that has passed since `last`.
-fn newest_deadline(ledger: &mut Ledger, last: Time) -> Result<Option<Time>, WriteError> {
+fn newest_deadline(
+    ledger: &mut Ledger,
+    last: Time,
+    caller: Caller,
+) -> Result<Option<Time>, WriteError> {
     let now = ledger.now();
     let live = ledger.cache.live()?;
     let questions = live.iter().filter_map(|id| ledger.state().questions.get(id));
     let deadlines = questions.flat_map(|state| {
         let lock = state.manifest.is_none().then_some(state.question.lock);
+        let lock = lock.filter(|lock| caller != Caller::Intake || *lock > last);
         let resolve_by = state.question.resolve_by;
         [lock, (state.resolution.is_none() && resolve_by > last).then_some(resolve_by)]
     });

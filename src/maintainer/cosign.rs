@@ -69,7 +69,7 @@ pub(super) fn compare(ledger: &mut Ledger, services: Services) -> Result<Vec<Str
         None => true,
         Some(_) if ledger.is_witnessed => false,
         Some(known) => known.failure.as_ref().is_none_or(|failure| {
-            !ledger.log.has_signed_here() || failure.backoff.is_over(ledger.now())
+            !ledger.is_presumed_current || failure.backoff.is_over(ledger.now())
         }),
     };
     let due: Vec<_> = services.config.witnesses.iter().filter(is_due).collect();
@@ -115,7 +115,7 @@ fn gather<'a>(
             }
             Err(Failure::Ahead(why)) => {
                 let why = format!("the witness {} {why}", witness.key.name);
-                return Err(current::behind(ledger, &why));
+                return Err(current::behind(ledger, Some(&witness.url), &why));
             }
             Err(Failure::Refused(why)) => (why, true),
             Err(Failure::Unavailable(why)) => (why, false),

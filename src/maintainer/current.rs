@@ -8,7 +8,10 @@ use crate::{
     net::Network,
     remote::Site,
     store::Folder,
-    writer::{Ledger, Progress, Services, WriteError},
+    writer::{
+        Config, Ledger, Progress, Services, WriteError,
+        memory::{self, Ahead},
+    },
 };
 
 /// Refuses to go on if a published copy or a witness has records that this folder lacks. The
@@ -28,7 +31,7 @@ pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress,
         });
     }
     let silent = cosign::compare(ledger, services)?;
-    let is_compared = may_ride_out(ledger)
+    let is_compared = ledger.is_presumed_current
         || ledger.is_witnessed
         || config.publish.is_some()
         || !config.mirrors.is_empty();
@@ -36,23 +39,51 @@ pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress,
         return Err(unconfirmed(&format!("no witness answers ({})", silent.join("; "))));
     }
     progress.problems.extend(silent);
+    check_earlier_warning(ledger, config, &progress.problems)?;
     Ok(progress)
 }
 
-pub(super) fn behind(ledger: &Ledger, why: &str) -> WriteError {
+/// What was once seen to be ahead still is while it is down, and while the settings leave it out.
+/// Each of `outages` starts with its place.
+fn check_earlier_warning(
+    ledger: &mut Ledger,
+    config: &Config,
+    outages: &[String],
+) -> Result<(), WriteError> {
+    let root = Some(ledger.reader().checkpoint.root);
+    let Some(Ahead { place, .. }) = ledger.memory.ahead.take().filter(|ahead| ahead.root == root)
+    else {
+        return Ok(());
+    };
+    let witnesses = config.witnesses.iter().map(|witness| &witness.url);
+    let mut named = config.publish.iter().chain(&config.mirrors).chain(witnesses);
+    if named.any(|named| *named == place) && !outages.iter().any(|line| line.starts_with(&place)) {
+        return Ok(());
+    }
+    let why = format!(
+        "{place} had records that this copy lacks, and this run has not heard from it (if it never \
+         belonged to this ledger, delete {})",
+        memory::path(&ledger.log.work).display()
+    );
+    Err(behind(ledger, Some(&place), &why))
+}
+
+pub(super) fn behind(ledger: &Ledger, ahead: Option<&str>, why: &str) -> WriteError {
     let folder = ledger.log.folder.display();
-    WriteError::NotCurrent(format!(
+    let why = format!(
         "{why}, so signing could fork the ledger. Run `foreseal mirror COPY {folder}` first, where \
          COPY is the folder or URL of a current copy"
-    ))
+    );
+    WriteError::NotCurrent { why, ahead: ahead.map(String::from) }
 }
 
 fn unconfirmed(why: &str) -> WriteError {
-    WriteError::NotCurrent(format!(
-        "{why}, and this machine has not signed before, so signing could fork the ledger. Wait for \
-         an answer. If you are sure that this copy is the newest, take what is silent out of the \
-         settings until this machine has signed"
-    ))
+    let why = format!(
+        "{why}, and the ledger is not as this machine last left it, so signing could fork it. Wait \
+         for an answer. If you are sure that this copy is the newest, run this once with settings \
+         that leave out what is silent"
+    );
+    WriteError::NotCurrent { why, ahead: None }
 }
 
 /// An empty place looks just like a volume that is not mounted. Only the machine that has signed
@@ -89,13 +120,7 @@ fn compare(
         true => format!("{place} has {size} records, and this copy has only {ours}"),
         false => format!("{place} has another history of {size} records"),
     };
-    Err(behind(ledger, &why))
-}
-
-/// A machine that signed the last checkpoint itself may go on through an outage. So may one whose
-/// records reach nobody until a store has taken them.
-fn may_ride_out(ledger: &Ledger) -> bool {
-    ledger.log.has_signed_here() || ledger.is_fetched
+    Err(behind(ledger, Some(place), &why))
 }
 
 fn ride_out(
@@ -103,7 +128,7 @@ fn ride_out(
     place: &str,
     why: &dyn std::fmt::Display,
 ) -> Result<Progress, WriteError> {
-    if may_ride_out(ledger) {
+    if ledger.is_presumed_current {
         return Ok(Progress::problem(format!("{place} could not be compared: {why}")));
     }
     Err(unconfirmed(&format!("{place} could not be compared ({why})")))

@@ -8,28 +8,39 @@ use crate::{
     input,
     model::Time,
     record::Receipt,
-    store::{Files, Folder, disk},
+    store::{Files, Folder, ReadError, disk},
     writer::{Ledger, Progress, Services, WriteError},
 };
 
+pub(crate) struct Drained {
+    pub(crate) progress: Progress,
+    /// Whether every file could be read. If not, forecasts that came in time may still be there.
+    pub(crate) is_whole: bool,
+}
+
 /// Takes in each `.json` file of the inbox, and answers in `receipts/` under the same name. A
-/// file's own time counts as its arrival, so that a late run turns nobody away. After an error, some
-/// forecasts that came in time may not be logged yet.
-pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
+/// file's own time counts as its arrival, so that a late run turns nobody away.
+pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Drained, WriteError> {
     let mut progress = Progress::default();
+    let mut is_whole = true;
     let Some(inbox) = &services.config.inbox else {
-        return check_none_is_needed(ledger).map(|()| progress);
+        return check_none_is_needed(ledger).map(|()| Drained { progress, is_whole });
     };
-    if !inbox.is_dir() {
-        progress.problems.push(make(ledger, inbox)?);
-    }
-    ledger.memory.has_inbox = true;
+    progress.problems.extend(prepare(ledger, inbox)?);
     let folder = Folder::open(inbox)?;
     let names = folder.walk("", 1).map_err(|error| WriteError::Invalid(error.to_string()))?;
     for name in names.into_iter().filter(|name| name.to_lowercase().ends_with(".json")) {
         let answer = inbox.join("receipts").join(&name);
         let before = Reply::read(&answer).ok();
-        let bytes = folder.read(&name, MAX_SEALED_FILE).map_err(|error| error.to_string());
+        let bytes = match folder.read(&name, MAX_SEALED_FILE) {
+            // That is the operator's trouble, not the entrant's.
+            Err(ReadError::Disk(error)) => {
+                progress.problems.push(format!("{name} is not taken in: {error}"));
+                is_whole = false;
+                continue;
+            }
+            read => read.map_err(|error| error.to_string()),
+        };
         let reply = match bytes.and_then(|bytes| SealedFile::parse(&bytes.unwrap_or_default())) {
             Err(reason) => Reply::refusing(reason),
             Ok(file) if before.as_ref().is_some_and(|old| has_answered(ledger, old, &file)) => {
@@ -53,7 +64,7 @@ pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Progress,
                 .push(format!("{name} is taken in, but its answer cannot be written: {error}")),
         }
     }
-    Ok(progress)
+    Ok(Drained { progress, is_whole })
 }
 
 /// A command that was given no settings must not lock out what waits in the inbox of `tick`.
@@ -68,16 +79,24 @@ fn check_none_is_needed(ledger: &mut Ledger) -> Result<(), WriteError> {
     Ok(())
 }
 
-/// Only a first inbox is made. One that has gone is more likely mistyped or not mounted.
-fn make(ledger: &mut Ledger, inbox: &Path) -> Result<String, WriteError> {
+/// Makes a first inbox, and says so. One that has gone is more likely mistyped or not mounted. So is
+/// one that has become empty, since an inbox in use holds at least `receipts/`.
+fn prepare(ledger: &mut Ledger, inbox: &Path) -> Result<Option<String>, WriteError> {
     let path = inbox.display();
-    if ledger.memory.has_inbox || lifecycle::is_lock_due(ledger)? {
+    let is_there = inbox.is_dir();
+    let is_empty = !is_there || disk::list(inbox)?.is_empty();
+    if is_empty && (ledger.memory.has_inbox || (!is_there && lifecycle::is_lock_due(ledger)?)) {
         return Err(WriteError::Invalid(format!(
-            "there is no inbox {path}; mount it, correct the settings, or make the folder"
+            "the inbox {path} is missing or has been emptied; mount it, correct the settings, or \
+             make the folder {}",
+            inbox.join("receipts").display()
         )));
     }
-    disk::make_folder(inbox)?;
-    Ok(format!("there was no inbox {path}; it is made now"))
+    if !ledger.memory.has_inbox {
+        let is_marked = disk::make_folder(&inbox.join("receipts")).is_ok();
+        ledger.memory.has_inbox = is_marked || !is_empty;
+    }
+    Ok((!is_there && inbox.is_dir()).then(|| format!("there was no inbox {path}; it is made now")))
 }
 
 /// Whether `reply` already holds a true receipt for all that `file` holds.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::{
     alert,
     clock_check::{self, Caller},
-    cosign, current, inbox, intake,
+    cosign, current, inbox, intake, lifecycle,
 };
 use crate::{
     entrant::sealed_file::{Reply, SealedFile},
@@ -60,7 +60,12 @@ pub(crate) fn after_inbox<'a>(
 ) -> impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError> + 'a {
     |ledger, services| {
         let taken_in = ledger.now();
-        *drained = inbox::drain(ledger, services)?;
+        let inbox::Drained { progress, is_whole } = inbox::drain(ledger, services)?;
+        *drained = progress;
+        if !is_whole && lifecycle::is_lock_due(ledger)? {
+            let why = "a lock is due, and it would shut out the files that cannot be read";
+            return Err(WriteError::Invalid(why.into()));
+        }
         let progress = cosigned(|ledger| step(ledger, taken_in))(ledger, services)?;
         drained.absorb(progress);
         Ok(std::mem::take(drained))

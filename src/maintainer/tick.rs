@@ -61,7 +61,7 @@ pub(crate) fn run(
     options: Options,
     mut between: impl FnMut(&mut Ledger) -> Result<(), WriteError>,
 ) -> Result<Ticked, WriteError> {
-    ledger.is_fetched = options.only.is_some();
+    ledger.is_presumed_current |= options.only.is_some();
     let mut tick = Tick { ledger, services, between: &mut between, steps: Vec::new() };
     tick.check()?;
     match options.only {
@@ -126,7 +126,9 @@ impl Tick<'_> {
     fn take_in_and_lock(&mut self, until: Time) -> Result<(), WriteError> {
         let mut is_drained = false;
         self.step("inbox", |ledger, services| {
-            inbox::drain(ledger, services).inspect(|_| is_drained = true)
+            let drained = inbox::drain(ledger, services)?;
+            is_drained = drained.is_whole;
+            Ok(drained.progress)
         })?;
         // An inbox that is taken out of the settings holds up one run.
         self.ledger.memory.has_inbox &= self.services.config.inbox.is_some();
@@ -138,14 +140,22 @@ impl Tick<'_> {
         self.step("cosign", |ledger, services| cosign::keep(ledger, services, Pace::WhenDue))
     }
 
-    /// If the sources file cannot be read, the sources are polled as they were last logged.
+    /// If the sources file cannot be read, the sources are polled as they were last logged. One that
+    /// has left the file is still polled while a question waits on it.
     fn capture(&mut self) -> Result<(), WriteError> {
         let mut ids: Vec<Id> = self.ledger.state().head.sources.iter().cloned().collect();
         self.step("sources", |ledger, services| {
             let Some(path) = &services.config.sources else { return Ok(Progress::default()) };
             let sources = SourceFile::read(path)?;
-            ids = sources.iter().map(|source| source.id.clone()).collect();
-            capture::define_sources(ledger, &sources)
+            let named: Vec<Id> = sources.iter().map(|source| source.id.clone()).collect();
+            let mut awaited = capture::awaited_sources(ledger)?;
+            awaited.retain(|id| !named.contains(id));
+            let mut progress = capture::define_sources(ledger, &sources)?;
+            progress.waiting.extend(awaited.iter().map(|id| {
+                format!("{id} is not in the sources file, and is polled until no question needs it")
+            }));
+            ids = named.into_iter().chain(awaited).collect();
+            Ok(progress)
         })?;
         ids.iter().try_for_each(|id| self.ledger.cache.recall_source(id))?;
         // A little short of the interval, so that cron at just that interval polls every time.

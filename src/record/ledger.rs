@@ -136,8 +136,9 @@ fn subject(question: &str) -> String {
             || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}')
             || matches!(c, '\u{2060}'..='\u{206f}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
     };
-    let question = crate::model::text::name(question);
-    question.chars().filter(|c| !unseen(c)).collect::<String>().to_lowercase()
+    // Composed last, since a character that is dropped may stand between a letter and its accent.
+    let visible = question.chars().filter(|c| !unseen(c)).collect::<String>().to_lowercase();
+    crate::model::text::name(&visible).into_owned()
 }
 
 impl Reveal {

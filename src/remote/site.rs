@@ -5,6 +5,7 @@ use std::{sync::Arc, time::Duration};
 use reqwest::Url;
 
 use crate::{
+    log::SignedCheckpoint,
     net::{Http, HttpError, Request, Response, Retrying},
     store::{Files, ReadError},
 };
@@ -49,7 +50,7 @@ impl Files for Site {
                 continue;
             }
             return match reply.status {
-                200 if is_web_page(&reply.body) => Ok(None),
+                200 if is_web_page(&reply.body) && !is_signed_note(&reply.body) => Ok(None),
                 200 if reply.body.len() as u64 > limit => Err(ReadError::TooLarge(url, limit)),
                 200 => Ok(Some(reply.body)),
                 // Buckets that cannot be listed answer 403 for a missing file.
@@ -81,4 +82,9 @@ fn is_web_page(body: &[u8]) -> bool {
         }
         _ => false,
     }
+}
+
+/// A checkpoint starts with its origin, which may look like a tag.
+fn is_signed_note(body: &[u8]) -> bool {
+    SignedCheckpoint::parse(body).is_ok()
 }

@@ -42,8 +42,9 @@ pub(crate) struct Ledger {
     pub(crate) memory: Memory,
     /// Whether the witnesses are known to have seen nothing that this folder lacks.
     pub(crate) is_witnessed: bool,
-    /// Whether the caller has just fetched this folder from a store that takes no fork of it.
-    pub(crate) is_fetched: bool,
+    /// Whether this folder counts as the newest while no copy and no witness answers. It does if
+    /// this machine signed it and left it so.
+    pub(crate) is_presumed_current: bool,
     /// The place whose published copy is absent. Nothing can be logged, though the rest may be done.
     pub(crate) absent_copy: Option<String>,
     clock: Arc<dyn Clock + Send>,
@@ -61,9 +62,9 @@ pub(crate) enum WriteError {
     Refused(Box<Finding>),
     #[error("{0}")]
     Invalid(String),
-    /// Signing could fork the ledger.
-    #[error("{0}")]
-    NotCurrent(String),
+    /// Signing could fork the ledger. `ahead` is the copy or the witness that showed so.
+    #[error("{why}")]
+    NotCurrent { why: String, ahead: Option<String> },
     #[error(
         "there is no published copy in {place}, so signing could fork the ledger. If that is a \
          volume, mount it. If nothing was ever published there, run `foreseal publish {folder} \
@@ -103,7 +104,7 @@ impl WriteError {
     pub(crate) fn stops_the_writer(&self) -> bool {
         use WriteError::*;
         match self {
-            NotCurrent(_) | NoCopy { .. } | Clock(_) | NotALedger(_) | WrongKey(_) => true,
+            NotCurrent { .. } | NoCopy { .. } | Clock(_) | NotALedger(_) | WrongKey(_) => true,
             Cache(CacheError::NoQuestion(_) | CacheError::Target(_)) => false,
             Commit(_) | Cache(_) | Index(_) | Log(_) => true,
             Refused(_) | Invalid(_) | Inside(_) | Record(_) => false,
@@ -192,9 +193,9 @@ impl Ledger {
         let cache = StateCache::open(&log.reader, Some(&log.folder))?;
         let memory = Memory::load(&log.work);
         Ok(Self {
-            is_witnessed: memory.is_as_left(&log.folder, &log.work),
+            is_witnessed: memory.is_witnessed(&log.folder, &log.work),
+            is_presumed_current: log.has_signed_here() && memory.is_as_left(&log.folder),
             memory,
-            is_fetched: false,
             absent_copy: None,
             is_listing_outdated: false,
             cache,

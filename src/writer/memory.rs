@@ -1,5 +1,5 @@
 //! What a writer remembers of the outside from one run to the next. No audit reads it. Losing it
-//! costs some requests, and has `tick` tell of standing problems again.
+//! costs some requests, has `tick` tell of standing problems again, and makes the machine a new one.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -27,8 +27,11 @@ pub(crate) struct Memory {
     pub(crate) has_published: bool,
     /// Whether forecasts come by an inbox, which must then be taken in before a lock.
     pub(crate) has_inbox: bool,
-    /// The checkpoint file as this writer left it, if the witnesses had seen nothing beyond that.
+    /// The checkpoint file as this writer left it.
     left: Option<FileIdentity>,
+    /// Whether the witnesses had seen nothing beyond that.
+    was_witnessed: bool,
+    pub(crate) ahead: Option<Ahead>,
     /// The last time at which the clock was believed.
     pub(crate) clock_believed: Option<Time>,
     pub(crate) upgraded: Option<Time>,
@@ -92,6 +95,14 @@ pub(crate) struct Refusal {
     pub(crate) root: Option<Hash>,
 }
 
+/// A copy or a witness that was seen to have records which the ledger lacked.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ahead {
+    pub(crate) place: String,
+    /// The root of the ledger then.
+    pub(crate) root: Option<Hash>,
+}
+
 /// When a service first and last failed. It is left alone for half as long as it has been failing,
 /// and for an hour at most.
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -123,22 +134,29 @@ impl Memory {
         let _ = disk::place(&path(work), &json::pretty(self), None);
     }
 
-    /// Whether the ledger is just as this writer left it, and that was not long ago.
-    pub(super) fn is_as_left(&self, folder: &Path, work: &Path) -> bool {
+    /// Whether the ledger is just as this writer left it, and so was not restored.
+    pub(super) fn is_as_left(&self, folder: &Path) -> bool {
+        self.left == identity(&folder.join(CHECKPOINT))
+    }
+
+    /// Whether the witnesses had also seen nothing more then, and that was not long ago.
+    pub(super) fn is_witnessed(&self, folder: &Path, work: &Path) -> bool {
         let saved = path(work).metadata().and_then(|file| file.modified()).ok();
         let age = saved.and_then(|saved| saved.elapsed().ok());
-        self.left.is_some()
-            && self.left == identity(&folder.join(CHECKPOINT))
+        self.was_witnessed
+            && self.left.is_some()
+            && self.is_as_left(folder)
             && age.is_some_and(|age| age < UNBROKEN)
     }
 
     /// Has the next writer ask the witnesses, whatever the folder looks like.
-    pub(crate) fn forget_how_left(&mut self) {
-        self.left = None;
+    pub(crate) fn doubt_the_witnesses(&mut self) {
+        self.was_witnessed = false;
     }
 
     pub(super) fn leave(&mut self, folder: &Path, is_witnessed: bool) {
-        self.left = identity(&folder.join(CHECKPOINT)).filter(|_| is_witnessed);
+        self.left = identity(&folder.join(CHECKPOINT));
+        self.was_witnessed = is_witnessed;
     }
 }
 
@@ -154,7 +172,7 @@ impl Backoff {
     }
 }
 
-fn path(work: &Path) -> PathBuf {
+pub(crate) fn path(work: &Path) -> PathBuf {
     work.join("memory.json")
 }
 

@@ -137,6 +137,9 @@ fn a_personal_ledger_hides_what_is_unrevealed_and_shows_a_second_answer() {
     scratch.ok("prove my-ledger --question rain -o early.json");
     assert!(scratch.exits(3, &format!("check early.json {policy}")).contains("again after"));
     assert!(scratch.exits(2, "solo seal other.txt --question Ra\u{200b}in").contains("--again"));
+    scratch.ok("solo seal other.txt --ledger accents --question Caf\u{e9}");
+    let again = "solo seal answers.json --ledger accents --question Cafe\u{200b}\u{301}";
+    assert!(scratch.exits(2, again).contains("--again"));
 
     scratch.set_clock("2026-01-06T01:00Z");
     scratch.ok("solo reveal --question rain");

@@ -58,6 +58,15 @@ fn a_web_page_in_place_of_a_missing_file_is_absence() {
 }
 
 #[test]
+fn a_checkpoint_whose_origin_looks_like_a_tag_is_no_web_page() {
+    let scratch = Scratch::new();
+    scratch.ok("init odd --key log.key --origin <example.org/arena>");
+    let ledger = scratch.path("odd");
+    let url = host(move |path| fs::read(ledger.join(path)).unwrap_or(b"<html>".into()));
+    assert!(scratch.ok(&format!("log {url}")).contains("example.org/arena"));
+}
+
+#[test]
 fn a_season_of_43_questions_takes_under_100_requests_for_headers_and_a_dead_source_is_named() {
     let scratch = Scratch::new();
     scratch.ok("rehearse demo --open --questions 43");

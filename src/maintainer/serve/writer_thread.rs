@@ -203,7 +203,7 @@ impl WriterThread {
             None => Ok(ledger),
             Some(Checkpoint { size, .. }) => {
                 let why = format!("this folder no longer holds the {size} records that it had");
-                Err(current::behind(&ledger, &why))
+                Err(current::behind(&ledger, None, &why))
             }
         }
     }

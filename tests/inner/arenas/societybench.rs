@@ -72,6 +72,17 @@ fn a_forged_cell_fails_unless_a_point_is_missing() {
 }
 
 #[test]
+fn a_name_with_a_no_break_space_is_the_same_in_the_answers_and_on_the_board() {
+    let folder = release();
+    let points =
+        ["en", "zh"].map(|edition| (1..=25).map(move |n| format!("{edition}/P{n:02}.json")));
+    for path in points.into_iter().flatten().chain([BOARD.into()]) {
+        edit(&folder, &path, "\"a\"", "\"Model\u{a0}A\"");
+    }
+    assert_eq!(checked(&audit(&folder), "published figures re-derived"), 4);
+}
+
+#[test]
 fn a_percentage_is_named_and_counts_as_missing() {
     let folder = release();
     edit(&folder, "en/P02.json", "0.8", "80");

@@ -14,6 +14,7 @@ use crate::{
         tick::{Half, Options},
     },
     model::time::{DAY, HOUR},
+    observer::mirror::mirror,
     record::Takedown,
     remote::Calendars,
     tests::log::copy,
@@ -95,7 +96,89 @@ fn a_witness_stops_a_writer_that_was_restored_with_its_work_folder() {
     for name in ["ledger", "ledger.work"] {
         copy(&arena.path(&format!("old-{name}")), &arena.path(name));
     }
-    assert!(matches!(arena.tick(), Err(WriteError::NotCurrent(why)) if why.contains("witness")));
+    assert!(
+        matches!(arena.tick(), Err(WriteError::NotCurrent { why, .. }) if why.contains("witness"))
+    );
+}
+
+#[test]
+fn a_restored_ledger_does_not_ride_out_an_outage() {
+    let mut arena = Arena::new(false);
+    arena.config.publish = None;
+    arena.down(&["witness"]);
+    submit(&arena, "ada");
+    arena.tick().unwrap();
+    for (from, to) in [("", "old-"), ("old-", "")] {
+        for name in ["ledger", "ledger.work"] {
+            copy(&arena.path(&format!("{from}{name}")), &arena.path(&format!("{to}{name}")));
+        }
+    }
+    assert!(matches!(arena.tick(), Err(WriteError::NotCurrent { ahead: None, .. })));
+    arena.down(&[]);
+    arena.tick().unwrap();
+}
+
+#[test]
+fn a_copy_that_was_ahead_still_bars_a_run_whose_settings_leave_it_out() {
+    let mut arena = Arena::new(false);
+    for name in ["ledger", "ledger.work"] {
+        copy(&arena.path(name), &arena.path(&format!("old-{name}")));
+    }
+    submit(&arena, "ada");
+    arena.tick().unwrap();
+    for name in ["ledger", "ledger.work"] {
+        copy(&arena.path(&format!("old-{name}")), &arena.path(name));
+    }
+    assert!(arena.tick().is_err());
+    let public = arena.config.publish.take().unwrap();
+    arena.config.witnesses.clear();
+    for _ in 0..2 {
+        assert!(matches!(arena.tick(), Err(WriteError::NotCurrent { ahead: Some(_), .. })));
+    }
+    mirror(Target::ledger(&public).unwrap(), &arena.path("ledger"), None).unwrap();
+    arena.tick().unwrap();
+}
+
+#[test]
+fn a_server_whose_fast_clock_has_passed_a_lock_calls_nobody_late() {
+    let arena = Arena::new(false);
+    arena.at("07T13:20").tick().unwrap();
+    let before = size(&arena);
+    let mut server = arena.server().unwrap();
+    arena.machine.skew.store(50 * 60, SeqCst);
+    let (job, answer) = arena.posted(arena.sealed("ada", FIRST, 1).unwrap());
+    server.answer(&mut vec![job]);
+    assert!(answer().is_none() && size(&arena) == before);
+    assert_eq!(arena.overdue_steps(), ["write"]);
+}
+
+#[test]
+fn a_source_that_leaves_the_file_is_polled_while_a_question_waits_on_it() {
+    let mut arena = Arena::new(false);
+    arena.config.questions = None;
+    let sources = fs::read_to_string(arena.path("sources.toml")).unwrap();
+    fs::write(arena.path("sources.toml"), sources.replace("'s'", "'renamed'")).unwrap();
+    let polls = ["07T14:01", "09T14:05", "09T15:00"].map(|time| {
+        arena.sent("");
+        arena.at(time).tick().unwrap();
+        arena.sent("/source/").len()
+    });
+    assert_eq!(polls, [2, 2, 1]);
+    assert_eq!(arena.audit(Vec::new()).questions.scored, 1);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_lock_waits_for_a_file_of_the_inbox_that_cannot_be_read() {
+    let arena = Arena::new(false);
+    submit(&arena, "ada");
+    // Unlike a file's mode, a link to itself stops root too.
+    std::os::unix::fs::symlink("bob.json", arena.path("inbox/bob.json")).unwrap();
+    arena.at("07T14:01").tick().unwrap();
+    assert_eq!((locked_with(&arena), arena.overdue_steps()), (None, vec!["lock".into()]));
+    fs::remove_file(arena.path("inbox/bob.json")).unwrap();
+    arena.tick().unwrap();
+    assert_eq!(locked_with(&arena), Some(1));
 }
 
 #[test]
@@ -103,6 +186,7 @@ fn a_broken_step_stops_no_other() {
     let mut arena = Arena::new(true);
     submit(&arena, "ada");
     submit(&arena, "bob");
+    fs::remove_dir(arena.path("inbox/receipts")).unwrap();
     fs::write(arena.path("inbox/receipts"), "in the way").unwrap();
     fs::write(arena.path("questions.toml"), "[[question").unwrap();
     arena.config.bitcoin.node = Some(format!("{BASE}/bitcoin/"));
@@ -128,6 +212,10 @@ fn a_lock_waits_for_an_inbox_that_has_gone_until_half_its_window() {
         arena.at("07T14:01").tick().unwrap();
         assert!(locked_with(&arena).is_none() && !arena.path("inbox").exists());
         assert_eq!(arena.overdue_steps(), ["lock"]);
+        // As a mount point looks.
+        fs::create_dir(arena.path("inbox")).unwrap();
+        arena.at("07T14:06").tick().unwrap();
+        assert_eq!(locked_with(&arena), None);
         if comes_back {
             fs::rename(arena.path("unmounted"), arena.path("inbox")).unwrap();
         }
@@ -162,7 +250,9 @@ fn a_new_machine_goes_on_through_an_outage_only_if_it_fetched_the_ledger_from_a_
     arena.config.publish = None;
     fs::remove_dir_all(arena.path("ledger.work")).unwrap();
     arena.at("07T14:01").down(&["witness"]);
-    assert!(matches!(arena.tick(), Err(WriteError::NotCurrent(why)) if why.contains("Wait for")));
+    assert!(
+        matches!(arena.tick(), Err(WriteError::NotCurrent { why, .. }) if why.contains("Wait for"))
+    );
     arena.tick_with(Options { only: Some(Half::Write), lock_until: None }).unwrap();
     assert_eq!(locked_with(&arena), Some(0));
 }
