@@ -12,7 +12,7 @@ use crate::{
     store::Folder,
     writer::{
         Services, WriteError,
-        memory::{Ahead, Memory, Refusal},
+        memory::{Memory, Refusal},
     },
 };
 
@@ -75,8 +75,11 @@ fn remember(
     let root = checkpoint.as_ref().map(|checkpoint| checkpoint.root);
     memory.refusal = Some(Refusal { since, why: error.to_string(), root });
     memory.doubt_the_witnesses();
-    if let WriteError::NotCurrent { ahead: Some(place), .. } = error {
-        memory.ahead = Some(Ahead { place: place.clone(), root });
+    if let WriteError::NotCurrent { ahead: Some((place, seen)), .. } = error {
+        // A place that has since gone back to an older state has still shown the newer one.
+        if memory.ahead.get(place).is_none_or(|before| before.size <= seen.size) {
+            memory.ahead.insert(place.clone(), *seen);
+        }
     }
     then(&mut memory, checkpoint.as_ref());
     // A mistyped path has no work folder, and gets none.

@@ -62,6 +62,8 @@ pub(crate) fn check(
                 let why = format!("which is {leap} after the last run, and nobody confirms that");
                 return Err(doubt(now, &why));
             }
+            // It did not ask the calendars, so the next tick must.
+            Evidence::Silent if caller == Caller::Quiet => return Ok(()),
             Evidence::Confirms | Evidence::Silent => {}
         }
     }

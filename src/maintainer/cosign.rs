@@ -14,7 +14,7 @@ use crate::{
     writer::{
         Ledger, Pace, Progress, Services, WriteError,
         config::Witness,
-        memory::{Backoff, WitnessFailure},
+        memory::{Ahead, Backoff, TheirRoot, WitnessFailure},
     },
 };
 
@@ -22,7 +22,7 @@ const TIMEOUT: Duration = Duration::from_secs(10);
 
 enum Failure {
     /// The witness has cosigned something that this ledger does not hold.
-    Ahead(String),
+    Ahead(Ahead),
     Refused(String),
     Unavailable(String),
 }
@@ -113,9 +113,13 @@ fn gather<'a>(
                 names.push(witness.key.name.as_str());
                 continue;
             }
-            Err(Failure::Ahead(why)) => {
-                let why = format!("the witness {} {why}", witness.key.name);
-                return Err(current::behind(ledger, Some(&witness.url), &why));
+            Err(Failure::Ahead(ahead)) => {
+                let what = match ahead.size > size {
+                    true => format!("{} records, and this copy has {size}", ahead.size),
+                    false => format!("another history of {} records", ahead.size),
+                };
+                let why = format!("the witness {} has cosigned {what}", witness.key.name);
+                return Err(current::behind(ledger, Some((&witness.url, ahead)), &why));
             }
             Err(Failure::Refused(why)) => (why, true),
             Err(Failure::Unavailable(why)) => (why, false),
@@ -145,15 +149,16 @@ fn ask(ledger: &Ledger, http: &dyn Http, witness: &Witness) -> Result<String, Fa
         let text = String::from_utf8_lossy(&reply.body);
         return match (reply.status, decimal(text.trim_end())) {
             (200, _) => Ok(text.into_owned()),
-            (409, Some(seen)) if seen > size => Err(Failure::Ahead(format!(
-                "has cosigned {seen} records, and this copy has {size}"
-            ))),
+            (409, Some(seen)) if seen > size => {
+                Err(Failure::Ahead(Ahead { size: seen, root: TheirRoot::Unknown }))
+            }
             (409, Some(seen)) if seen != old => {
                 old = seen;
                 continue;
             }
             (409 | 422, _) if old > 0 => {
-                Err(Failure::Ahead(format!("has cosigned another history of {old} records")))
+                let ours = ledger.reader().at(old).map_err(|why| unavailable(&why))?;
+                Err(Failure::Ahead(Ahead { size: old, root: TheirRoot::IsNot(ours.root) }))
             }
             (status @ (408 | 429 | 500..), _) => Err(unavailable(&format!("HTTP status {status}"))),
             (status, _) => Err(Failure::Refused(format!(

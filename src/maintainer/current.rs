@@ -9,8 +9,8 @@ use crate::{
     remote::Site,
     store::Folder,
     writer::{
-        Config, Ledger, Progress, Services, WriteError,
-        memory::{self, Ahead},
+        Ledger, Progress, Services, WriteError,
+        memory::{self, Ahead, TheirRoot},
     },
 };
 
@@ -39,42 +39,30 @@ pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress,
         return Err(unconfirmed(&format!("no witness answers ({})", silent.join("; "))));
     }
     progress.problems.extend(silent);
-    check_earlier_warning(ledger, config, &progress.problems)?;
+    check_caught_up(ledger)?;
     Ok(progress)
 }
 
-/// What was once seen to be ahead still is while it is down, and while the settings leave it out.
-/// Each of `outages` starts with its place.
-fn check_earlier_warning(
-    ledger: &mut Ledger,
-    config: &Config,
-    outages: &[String],
-) -> Result<(), WriteError> {
-    let root = Some(ledger.reader().checkpoint.root);
-    let Some(Ahead { place, .. }) = ledger.memory.ahead.take().filter(|ahead| ahead.root == root)
-    else {
-        return Ok(());
-    };
-    let witnesses = config.witnesses.iter().map(|witness| &witness.url);
-    let mut named = config.publish.iter().chain(&config.mirrors).chain(witnesses);
-    if named.any(|named| *named == place) && !outages.iter().any(|line| line.starts_with(&place)) {
-        return Ok(());
-    }
+/// Records that were once seen elsewhere exist, whatever has become of that place since.
+fn check_caught_up(ledger: &mut Ledger) -> Result<(), WriteError> {
+    ledger.memory.ahead.retain(|_, ahead| !ahead.is_held_by(&ledger.log.reader));
+    let Some((place, ahead)) = ledger.memory.ahead.first_key_value() else { return Ok(()) };
     let why = format!(
-        "{place} had records that this copy lacks, and this run has not heard from it (if it never \
-         belonged to this ledger, delete {})",
+        "{place} had {} records, which this copy does not all hold (if they were of another \
+         ledger, delete {})",
+        ahead.size,
         memory::path(&ledger.log.work).display()
     );
-    Err(behind(ledger, Some(&place), &why))
+    Err(behind(ledger, Some((place, *ahead)), &why))
 }
 
-pub(super) fn behind(ledger: &Ledger, ahead: Option<&str>, why: &str) -> WriteError {
+pub(super) fn behind(ledger: &Ledger, ahead: Option<(&str, Ahead)>, why: &str) -> WriteError {
     let folder = ledger.log.folder.display();
     let why = format!(
         "{why}, so signing could fork the ledger. Run `foreseal mirror COPY {folder}` first, where \
          COPY is the folder or URL of a current copy"
     );
-    WriteError::NotCurrent { why, ahead: ahead.map(String::from) }
+    WriteError::NotCurrent { why, ahead: ahead.map(|(place, ahead)| (place.into(), ahead)) }
 }
 
 fn unconfirmed(why: &str) -> WriteError {
@@ -120,7 +108,8 @@ fn compare(
         true => format!("{place} has {size} records, and this copy has only {ours}"),
         false => format!("{place} has another history of {size} records"),
     };
-    Err(behind(ledger, Some(place), &why))
+    let ahead = Ahead { size, root: TheirRoot::Is(theirs.checkpoint.root) };
+    Err(behind(ledger, Some((place, ahead)), &why))
 }
 
 fn ride_out(

@@ -14,17 +14,17 @@ use crate::{
 
 pub(crate) struct Drained {
     pub(crate) progress: Progress,
-    /// Whether every file could be read. If not, forecasts that came in time may still be there.
-    pub(crate) is_whole: bool,
+    /// All that came before this time could be read. A later lock would shut out the rest.
+    pub(crate) whole_until: Time,
 }
 
 /// Takes in each `.json` file of the inbox, and answers in `receipts/` under the same name. A
 /// file's own time counts as its arrival, so that a late run turns nobody away.
 pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Drained, WriteError> {
     let mut progress = Progress::default();
-    let mut is_whole = true;
+    let mut whole_until = Time::MAX;
     let Some(inbox) = &services.config.inbox else {
-        return check_none_is_needed(ledger).map(|()| Drained { progress, is_whole });
+        return check_none_is_needed(ledger).map(|()| Drained { progress, whole_until });
     };
     progress.problems.extend(prepare(ledger, inbox)?);
     let folder = Folder::open(inbox)?;
@@ -36,7 +36,7 @@ pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Drained, 
             // That is the operator's trouble, not the entrant's.
             Err(ReadError::Disk(error)) => {
                 progress.problems.push(format!("{name} is not taken in: {error}"));
-                is_whole = false;
+                whole_until = whole_until.min(modified(&inbox.join(&name)).unwrap_or(Time::MIN));
                 continue;
             }
             read => read.map_err(|error| error.to_string()),
@@ -64,12 +64,12 @@ pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Drained, 
                 .push(format!("{name} is taken in, but its answer cannot be written: {error}")),
         }
     }
-    Ok(Drained { progress, is_whole })
+    Ok(Drained { progress, whole_until })
 }
 
 /// A command that was given no settings must not lock out what waits in the inbox of `tick`.
 fn check_none_is_needed(ledger: &mut Ledger) -> Result<(), WriteError> {
-    if ledger.memory.has_inbox && lifecycle::is_lock_due(ledger)? {
+    if ledger.memory.has_inbox && lifecycle::is_lock_due_after(ledger, Time::MIN)? {
         return Err(WriteError::Invalid(
             "a lock is due, and this run names no inbox, though the last tick had one. Forecasts \
              may be waiting there, so run `foreseal tick` as it usually runs"
@@ -79,13 +79,13 @@ fn check_none_is_needed(ledger: &mut Ledger) -> Result<(), WriteError> {
     Ok(())
 }
 
-/// Makes a first inbox, and says so. One that has gone is more likely mistyped or not mounted. So is
-/// one that has become empty, since an inbox in use holds at least `receipts/`.
+/// Makes a first inbox, and says so. An inbox in use holds at least `receipts/`. So one that is
+/// missing or empty later, or when a lock is due, is more likely mistyped or not mounted.
 fn prepare(ledger: &mut Ledger, inbox: &Path) -> Result<Option<String>, WriteError> {
     let path = inbox.display();
     let is_there = inbox.is_dir();
     let is_empty = !is_there || disk::list(inbox)?.is_empty();
-    if is_empty && (ledger.memory.has_inbox || (!is_there && lifecycle::is_lock_due(ledger)?)) {
+    if is_empty && (ledger.memory.has_inbox || lifecycle::is_lock_due_after(ledger, Time::MIN)?) {
         return Err(WriteError::Invalid(format!(
             "the inbox {path} is missing or has been emptied; mount it, correct the settings, or \
              make the folder {}",

@@ -20,34 +20,16 @@ use crate::{
 /// Logs the manifest of each question whose lock is at or before `until`. That is the time up to
 /// which the caller has taken in all submissions.
 pub(crate) fn lock(ledger: &mut Ledger, until: Time) -> Result<Progress, WriteError> {
-    lock_from(ledger, until, |state, _| state.question.lock)
+    lock_after_inbox(ledger, until, Time::MAX)
 }
 
-/// The same after the inbox has failed. A lock shuts out for good what waits there, so it is put off.
-/// It is not put off past half its window, since the forecasts that are logged need its timestamp.
-pub(crate) fn lock_without_inbox(ledger: &mut Ledger, until: Time) -> Result<Progress, WriteError> {
-    lock_from(ledger, until, |state, rules| half_window(state, rules).unwrap_or(Time::MAX))
-}
-
-pub(crate) fn is_lock_due(ledger: &mut Ledger) -> Result<bool, WriteError> {
-    let now = ledger.now();
-    let due = |_: &State, state: &QuestionState, _: &Rules| {
-        (state.manifest.is_none() && state.question.lock <= now).then_some(())
-    };
-    Ok(!for_live(ledger, due)?.is_empty())
-}
-
-/// Halfway from a question's lock to the time by which that should be in Bitcoin.
-pub(super) fn half_window(state: &QuestionState, rules: &Rules) -> Option<Time> {
-    let lock = state.question.lock;
-    let has_window = state.question.timing != Timing::Retrospective;
-    has_window.then(|| lock.plus(state.anchor_by(rules).since(lock) / 2))
-}
-
-fn lock_from(
+/// The same where the inbox could be read only up to `whole_until`. A later lock shuts out for good
+/// what waits there, so it is put off. It is not put off past half its window, since the forecasts
+/// that are logged need its timestamp.
+pub(crate) fn lock_after_inbox(
     ledger: &mut Ledger,
     until: Time,
-    earliest: impl Fn(&QuestionState, &Rules) -> Time + Sync,
+    whole_until: Time,
 ) -> Result<Progress, WriteError> {
     let until = until.min(ledger.now());
     let oldest_held = door::oldest_arrival(&ledger.log.work);
@@ -55,7 +37,11 @@ fn lock_from(
     let due = |_: &State, state: &QuestionState, rules: &Rules| {
         let lock = state.question.lock;
         let is_due = state.manifest.is_none() && lock <= until;
-        is_due.then(|| (lock, earliest(state, rules), state.due_manifest()))
+        let earliest = match lock <= whole_until {
+            true => lock,
+            false => half_window(state, rules).unwrap_or(Time::MAX),
+        };
+        is_due.then(|| (lock, earliest, state.due_manifest()))
     };
     for (lock, earliest, manifest) in for_live(ledger, due)? {
         if earliest > until {
@@ -77,6 +63,23 @@ fn lock_from(
         ledger.append(manifest)?;
     }
     Ok(progress)
+}
+
+/// Whether a lock that is later than `time` is due.
+pub(crate) fn is_lock_due_after(ledger: &mut Ledger, time: Time) -> Result<bool, WriteError> {
+    let now = ledger.now();
+    let due = |_: &State, state: &QuestionState, _: &Rules| {
+        let lock = state.question.lock;
+        (state.manifest.is_none() && time < lock && lock <= now).then_some(())
+    };
+    Ok(!for_live(ledger, due)?.is_empty())
+}
+
+/// Halfway from a question's lock to the time by which that should be in Bitcoin.
+pub(super) fn half_window(state: &QuestionState, rules: &Rules) -> Option<Time> {
+    let lock = state.question.lock;
+    let has_window = state.question.timing != Timing::Retrospective;
+    has_window.then(|| lock.plus(state.anchor_by(rules).since(lock) / 2))
 }
 
 /// Fetches each due round's beacon, and decrypts its questions' forecasts.

@@ -30,14 +30,15 @@ pub(crate) fn write(
         }
         step(ledger, services)
     };
-    match checked_step(&mut ledger) {
-        Ok(progress) => ledger.save().map(|()| progress),
-        Err(error) if error.stops_the_writer() => {
-            alert::note_refusal(&ledger.log.folder, &error, ledger.now());
-            Err(error)
-        }
-        Err(error) => Err(error),
+    let error = match checked_step(&mut ledger) {
+        Ok(progress) => return ledger.save().map(|()| progress),
+        Err(error) => error,
+    };
+    if error.stops_the_writer() {
+        alert::note_refusal(&ledger.log.folder, &error, ledger.now());
     }
+    ledger.abandon();
+    Err(error)
 }
 
 /// A step whose records show that there is one history only once the witnesses have seen them.
@@ -60,9 +61,9 @@ pub(crate) fn after_inbox<'a>(
 ) -> impl FnOnce(&mut Ledger, Services) -> Result<Progress, WriteError> + 'a {
     |ledger, services| {
         let taken_in = ledger.now();
-        let inbox::Drained { progress, is_whole } = inbox::drain(ledger, services)?;
+        let inbox::Drained { progress, whole_until } = inbox::drain(ledger, services)?;
         *drained = progress;
-        if !is_whole && lifecycle::is_lock_due(ledger)? {
+        if lifecycle::is_lock_due_after(ledger, whole_until)? {
             let why = "a lock is due, and it would shut out the files that cannot be read";
             return Err(WriteError::Invalid(why.into()));
         }

@@ -124,16 +124,15 @@ impl Tick<'_> {
     }
 
     fn take_in_and_lock(&mut self, until: Time) -> Result<(), WriteError> {
-        let mut is_drained = false;
+        let mut whole_until = Time::MIN;
         self.step("inbox", |ledger, services| {
             let drained = inbox::drain(ledger, services)?;
-            is_drained = drained.is_whole;
+            whole_until = drained.whole_until;
             Ok(drained.progress)
         })?;
         // An inbox that is taken out of the settings holds up one run.
         self.ledger.memory.has_inbox &= self.services.config.inbox.is_some();
-        let lock = if is_drained { lifecycle::lock } else { lifecycle::lock_without_inbox };
-        self.step("lock", |ledger, _| lock(ledger, until))
+        self.step("lock", |ledger, _| lifecycle::lock_after_inbox(ledger, until, whole_until))
     }
 
     fn cosign(&mut self) -> Result<(), WriteError> {

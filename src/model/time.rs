@@ -17,6 +17,7 @@ pub(crate) struct Time(i64);
 
 impl Time {
     pub(crate) const MAX: Self = Self(253_402_300_799);
+    pub(crate) const MIN: Self = Self(0);
 
     /// The nearest time in range.
     pub(crate) fn from_unix(seconds: i64) -> Self {

@@ -9,7 +9,7 @@ use super::{
     StateCache,
     index::IndexError,
     listing::{LISTED_FROM, LISTING, Listing},
-    memory::Memory,
+    memory::{Ahead, Memory},
     state_cache::CacheError,
 };
 use crate::{
@@ -62,9 +62,9 @@ pub(crate) enum WriteError {
     Refused(Box<Finding>),
     #[error("{0}")]
     Invalid(String),
-    /// Signing could fork the ledger. `ahead` is the copy or the witness that showed so.
+    /// Signing could fork the ledger. `ahead` is the copy or the witness that showed so, and what it has.
     #[error("{why}")]
-    NotCurrent { why: String, ahead: Option<String> },
+    NotCurrent { why: String, ahead: Option<(String, Ahead)> },
     #[error(
         "there is no published copy in {place}, so signing could fork the ledger. If that is a \
          volume, mount it. If nothing was ever published there, run `foreseal publish {folder} \
@@ -139,7 +139,9 @@ impl Ledger {
         let genesis = Genesis { origin: origin.into(), key: key.public(), nonce };
         let mut ledger = Self::with(log, key, clock)?;
         ledger.append(genesis)?;
-        ledger.commit().map(|()| ledger)
+        ledger.commit()?;
+        ledger.memory.save(&ledger.log.work);
+        Ok(ledger)
     }
 
     /// What `create` would refuse, for a caller that is about to make a key.
@@ -335,6 +337,7 @@ impl Ledger {
     pub(crate) fn commit_entries(&mut self) -> Result<Vec<Vec<u8>>, WriteError> {
         if !self.pending.is_empty() {
             self.log.commit(&self.pending, &self.key)?;
+            self.memory.leave(&self.log.folder, self.is_witnessed);
         }
         Ok(std::mem::take(&mut self.pending))
     }
@@ -347,9 +350,17 @@ impl Ledger {
         if let Err(error) = self.renew_listing() {
             crate::progress::warn(&format!("{LISTING} is not renewed: {error}"));
         }
-        self.memory.leave(&self.log.folder, self.is_witnessed);
+        if self.absent_copy.is_none() {
+            self.memory.leave(&self.log.folder, self.is_witnessed);
+        }
         self.memory.save(&self.log.work);
         Ok(())
+    }
+
+    /// Lets go after a failure. What is not committed is dropped, and what is committed does not make
+    /// the next writer take the folder for a restored one.
+    pub(crate) fn abandon(self) {
+        self.memory.save_only_how_left(&self.log.work);
     }
 
     fn renew_listing(&mut self) -> Result<(), WriteError> {

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     input::json,
-    log::CHECKPOINT,
+    log::{CHECKPOINT, Reader},
     model::{Hash, Time, time::HOUR},
     store::disk,
 };
@@ -31,7 +31,8 @@ pub(crate) struct Memory {
     left: Option<FileIdentity>,
     /// Whether the witnesses had seen nothing beyond that.
     was_witnessed: bool,
-    pub(crate) ahead: Option<Ahead>,
+    /// What copies and witnesses were seen to hold that the ledger lacked, by place.
+    pub(crate) ahead: BTreeMap<String, Ahead>,
     /// The last time at which the clock was believed.
     pub(crate) clock_believed: Option<Time>,
     pub(crate) upgraded: Option<Time>,
@@ -95,12 +96,19 @@ pub(crate) struct Refusal {
     pub(crate) root: Option<Hash>,
 }
 
-/// A copy or a witness that was seen to have records which the ledger lacked.
-#[derive(Serialize, Deserialize)]
+/// A state of the log that somebody else has seen, and that a folder lacked.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Ahead {
-    pub(crate) place: String,
-    /// The root of the ledger then.
-    pub(crate) root: Option<Hash>,
+    pub(crate) size: u64,
+    pub(crate) root: TheirRoot,
+}
+
+/// A witness tells its size, but not its root.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum TheirRoot {
+    Is(Hash),
+    IsNot(Hash),
+    Unknown,
 }
 
 /// When a service first and last failed. It is left alone for half as long as it has been failing,
@@ -136,17 +144,14 @@ impl Memory {
 
     /// Whether the ledger is just as this writer left it, and so was not restored.
     pub(super) fn is_as_left(&self, folder: &Path) -> bool {
-        self.left == identity(&folder.join(CHECKPOINT))
+        self.left.is_some() && self.left == identity(&folder.join(CHECKPOINT))
     }
 
     /// Whether the witnesses had also seen nothing more then, and that was not long ago.
     pub(super) fn is_witnessed(&self, folder: &Path, work: &Path) -> bool {
         let saved = path(work).metadata().and_then(|file| file.modified()).ok();
         let age = saved.and_then(|saved| saved.elapsed().ok());
-        self.was_witnessed
-            && self.left.is_some()
-            && self.is_as_left(folder)
-            && age.is_some_and(|age| age < UNBROKEN)
+        self.was_witnessed && self.is_as_left(folder) && age.is_some_and(|age| age < UNBROKEN)
     }
 
     /// Has the next writer ask the witnesses, whatever the folder looks like.
@@ -157,6 +162,24 @@ impl Memory {
     pub(super) fn leave(&mut self, folder: &Path, is_witnessed: bool) {
         self.left = identity(&folder.join(CHECKPOINT));
         self.was_witnessed = is_witnessed;
+    }
+
+    /// Saves how the ledger was left, and nothing else that this run has changed.
+    pub(super) fn save_only_how_left(&self, work: &Path) {
+        let saved = Self::load(work);
+        if saved.left != self.left {
+            Self { left: self.left, was_witnessed: self.was_witnessed, ..saved }.save(work);
+        }
+    }
+}
+
+impl Ahead {
+    pub(crate) fn is_held_by(self, log: &Reader) -> bool {
+        log.at(self.size).is_ok_and(|ours| match self.root {
+            TheirRoot::Is(root) => ours.root == root,
+            TheirRoot::IsNot(root) => ours.root != root,
+            TheirRoot::Unknown => true,
+        })
     }
 }
 

@@ -192,7 +192,10 @@ impl WriterThread {
         };
         let outcome = task(self, &mut held);
         self.newest = held.ledger.log.signed.as_ref().map(|signed| signed.checkpoint.clone());
-        self.held = outcome.is_ok().then_some(held);
+        match outcome {
+            Ok(_) => self.held = Some(held),
+            Err(_) => held.ledger.abandon(),
+        }
         outcome
     }
 
@@ -210,7 +213,8 @@ impl WriterThread {
 
     /// Another machine may have published while the ledger was let go.
     fn compare(&mut self, held: &mut Held) -> Result<(), WriteError> {
-        if held.is_compared || self.last_outage.is_some_and(|time| time.elapsed() < OUTAGE_REST) {
+        let is_resting = self.last_outage.is_some_and(|time| time.elapsed() < OUTAGE_REST);
+        if held.is_compared || (is_resting && held.ledger.memory.ahead.is_empty()) {
             return Ok(());
         }
         let started = Instant::now();

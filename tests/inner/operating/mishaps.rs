@@ -13,12 +13,15 @@ use crate::{
         publish::publish,
         tick::{Half, Options},
     },
-    model::time::{DAY, HOUR},
+    model::{
+        Hash,
+        time::{DAY, HOUR},
+    },
     observer::mirror::mirror,
     record::Takedown,
     remote::Calendars,
     tests::log::copy,
-    writer::{Progress, WriteError},
+    writer::{Ledger, Progress, Services, WriteError},
 };
 
 fn size(arena: &Arena) -> u64 {
@@ -140,6 +143,66 @@ fn a_copy_that_was_ahead_still_bars_a_run_whose_settings_leave_it_out() {
 }
 
 #[test]
+fn records_that_were_once_seen_bar_the_writer_until_it_holds_them_all() {
+    let mut arena = Arena::new(false);
+    arena.config.witnesses.clear();
+    let both = |from: &str, to: &str| {
+        copy(&arena.path(from), &arena.path(to));
+        copy(&arena.path(&format!("{from}.work")), &arena.path(&format!("{to}.work")));
+    };
+    for (backup, entrant) in [("older", "ada"), ("newer", "bob")] {
+        both("ledger", backup);
+        submit(&arena, entrant);
+        arena.tick().unwrap();
+    }
+    both("older", "ledger");
+    let is_barred = || matches!(arena.tick(), Err(WriteError::NotCurrent { ahead: Some(_), .. }));
+    let catch_up = |from: &str| {
+        let files = Target::ledger(arena.path(from).to_str().unwrap()).unwrap();
+        mirror(files, &arena.path("ledger"), None).unwrap();
+    };
+    assert!(is_barred());
+
+    // The place is empty, and a command that logs nothing runs meanwhile.
+    fs::rename(arena.path("mnt/public"), arena.path("newest")).unwrap();
+    let nothing = |_: &mut Ledger, _: Services| Ok(Progress::default());
+    one_step::write(arena.writer().unwrap(), arena.services(), Caller::Quiet, nothing).unwrap_err();
+    // The place holds an older state, and then the ledger holds that too.
+    copy(&arena.path("newer"), &arena.path("mnt/public"));
+    assert!(is_barred());
+    catch_up("newer");
+    assert!(is_barred());
+    catch_up("newest");
+    arena.tick().unwrap();
+}
+
+#[test]
+fn neither_a_new_ledger_nor_a_refused_step_looks_like_a_restore() {
+    let arena = Arena::new(false);
+    let key = arena.machine.world.key("log");
+    let new = arena.path("new");
+    Ledger::create(&new, key.clone(), "example.org", Hash::default(), arena.machine.clone())
+        .unwrap();
+    assert!(Ledger::open(&new, key, arena.machine.clone()).unwrap().is_presumed_current);
+
+    submit(&arena, "ada");
+    let before = size(&arena);
+    let mut drained = Progress::default();
+    let step = one_step::after_inbox(&mut drained, |_, _| Err(WriteError::Invalid("no".into())));
+    one_step::write(arena.writer().unwrap(), arena.services(), Caller::Quiet, step).unwrap_err();
+    assert!(size(&arena) > before && arena.writer().unwrap().is_presumed_current);
+}
+
+#[test]
+fn a_command_that_asks_nobody_about_a_fast_clock_leaves_that_to_the_next_tick() {
+    let arena = Arena::new(false);
+    arena.machine.skew.store(3 * HOUR, SeqCst);
+    let nothing = |_: &mut Ledger, _: Services| Ok(Progress::default());
+    one_step::write(arena.writer().unwrap(), arena.services(), Caller::Quiet, nothing).unwrap();
+    assert!(matches!(arena.tick(), Err(WriteError::Clock(_))));
+}
+
+#[test]
 fn a_server_whose_fast_clock_has_passed_a_lock_calls_nobody_late() {
     let arena = Arena::new(false);
     arena.at("07T13:20").tick().unwrap();
@@ -179,6 +242,29 @@ fn a_lock_waits_for_a_file_of_the_inbox_that_cannot_be_read() {
     fs::remove_file(arena.path("inbox/bob.json")).unwrap();
     arena.tick().unwrap();
     assert_eq!(locked_with(&arena), Some(1));
+}
+
+#[test]
+fn a_file_that_cannot_be_read_holds_no_lock_that_it_came_too_late_for() {
+    let arena = Arena::new(false);
+    arena.at("07T14:01");
+    for (came, locked) in [("13:59:59", None), ("14:00:00", Some(0))] {
+        let mut ledger = arena.writer().unwrap();
+        let (now, came) = (ledger.now(), format!("2026-01-07T{came}Z").parse().unwrap());
+        lifecycle::lock_after_inbox(&mut ledger, now, came).unwrap();
+        ledger.save().unwrap();
+        drop(ledger);
+        assert_eq!(locked_with(&arena), locked);
+    }
+}
+
+#[test]
+fn a_new_machine_takes_an_empty_inbox_for_a_mount_point_while_a_lock_is_due() {
+    let arena = Arena::new(false);
+    fs::remove_dir_all(arena.path("ledger.work")).unwrap();
+    fs::remove_dir(arena.path("inbox/receipts")).unwrap();
+    arena.at("07T14:01").tick().unwrap();
+    assert_eq!((locked_with(&arena), arena.overdue_steps()), (None, vec!["lock".into()]));
 }
 
 #[test]
@@ -488,7 +574,7 @@ fn a_stalled_calendar_gets_few_requests_and_a_stamp_takes_two_records() {
         for step in first..first + 60 {
             arena.machine.world.set(start.plus(600 * step));
             let mut ledger = arena.writer().unwrap();
-            let body = crate::model::Hash::of(&step.to_be_bytes());
+            let body = Hash::of(&step.to_be_bytes());
             ledger.append(Takedown { body, reason: "news".into() }).unwrap();
             ledger.save().unwrap();
             drop(ledger);
