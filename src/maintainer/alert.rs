@@ -75,10 +75,13 @@ fn remember(
     let root = checkpoint.as_ref().map(|checkpoint| checkpoint.root);
     memory.refusal = Some(Refusal { since, why: error.to_string(), root });
     memory.doubt_the_witnesses();
-    if let WriteError::NotCurrent { ahead: Some((place, seen)), .. } = error {
+    if matches!(error, WriteError::Clock(_)) {
+        memory.clock_doubted = Some(now);
+    }
+    if let Some((place, seen)) = error.ahead() {
         // A place that has since gone back to an older state has still shown the newer one.
         if memory.ahead.get(place).is_none_or(|before| before.size <= seen.size) {
-            memory.ahead.insert(place.clone(), *seen);
+            memory.ahead.insert(place.into(), seen);
         }
     }
     then(&mut memory, checkpoint.as_ref());

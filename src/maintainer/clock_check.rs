@@ -55,6 +55,7 @@ pub(crate) fn check(
     let deadline = deadline.map(|deadline| deadline.plus(-LAG));
     if let Some(needed) = jumped.max(deadline).filter(|_| !services.config.trust_clock) {
         let is_unwatched = matches!(caller, Caller::Tick | Caller::Intake);
+        let is_doubted = ledger.memory.clock_doubted.is_some_and(|time| last < time && time <= now);
         match has_come(needed, ledger, services, caller) {
             Evidence::Contradicts(what) => return Err(doubt(now, &format!("but {what}"))),
             Evidence::Silent if is_unwatched && now.since(last) > LEAP => {
@@ -62,12 +63,19 @@ pub(crate) fn check(
                 let why = format!("which is {leap} after the last run, and nobody confirms that");
                 return Err(doubt(now, &why));
             }
+            Evidence::Silent if is_doubted => {
+                return Err(doubt(
+                    now,
+                    "which an earlier run doubted, and nobody has confirmed since",
+                ));
+            }
             // It did not ask the calendars, so the next tick must.
             Evidence::Silent if caller == Caller::Quiet => return Ok(()),
             Evidence::Confirms | Evidence::Silent => {}
         }
     }
     ledger.memory.clock_believed = Some(now);
+    ledger.memory.clock_doubted = None;
     Ok(())
 }
 

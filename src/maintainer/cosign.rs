@@ -111,6 +111,10 @@ fn gather<'a>(
                 known.size = size;
                 known.failure = None;
                 names.push(witness.key.name.as_str());
+                // It has the same history after all, so its refusal had another cause.
+                ledger.memory.ahead.retain(|place, ahead| {
+                    *place != witness.url || !matches!(ahead.root, TheirRoot::IsNot(_))
+                });
                 continue;
             }
             Err(Failure::Ahead(ahead)) => {

@@ -31,15 +31,14 @@ pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress,
         });
     }
     let silent = cosign::compare(ledger, services)?;
-    let is_compared = ledger.is_presumed_current
-        || ledger.is_witnessed
-        || config.publish.is_some()
-        || !config.mirrors.is_empty();
-    if !is_compared && !silent.is_empty() {
+    // A copy is no stand-in, since the witnesses see records before they are published.
+    if !ledger.is_presumed_current && !ledger.is_witnessed && !silent.is_empty() {
         return Err(unconfirmed(&format!("no witness answers ({})", silent.join("; "))));
     }
     progress.problems.extend(silent);
     check_caught_up(ledger)?;
+    let is_compared = ledger.is_witnessed || config.publish.is_some() || !config.mirrors.is_empty();
+    ledger.is_presumed_current |= is_compared && ledger.absent_copy.is_none();
     Ok(progress)
 }
 
@@ -49,7 +48,7 @@ fn check_caught_up(ledger: &mut Ledger) -> Result<(), WriteError> {
     let Some((place, ahead)) = ledger.memory.ahead.first_key_value() else { return Ok(()) };
     let why = format!(
         "{place} had {} records, which this copy does not all hold (if they were of another \
-         ledger, delete {})",
+         ledger, take that entry out of `ahead` in {})",
         ahead.size,
         memory::path(&ledger.log.work).display()
     );
@@ -68,14 +67,14 @@ pub(super) fn behind(ledger: &Ledger, ahead: Option<(&str, Ahead)>, why: &str) -
 fn unconfirmed(why: &str) -> WriteError {
     let why = format!(
         "{why}, and the ledger is not as this machine last left it, so signing could fork it. Wait \
-         for an answer. If you are sure that this copy is the newest, run this once with settings \
+         for an answer. If you are sure that this copy is the newest, run this with settings \
          that leave out what is silent"
     );
     WriteError::NotCurrent { why, ahead: None }
 }
 
-/// An empty place looks just like a volume that is not mounted. Only the machine that has signed
-/// the ledger so far can know that nothing was ever published.
+/// An empty place looks just like a volume that is not mounted. Only the machine that has had
+/// the ledger from its start can know that nothing was ever published.
 fn compare_published(ledger: &mut Ledger, place: &str) -> Result<Progress, WriteError> {
     ledger.absent_copy = None;
     match checkpoint_at(place) {
@@ -83,7 +82,7 @@ fn compare_published(ledger: &mut Ledger, place: &str) -> Result<Progress, Write
             ledger.memory.has_published = true;
             compare(ledger, place, &theirs)
         }
-        Ok(None) if ledger.log.has_signed_here() && !ledger.memory.has_published => {
+        Ok(None) if ledger.memory.is_original && !ledger.memory.has_published => {
             Ok(Progress::default())
         }
         Ok(None) => {
@@ -101,6 +100,11 @@ fn compare(
 ) -> Result<Progress, WriteError> {
     if ledger.log.holds(&theirs.checkpoint) {
         return Ok(Progress::default());
+    }
+    if theirs.checkpoint.origin != ledger.reader().checkpoint.origin {
+        let origin = &theirs.checkpoint.origin;
+        let why = format!("{place} holds another ledger, {origin}; correct the settings");
+        return Err(WriteError::NotCurrent { why, ahead: None });
     }
     let size = theirs.checkpoint.size;
     let ours = ledger.reader().size();

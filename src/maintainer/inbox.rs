@@ -69,7 +69,8 @@ pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Drained, 
 
 /// A command that was given no settings must not lock out what waits in the inbox of `tick`.
 fn check_none_is_needed(ledger: &mut Ledger) -> Result<(), WriteError> {
-    if ledger.memory.has_inbox && lifecycle::is_lock_due_after(ledger, Time::MIN)? {
+    let now = ledger.now();
+    if ledger.memory.has_inbox && lifecycle::has_lock(ledger, ..=now)? {
         return Err(WriteError::Invalid(
             "a lock is due, and this run names no inbox, though the last tick had one. Forecasts \
              may be waiting there, so run `foreseal tick` as it usually runs"
@@ -79,13 +80,15 @@ fn check_none_is_needed(ledger: &mut Ledger) -> Result<(), WriteError> {
     Ok(())
 }
 
-/// Makes a first inbox, and says so. An inbox in use holds at least `receipts/`. So one that is
-/// missing or empty later, or when a lock is due, is more likely mistyped or not mounted.
+/// Makes a first inbox, and says so. An inbox in use holds at least `receipts/`. So if one may have
+/// been in use, a missing or empty one is more likely mistyped or not mounted.
 fn prepare(ledger: &mut Ledger, inbox: &Path) -> Result<Option<String>, WriteError> {
     let path = inbox.display();
     let is_there = inbox.is_dir();
     let is_empty = !is_there || disk::list(inbox)?.is_empty();
-    if is_empty && (ledger.memory.has_inbox || lifecycle::is_lock_due_after(ledger, Time::MIN)?) {
+    // Only the machine that made the ledger knows that no inbox was in use for the open questions.
+    let locks_by = if ledger.memory.is_original { ledger.now() } else { Time::MAX };
+    if is_empty && (ledger.memory.has_inbox || lifecycle::has_lock(ledger, ..=locks_by)?) {
         return Err(WriteError::Invalid(format!(
             "the inbox {path} is missing or has been emptied; mount it, correct the settings, or \
              make the folder {}",

@@ -1,6 +1,6 @@
 //! The steps in a question's life after its freeze. Each does what is due, so any may be run twice.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::RangeBounds};
 
 use rayon::prelude::*;
 
@@ -65,12 +65,13 @@ pub(crate) fn lock_after_inbox(
     Ok(progress)
 }
 
-/// Whether a lock that is later than `time` is due.
-pub(crate) fn is_lock_due_after(ledger: &mut Ledger, time: Time) -> Result<bool, WriteError> {
-    let now = ledger.now();
+/// Whether a question is still to be locked at one of `times`.
+pub(crate) fn has_lock(
+    ledger: &mut Ledger,
+    times: impl RangeBounds<Time> + Sync,
+) -> Result<bool, WriteError> {
     let due = |_: &State, state: &QuestionState, _: &Rules| {
-        let lock = state.question.lock;
-        (state.manifest.is_none() && time < lock && lock <= now).then_some(())
+        (state.manifest.is_none() && times.contains(&state.question.lock)).then_some(())
     };
     Ok(!for_live(ledger, due)?.is_empty())
 }

@@ -1,6 +1,9 @@
 //! One step taken by hand, with the same care as `tick` takes.
 
-use std::path::{Path, PathBuf};
+use std::{
+    ops::Bound::{Excluded, Included},
+    path::{Path, PathBuf},
+};
 
 use super::{
     alert,
@@ -63,7 +66,8 @@ pub(crate) fn after_inbox<'a>(
         let taken_in = ledger.now();
         let inbox::Drained { progress, whole_until } = inbox::drain(ledger, services)?;
         *drained = progress;
-        if lifecycle::is_lock_due_after(ledger, whole_until)? {
+        let due_since = (Excluded(whole_until), Included(ledger.now()));
+        if lifecycle::has_lock(ledger, due_since)? {
             let why = "a lock is due, and it would shut out the files that cannot be read";
             return Err(WriteError::Invalid(why.into()));
         }

@@ -9,7 +9,7 @@ use super::{
     StateCache,
     index::IndexError,
     listing::{LISTED_FROM, LISTING, Listing},
-    memory::{Ahead, Memory},
+    memory::{Ahead, Memory, THIS_MACHINE, TheirRoot},
     state_cache::CacheError,
 };
 use crate::{
@@ -43,7 +43,7 @@ pub(crate) struct Ledger {
     /// Whether the witnesses are known to have seen nothing that this folder lacks.
     pub(crate) is_witnessed: bool,
     /// Whether this folder counts as the newest while no copy and no witness answers. It does if
-    /// this machine signed it and left it so.
+    /// this machine signed it and left it so, or once they have answered.
     pub(crate) is_presumed_current: bool,
     /// The place whose published copy is absent. Nothing can be logged, though the rest may be done.
     pub(crate) absent_copy: Option<String>,
@@ -112,6 +112,17 @@ impl WriteError {
         }
     }
 
+    /// Who was seen to have records that the folder lacks, and what they have.
+    pub(crate) fn ahead(&self) -> Option<(&str, Ahead)> {
+        match self {
+            Self::NotCurrent { ahead: Some((place, ahead)), .. } => Some((place, *ahead)),
+            Self::Commit(CommitError::Behind(size, _)) => {
+                Some((THIS_MACHINE, Ahead { size: *size, root: TheirRoot::Unknown }))
+            }
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_busy(&self) -> bool {
         matches!(self, Self::Commit(CommitError::Busy(_)))
     }
@@ -140,6 +151,8 @@ impl Ledger {
         let mut ledger = Self::with(log, key, clock)?;
         ledger.append(genesis)?;
         ledger.commit()?;
+        ledger.is_presumed_current = true;
+        ledger.memory.is_original = true;
         ledger.memory.save(&ledger.log.work);
         Ok(ledger)
     }
@@ -193,10 +206,12 @@ impl Ledger {
 
     fn with(log: Writer, key: SecretKey, clock: Arc<dyn Clock + Send>) -> Result<Self, WriteError> {
         let cache = StateCache::open(&log.reader, Some(&log.folder))?;
-        let memory = Memory::load(&log.work);
+        let mut memory = Memory::load(&log.work);
+        let is_as_left = log.has_signed_here() && memory.is_as_left(&log.folder);
+        memory.is_original &= is_as_left;
         Ok(Self {
             is_witnessed: memory.is_witnessed(&log.folder, &log.work),
-            is_presumed_current: log.has_signed_here() && memory.is_as_left(&log.folder),
+            is_presumed_current: is_as_left,
             memory,
             absent_copy: None,
             is_listing_outdated: false,
@@ -350,7 +365,8 @@ impl Ledger {
         if let Err(error) = self.renew_listing() {
             crate::progress::warn(&format!("{LISTING} is not renewed: {error}"));
         }
-        if self.absent_copy.is_none() {
+        // A run that has asked nobody and signed nothing settles no doubt.
+        if self.is_presumed_current {
             self.memory.leave(&self.log.folder, self.is_witnessed);
         }
         self.memory.save(&self.log.work);

@@ -16,6 +16,8 @@ use crate::{
     store::disk,
 };
 
+/// The place that was ahead, when a writer had itself seen the records that are lost.
+pub(crate) const THIS_MACHINE: &str = "this machine";
 const MAX_MEMORY: u64 = 16 << 20;
 /// A disk that is rolled back keeps its files' identities, and shows only by the time that passed.
 const UNBROKEN: Duration = Duration::from_secs(2 * 60 * 60);
@@ -23,6 +25,9 @@ const UNBROKEN: Duration = Duration::from_secs(2 * 60 * 60);
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Memory {
+    /// Whether the ledger was made here, and nothing else has touched it since. Only then is the
+    /// rest known to reach back to its start.
+    pub(crate) is_original: bool,
     /// Whether the place to publish to has been seen to hold a copy.
     pub(crate) has_published: bool,
     /// Whether forecasts come by an inbox, which must then be taken in before a lock.
@@ -35,6 +40,8 @@ pub(crate) struct Memory {
     pub(crate) ahead: BTreeMap<String, Ahead>,
     /// The last time at which the clock was believed.
     pub(crate) clock_believed: Option<Time>,
+    /// A later time at which it was not.
+    pub(crate) clock_doubted: Option<Time>,
     pub(crate) upgraded: Option<Time>,
     /// The size of the log that the listing was made for.
     pub(crate) listed: u64,
@@ -168,7 +175,8 @@ impl Memory {
     pub(super) fn save_only_how_left(&self, work: &Path) {
         let saved = Self::load(work);
         if saved.left != self.left {
-            Self { left: self.left, was_witnessed: self.was_witnessed, ..saved }.save(work);
+            let Self { left, was_witnessed, is_original, .. } = *self;
+            Self { left, was_witnessed, is_original, ..saved }.save(work);
         }
     }
 }

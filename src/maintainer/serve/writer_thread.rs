@@ -25,7 +25,10 @@ use crate::{
         tick,
     },
     model::text::printable,
-    writer::{Ledger, Services, WriteError},
+    writer::{
+        Ledger, Services, WriteError,
+        memory::{Ahead, THIS_MACHINE, TheirRoot},
+    },
 };
 
 /// After this long without work the ledger is let go.
@@ -204,9 +207,10 @@ impl WriterThread {
         let ledger = Ledger::open(folder, key.clone(), clock.clone())?;
         match self.newest.as_ref().filter(|newest| !ledger.log.holds(newest)) {
             None => Ok(ledger),
-            Some(Checkpoint { size, .. }) => {
+            Some(&Checkpoint { size, root, .. }) => {
                 let why = format!("this folder no longer holds the {size} records that it had");
-                Err(current::behind(&ledger, None, &why))
+                let ahead = Ahead { size, root: TheirRoot::Is(root) };
+                Err(current::behind(&ledger, Some((THIS_MACHINE, ahead)), &why))
             }
         }
     }

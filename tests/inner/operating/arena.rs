@@ -256,6 +256,9 @@ impl Http for Machine {
             _ if request.url == HOOK => {
                 Ok(Response::new(if is_down("hook") { 503 } else { 204 }, ""))
             }
+            _ if is_down("conflict") && request.url.ends_with("/add-checkpoint") => {
+                Ok(Response::new(409, "Conflict"))
+            }
             (Some(_), _) if is_down("stalled") => Err(HttpError::Timeout(15)),
             (Some(path), body @ Some(_)) => {
                 Ok(self.stalled.respond(path, body, self.now()).unwrap())

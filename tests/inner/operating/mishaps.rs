@@ -21,7 +21,7 @@ use crate::{
     record::Takedown,
     remote::Calendars,
     tests::log::copy,
-    writer::{Ledger, Progress, Services, WriteError},
+    writer::{Ledger, Progress, WriteError},
 };
 
 fn size(arena: &Arena) -> u64 {
@@ -37,6 +37,16 @@ fn locked_with(arena: &Arena) -> Option<usize> {
 
 fn submit(arena: &Arena, entrant: &str) {
     arena.put_in_inbox(&format!("{entrant}.json"), &arena.sealed(entrant, FIRST, 1).unwrap());
+}
+
+/// A command that is given by hand, and finds nothing to do.
+fn do_nothing(arena: &Arena) -> Result<Progress, WriteError> {
+    one_step::write(
+        arena.writer()?,
+        arena.services(),
+        Caller::Quiet,
+        |_, _| Ok(Progress::default()),
+    )
 }
 
 #[test]
@@ -84,6 +94,8 @@ fn a_server_refuses_a_ledger_that_was_restored_under_it() {
         server.answer(&mut vec![second]);
         assert!(refused().is_none());
         assert_eq!((size(&arena), arena.overdue_steps()), (restored, vec!["write".into()]));
+        drop(server);
+        assert!(arena.tick().is_err() && arena.server().is_err(), "the bar outlives the server");
     }
 }
 
@@ -106,8 +118,8 @@ fn a_witness_stops_a_writer_that_was_restored_with_its_work_folder() {
 
 #[test]
 fn a_restored_ledger_does_not_ride_out_an_outage() {
+    // The published copy answers, but the witness may have seen more.
     let mut arena = Arena::new(false);
-    arena.config.publish = None;
     arena.down(&["witness"]);
     submit(&arena, "ada");
     arena.tick().unwrap();
@@ -117,8 +129,49 @@ fn a_restored_ledger_does_not_ride_out_an_outage() {
         }
     }
     assert!(matches!(arena.tick(), Err(WriteError::NotCurrent { ahead: None, .. })));
+
+    let settings = std::mem::take(&mut arena.config);
+    do_nothing(&arena).unwrap();
+    arena.config = settings;
+    assert!(arena.tick().is_err(), "a run that asks nobody and signs nothing settles no doubt");
     arena.down(&[]);
     arena.tick().unwrap();
+}
+
+#[test]
+fn only_the_machine_that_made_the_ledger_takes_an_empty_place_for_a_new_one() {
+    let mut arena = Arena::new(false);
+    // As the first release leaves a work folder.
+    fs::remove_file(arena.path("ledger.work/memory.json")).unwrap();
+    let place = arena.config.publish.take();
+    submit(&arena, "ada");
+    arena.tick().unwrap();
+    arena.config.publish = place;
+    fs::rename(arena.path("mnt"), arena.path("unmounted")).unwrap();
+    assert!(matches!(arena.tick(), Err(WriteError::NoCopy { .. })));
+}
+
+#[test]
+fn another_ledger_that_was_named_by_mistake_leaves_no_bar() {
+    let mut arena = Arena::new(false);
+    let (other, key) = (arena.path("other"), arena.machine.world.key("other"));
+    Ledger::create(&other, key, "example.org", Hash::default(), arena.machine.clone()).unwrap();
+    arena.config.mirrors.push(other.to_str().unwrap().into());
+    assert!(arena.tick().is_err_and(|error| error.to_string().contains("another ledger")));
+    arena.config.mirrors.clear();
+    arena.tick().unwrap();
+}
+
+#[test]
+fn a_witness_that_cosigns_takes_back_its_word_of_another_history() {
+    let arena = Arena::new(false);
+    submit(&arena, "ada");
+    arena.down(&["conflict"]);
+    assert!(matches!(arena.tick(), Err(WriteError::NotCurrent { ahead: Some(_), .. })));
+    arena.down(&["witness"]);
+    assert!(arena.tick().is_err());
+    arena.down(&[]);
+    arena.at("05T12:00").tick().unwrap();
 }
 
 #[test]
@@ -165,8 +218,7 @@ fn records_that_were_once_seen_bar_the_writer_until_it_holds_them_all() {
 
     // The place is empty, and a command that logs nothing runs meanwhile.
     fs::rename(arena.path("mnt/public"), arena.path("newest")).unwrap();
-    let nothing = |_: &mut Ledger, _: Services| Ok(Progress::default());
-    one_step::write(arena.writer().unwrap(), arena.services(), Caller::Quiet, nothing).unwrap_err();
+    do_nothing(&arena).unwrap_err();
     // The place holds an older state, and then the ledger holds that too.
     copy(&arena.path("newer"), &arena.path("mnt/public"));
     assert!(is_barred());
@@ -197,9 +249,11 @@ fn neither_a_new_ledger_nor_a_refused_step_looks_like_a_restore() {
 fn a_command_that_asks_nobody_about_a_fast_clock_leaves_that_to_the_next_tick() {
     let arena = Arena::new(false);
     arena.machine.skew.store(3 * HOUR, SeqCst);
-    let nothing = |_: &mut Ledger, _: Services| Ok(Progress::default());
-    one_step::write(arena.writer().unwrap(), arena.services(), Caller::Quiet, nothing).unwrap();
+    do_nothing(&arena).unwrap();
     assert!(matches!(arena.tick(), Err(WriteError::Clock(_))));
+    assert!(matches!(do_nothing(&arena), Err(WriteError::Clock(_))), "and then heeds its doubt");
+    arena.machine.skew.store(0, SeqCst);
+    do_nothing(&arena).unwrap();
 }
 
 #[test]
@@ -259,10 +313,11 @@ fn a_file_that_cannot_be_read_holds_no_lock_that_it_came_too_late_for() {
 }
 
 #[test]
-fn a_new_machine_takes_an_empty_inbox_for_a_mount_point_while_a_lock_is_due() {
+fn a_new_machine_takes_an_empty_inbox_for_a_mount_point_while_a_question_is_open() {
     let arena = Arena::new(false);
     fs::remove_dir_all(arena.path("ledger.work")).unwrap();
     fs::remove_dir(arena.path("inbox/receipts")).unwrap();
+    arena.at("07T13:55").tick().unwrap();
     arena.at("07T14:01").tick().unwrap();
     assert_eq!((locked_with(&arena), arena.overdue_steps()), (None, vec!["lock".into()]));
 }
