@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use cbor4ii::serde as cbor;
+
 use crate::{
     anchor::{ChainSettings, Network, Proof, judge},
     evidence::{Entry, Role},
@@ -107,9 +109,10 @@ pub fn season(data: &[u8]) {
     }
     state.questions.keys().for_each(|id| score(&state, id));
     state.head.seasons.iter().for_each(|(id, season)| drop(season.standings(id)));
-    let saved = rmp_serde::to_vec_named(&state).unwrap_or_default();
-    let read = rmp_serde::from_slice::<State>(&saved).map_err(|error| error.to_string());
-    assert_eq!(read.map(|read| rmp_serde::to_vec_named(&read).ok() == Some(saved)), Ok(true));
+    let pack = |state: &State| cbor::to_vec(Vec::new(), state).unwrap_or_default();
+    let saved = pack(&state);
+    let read = cbor::from_slice::<State>(&saved).map_err(|error| error.to_string());
+    assert_eq!(read.map(|read| pack(&read) == saved), Ok(true));
 }
 
 /// JSON: our parser agrees with serde's, and both canonical forms are fixed points.

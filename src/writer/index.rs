@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use cbor4ii::serde as cbor;
 use redb::{Database, DatabaseError, ReadableDatabase, ReadableTable, TableDefinition};
 use serde::{Serialize, de::DeserializeOwned};
 
@@ -45,7 +46,7 @@ impl Index {
     pub(crate) fn get<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, IndexError> {
         let table = self.0.begin_read().map_err(fault)?.open_table(TABLE).map_err(fault)?;
         let stored = table.get(key).map_err(fault)?;
-        stored.map(|bytes| rmp_serde::from_slice(bytes.value()).map_err(fault)).transpose()
+        stored.map(|bytes| cbor::from_slice(bytes.value()).map_err(fault)).transpose()
     }
 
     /// The value with the first key from `from` on, among those that start with `prefix`.
@@ -57,7 +58,7 @@ impl Index {
         let table = self.0.begin_read().map_err(fault)?.open_table(TABLE).map_err(fault)?;
         let found = table.range(from..).map_err(fault)?.next().transpose().map_err(fault)?;
         let found = found.filter(|(key, _)| key.value().starts_with(prefix));
-        found.map(|(_, bytes)| rmp_serde::from_slice(bytes.value()).map_err(fault)).transpose()
+        found.map(|(_, bytes)| cbor::from_slice(bytes.value()).map_err(fault)).transpose()
     }
 
     /// Stores all of `values` or none.
@@ -77,7 +78,7 @@ impl Index {
 }
 
 pub(crate) fn pack(key: String, value: &impl Serialize) -> Result<(String, Vec<u8>), IndexError> {
-    Ok((key, rmp_serde::to_vec_named(value).map_err(fault)?))
+    Ok((key, cbor::to_vec(Vec::new(), value).map_err(fault)?))
 }
 
 /// `None` if the file is so damaged that the library panics.

@@ -83,6 +83,15 @@ fn what_entrants_and_maintainers_keep_still_opens() {
     assert!(!kept(&scratch, 0, &format!("{capture} --no-stamp")).contains("redefined"));
 }
 
+#[test]
+fn a_saved_audit_of_the_first_release_still_holds_its_ledger_to_the_same_history() {
+    let scratch = frozen();
+    let other = kept(&scratch, 3, "verify my-ledger --policy policy.toml --state audit.state");
+    assert!(other.contains("the 8 records of your saved state"), "{other}");
+    let same = kept(&scratch, 0, "verify arena --policy policy.toml --state audit.state --all");
+    assert!(!same.contains("saved state"), "{same}");
+}
+
 /// `fields.txt` has a command, and under it each field of its JSON with that field's type.
 #[test]
 fn no_json_field_is_removed_or_retyped() {

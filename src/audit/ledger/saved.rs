@@ -6,6 +6,7 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
+use cbor4ii::serde as cbor;
 use serde::{Deserialize, Serialize};
 
 use super::replay::Replay;
@@ -145,21 +146,23 @@ fn read(path: &Path, terms: Hash, report: &mut Report) -> Result<Option<Earlier>
     };
     let summed = bytes.strip_prefix(MAGIC).ok_or_else(|| AuditError::NotAState(path.into()))?;
     let whole = summed.split_first_chunk().filter(|(sum, body)| Hash::of(body).0 == **sum);
-    let earlier = whole.and_then(|(_, body)| match rmp_serde::from_slice::<Saved<Replay>>(body) {
-        Ok(Saved { terms: saved, root, checkpoint, replay }) => {
-            let size = replay.size;
-            Some(Earlier { size, root, checkpoint, replay: (saved == terms).then_some(replay) })
-        }
-        Err(_) => {
-            let Saved::<Size> { root, checkpoint, replay, .. } =
-                rmp_serde::from_slice(body).ok()?;
-            Some(Earlier { size: replay.size, root, checkpoint, replay: None })
-        }
-    });
+    let earlier = whole.and_then(|(_, body)| decode(body, terms));
     if earlier.is_none() {
         report.findings.add(Code::PolicyUnused.note("the saved state, which is damaged"));
     }
     Ok(earlier)
+}
+
+fn decode(body: &[u8], terms: Hash) -> Option<Earlier> {
+    if let Ok(saved) = cbor::from_slice::<Saved<Replay>>(body) {
+        let Saved { terms: its_terms, root, checkpoint, replay } = saved;
+        let (size, replay) = (replay.size, (its_terms == terms).then_some(replay));
+        return Some(Earlier { size, root, checkpoint, replay });
+    }
+    // The first release wrote MessagePack, whose decoder is slow to compile for a whole replay.
+    let Saved::<Size> { root, checkpoint, replay, .. } =
+        cbor::from_slice(body).ok().or_else(|| rmp_serde::from_slice(body).ok())?;
+    Some(Earlier { size: replay.size, root, checkpoint, replay: None })
 }
 
 /// Whether the next audit can build on a replay, and can hold it against the ledger's key.
@@ -188,7 +191,7 @@ fn save(
     }
     let saved =
         Saved { terms, root: signed.checkpoint.root, checkpoint: Some(signed.clone()), replay };
-    let body = rmp_serde::to_vec_named(&saved)
+    let body = cbor::to_vec(Vec::new(), &saved)
         .map_err(|error| disk::DiskError::at(path)(std::io::Error::other(error)))?;
     Ok(disk::write(path, &[MAGIC, &Hash::of(&body).0, &body].concat())?)
 }

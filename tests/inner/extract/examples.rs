@@ -52,7 +52,8 @@ fn a_week_of_pages_answers_once_all_days_are_seen_in_any_order() {
     let mut window = Window::default();
     for day in [7, 1, 2, 3, 3, 5, 6] {
         assert_eq!(feed(&mut window, &format!("top-pages-{day}.json")), "");
-        window = rmp_serde::from_slice(&rmp_serde::to_vec_named(&window).unwrap()).unwrap();
+        window = cbor4ii::serde::from_slice(&cbor4ii::serde::to_vec(Vec::new(), &window).unwrap())
+            .unwrap();
     }
     let week = feed(&mut window, "top-pages-4.json");
     assert_eq!(week, "2026-01-11=Comet>Lighthouse>Harbour:_A_History");
@@ -98,8 +99,8 @@ fn a_source_survives_json_and_messagepack_without_floats_or_nulls() {
         let json = serde_json::to_value(&source).unwrap();
         assert!(plain(&json), "{json}");
         assert_eq!(serde_json::from_str::<Source>(&json.to_string()).unwrap(), source);
-        let packed = rmp_serde::to_vec_named(&source).unwrap();
-        assert_eq!(rmp_serde::from_slice::<Source>(&packed).unwrap(), source);
+        let packed = cbor4ii::serde::to_vec(Vec::new(), &source).unwrap();
+        assert_eq!(cbor4ii::serde::from_slice::<Source>(&packed).unwrap(), source);
     }
     assert_eq!(
         serde_json::to_string(&sources()[0].extract).unwrap(),
