@@ -67,8 +67,8 @@ pub(super) fn behind(ledger: &Ledger, ahead: Option<(&str, Ahead)>, why: &str) -
 fn unconfirmed(why: &str) -> WriteError {
     let why = format!(
         "{why}, and the ledger is not as this machine last left it, so signing could fork it. Wait \
-         for an answer. If you are sure that this copy is the newest, run this with settings \
-         that leave out what is silent"
+         for an answer. If you are sure that this copy is the newest, leave what is silent out \
+         of the settings until a run has logged a record"
     );
     WriteError::NotCurrent { why, ahead: None }
 }

@@ -210,7 +210,7 @@ impl Ledger {
         let is_as_left = log.has_signed_here() && memory.is_as_left(&log.folder);
         memory.is_original &= is_as_left;
         Ok(Self {
-            is_witnessed: memory.is_witnessed(&log.folder, &log.work),
+            is_witnessed: is_as_left && memory.is_witnessed(&log.work),
             is_presumed_current: is_as_left,
             memory,
             absent_copy: None,

@@ -155,10 +155,10 @@ impl Memory {
     }
 
     /// Whether the witnesses had also seen nothing more then, and that was not long ago.
-    pub(super) fn is_witnessed(&self, folder: &Path, work: &Path) -> bool {
+    pub(super) fn is_witnessed(&self, work: &Path) -> bool {
         let saved = path(work).metadata().and_then(|file| file.modified()).ok();
         let age = saved.and_then(|saved| saved.elapsed().ok());
-        self.was_witnessed && self.is_as_left(folder) && age.is_some_and(|age| age < UNBROKEN)
+        self.was_witnessed && age.is_some_and(|age| age < UNBROKEN)
     }
 
     /// Has the next writer ask the witnesses, whatever the folder looks like.

@@ -139,6 +139,18 @@ fn a_restored_ledger_does_not_ride_out_an_outage() {
 }
 
 #[test]
+fn a_standby_that_has_never_signed_asks_the_witness_each_time() {
+    let arena = Arena::new(false);
+    submit(&arena, "ada");
+    arena.tick().unwrap();
+    fs::remove_file(arena.path("ledger.work/signed")).unwrap();
+    arena.down(&["witness"]);
+    assert!(matches!(arena.tick(), Err(WriteError::NotCurrent { ahead: None, .. })));
+    arena.down(&[]);
+    arena.tick().unwrap();
+}
+
+#[test]
 fn only_the_machine_that_made_the_ledger_takes_an_empty_place_for_a_new_one() {
     let mut arena = Arena::new(false);
     // As the first release leaves a work folder.
