@@ -247,9 +247,8 @@ impl Writer {
             return Err(CommitError::Broken);
         }
         let (path, note) = (self.work.join("journal"), signed.to_string().into_bytes());
-        let journal =
-            [tile::encode_bundle(entries), tile::encode_bundle(std::slice::from_ref(&note))]
-                .concat();
+        let mut journal = tile::encode_bundle(entries);
+        journal.extend(tile::encode_bundle(&[note]));
         if journal.len() as u64 > MAX_JOURNAL {
             return Err(CommitError::TooLarge("a batch", MAX_JOURNAL));
         }

@@ -6,13 +6,15 @@ use serde_json::Value;
 
 const MAX_DEPTH: usize = 32;
 const MAX_INTEGER: u64 = (1 << 53) - 1;
+/// Room for a sealed submission, which is what a busy writer encodes.
+const USUAL_BYTES: usize = 2_048;
 
 /// The canonical bytes of `value`. A member that is null is left out.
 ///
 /// Sorting goes through a tree of values, which is slow. A type that a replay meets for each
 /// forecast avoids that by declaring its fields in sorted order and skipping the absent ones.
 pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    let mut out = Vec::with_capacity(256);
+    let mut out = Vec::with_capacity(USUAL_BYTES);
     if serde_json::to_writer(&mut out, value).is_ok() && is_canonical(&out) {
         return out;
     }

@@ -127,8 +127,11 @@ pub(crate) enum RecordError {
 /// The outside of every record. Later versions may add members, so unknown ones are let through.
 #[derive(Serialize, Deserialize)]
 struct Envelope<'a, Body> {
+    #[serde(skip_serializing_if = "Option::is_none")]
     body: Option<Body>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     question: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
     spill: Option<Object>,
     time: Time,
     #[serde(rename = "type", borrow)]

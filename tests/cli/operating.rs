@@ -111,7 +111,9 @@ fn a_submission_waits_for_whoever_holds_the_ledger_and_readers_keep_nobody_out()
     let is_done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         scope.spawn(|| {
-            while !is_done.load(SeqCst) && request(&server.url, "GET /questions", "").is_some() {}
+            while !is_done.load(SeqCst) {
+                let Some(_) = request(&server.url, "GET /questions", "") else { break };
+            }
         });
         let registered = scratch.run("season register arena bob --key log.key --house bob.key");
         is_done.store(true, SeqCst);

@@ -17,8 +17,8 @@ use std::{
 
 use axum::{
     Router,
-    extract::{ConnectInfo, Request, State},
-    http::{StatusCode, Uri, header},
+    extract::{ConnectInfo, FromRequestParts, Request, State},
+    http::{StatusCode, Uri, header, request::Parts},
     response::{IntoResponse, Response},
     routing::{get, post},
 };
@@ -46,6 +46,8 @@ const QUEUE: usize = 4_096;
 /// An address may send this many seconds' requests at once.
 const BURST: NonZeroU32 = NonZeroU32::MIN.saturating_add(4);
 const MAX_ADDRESSES: usize = 100_000;
+/// Room for one receipt, in bytes.
+const USUAL_REPLY: usize = 4_096;
 
 pub(crate) struct Settings {
     pub(crate) folder: PathBuf,
@@ -122,12 +124,11 @@ fn router(app: App) -> Router {
         .route("/", get(report_page))
         .route("/report", get(report_page))
         .fallback(get(file))
-        .layer(axum::middleware::from_fn_with_state(app.clone(), limit))
         .route("/health", get(health))
         .with_state(app)
 }
 
-async fn submissions(State(app): State<App>, request: Request) -> Response {
+async fn submissions(State(app): State<App>, _: WithinRate, request: Request) -> Response {
     let body = match listen::body(request, MAX_SEALED_FILE).await {
         Ok(body) => body,
         Err((status, why)) => return reply(status, &Reply::refusing(why)),
@@ -155,7 +156,7 @@ fn compute<T>(is_large: bool, work: impl FnOnce() -> T) -> T {
     if is_large { tokio::task::block_in_place(work) } else { work() }
 }
 
-async fn questions(State(app): State<App>) -> Response {
+async fn questions(State(app): State<App>, _: WithinRate) -> Response {
     ask(&app, Job::Questions).await.map_or_else(
         || later(StatusCode::SERVICE_UNAVAILABLE),
         |questions| reply(StatusCode::OK, &questions),
@@ -171,7 +172,7 @@ async fn health(State(app): State<App>) -> Response {
     )
 }
 
-async fn report_page(State(app): State<App>) -> Response {
+async fn report_page(State(app): State<App>, _: WithinRate) -> Response {
     let mut report = app.report.lock().await;
     match tokio::task::block_in_place(|| report.get(&app.files, &app.settings)) {
         Some(page) => {
@@ -182,7 +183,7 @@ async fn report_page(State(app): State<App>) -> Response {
     }
 }
 
-async fn file(State(app): State<App>, uri: Uri) -> Response {
+async fn file(State(app): State<App>, _: WithinRate, uri: Uri) -> Response {
     let path = uri.path().trim_start_matches('/');
     let ours = ([CHECKPOINT, LISTING].contains(&path)
         || path.starts_with("tile/")
@@ -205,24 +206,25 @@ async fn file(State(app): State<App>, uri: Uri) -> Response {
     }
 }
 
-/// The ledger's own files are not counted, since one audit reads thousands.
-async fn limit(
-    State(app): State<App>,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    request: Request,
-    next: axum::middleware::Next,
-) -> Response {
-    let path = request.uri().path();
-    let is_counted = !path.starts_with("/tile/") && !path.starts_with("/objects/");
-    if let Some(limiter) = app.limiter.as_ref().filter(|_| is_counted) {
+/// A request whose address has not sent too many. The ledger's own files are not counted, since one
+/// audit reads thousands.
+struct WithinRate;
+
+impl FromRequestParts<App> for WithinRate {
+    type Rejection = Response;
+
+    async fn from_request_parts(request: &mut Parts, app: &App) -> Result<Self, Response> {
+        let path = request.uri.path();
+        let is_counted = !path.starts_with("/tile/") && !path.starts_with("/objects/");
+        let Some(limiter) = app.limiter.as_ref().filter(|_| is_counted) else { return Ok(Self) };
         if limiter.len() > MAX_ADDRESSES {
             limiter.retain_recent();
         }
-        if limiter.check_key(&peer.ip()).is_err() {
-            return later(StatusCode::TOO_MANY_REQUESTS);
+        match request.extensions.get::<ConnectInfo<SocketAddr>>() {
+            Some(peer) if limiter.check_key(&peer.ip()).is_ok() => Ok(Self),
+            _ => Err(later(StatusCode::TOO_MANY_REQUESTS)),
         }
     }
-    next.run(request).await
 }
 
 /// The writer's answer; `None` if it is too busy, or could not commit.
@@ -234,7 +236,9 @@ async fn ask<T>(app: &App, job: impl FnOnce(oneshot::Sender<T>) -> Job) -> Optio
 
 fn reply(status: StatusCode, body: &impl serde::Serialize) -> Response {
     let headers = [(header::CONTENT_TYPE, "application/json"), (header::CACHE_CONTROL, "no-store")];
-    (status, headers, serde_json::to_vec(body).unwrap_or_default()).into_response()
+    let mut bytes = Vec::with_capacity(USUAL_REPLY);
+    let _ = serde_json::to_writer(&mut bytes, body);
+    (status, headers, bytes).into_response()
 }
 
 fn later(status: StatusCode) -> Response {
