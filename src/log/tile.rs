@@ -79,9 +79,10 @@ pub(crate) fn encode_hashes(hashes: &[Hash]) -> Vec<u8> {
 }
 
 /// Entries must be at most [`MAX_ENTRY`] bytes long.
-pub(crate) fn encode_bundle(entries: &[Vec<u8>]) -> Vec<u8> {
-    let mut bytes = Vec::with_capacity(entries.iter().map(|entry| 2 + entry.len()).sum());
-    for entry in entries {
+pub(crate) fn encode_bundle(entries: &[impl AsRef<[u8]>]) -> Vec<u8> {
+    let entries = || entries.iter().map(AsRef::as_ref);
+    let mut bytes = Vec::with_capacity(entries().map(|entry| 2 + entry.len()).sum());
+    for entry in entries() {
         bytes.extend((entry.len() as u16).to_be_bytes());
         bytes.extend(entry);
     }

@@ -247,8 +247,7 @@ impl Writer {
             return Err(CommitError::Broken);
         }
         let (path, note) = (self.work.join("journal"), signed.to_string().into_bytes());
-        let mut journal = tile::encode_bundle(entries);
-        journal.extend(tile::encode_bundle(&[note]));
+        let journal = tile::encode_bundle(&entries.iter().chain([&note]).collect::<Vec<_>>());
         if journal.len() as u64 > MAX_JOURNAL {
             return Err(CommitError::TooLarge("a batch", MAX_JOURNAL));
         }
@@ -268,11 +267,11 @@ impl Writer {
         let (old, width) = (self.reader.size(), WIDTH as usize);
         let size = old + entries.len() as u64;
         let (mut files, mut edge) = (Vec::new(), self.reader.edge.clone());
-        let mut tail = [&self.tail[..], entries].concat();
-        for (bundle, tile) in tail.chunks(width).zip(Tile::added(old, size)) {
+        let unbundled: Vec<&Vec<u8>> = self.tail.iter().chain(entries).collect();
+        for (bundle, tile) in unbundled.chunks(width).zip(Tile::added(old, size)) {
             files.push((tile.bundle_path(), tile::encode_bundle(bundle)));
         }
-        tail.drain(..tail.len() / width * width);
+        let tail = unbundled.chunks_exact(width).remainder().iter().copied().cloned().collect();
         let mut rising: Vec<Hash> = entries.iter().map(|entry| merkle::leaf(entry)).collect();
         edge.resize(Tile::edge(size).count(), Vec::new());
         for (hashes, level) in edge.iter_mut().zip(0..) {

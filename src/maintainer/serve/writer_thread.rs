@@ -15,7 +15,7 @@ use tokio::sync::oneshot;
 use super::{QUEUE, Settings};
 use crate::{
     entrant::{questions, sealed_file::Delivery},
-    log::{Checkpoint, writer::LOCK_POLL},
+    log::{Checkpoint, tile::WIDTH, writer::LOCK_POLL},
     maintainer::{
         alert,
         clock_check::{self, Caller},
@@ -40,9 +40,9 @@ const SLOW: Duration = Duration::from_secs(2);
 /// For this long after that, submissions are logged without asking.
 const OUTAGE_REST: Duration = Duration::from_secs(60);
 
-/// A commit waits for more jobs while they come at least this often, until it has a full batch.
-const LINGER: Duration = Duration::from_millis(1);
-const FULL_BATCH: usize = 256;
+/// The longest that a commit waits for a tile's worth of records. They come in bursts, since the
+/// threads that check them also sign the last commit's receipts.
+const LINGER: Duration = Duration::from_millis(20);
 
 pub(crate) enum Job {
     Deliver(Delivery, Ticket, oneshot::Sender<Accepted>),
@@ -102,14 +102,37 @@ impl WriterThread {
                 }
             }
             gather(&mut jobs, queue);
-            self.answer(&mut jobs);
             let is_due = |every| ticked.is_none_or(|ticked| ticked.elapsed() >= every);
-            if jobs.is_empty() && self.settings.tick.is_some_and(is_due) {
+            let is_tick_due = self.settings.tick.is_some_and(is_due);
+            // A tick takes newer jobs from the queue, and none may overtake an older one.
+            if is_tick_due {
+                self.answer(&mut jobs);
+            } else {
+                self.answer_full_tiles(&mut jobs);
+            }
+            if is_tick_due && jobs.is_empty() {
                 self.tick(|| queue.try_iter().take(QUEUE).collect());
                 ticked = Some(Instant::now());
             }
             self.make_way();
         }
+    }
+
+    /// In a rush a commit ends where a tile does, and the jobs after that stay for the next. It then
+    /// writes no partial tile, which would cost a third of its syncs and be deleted a moment later.
+    pub(crate) fn answer_full_tiles(&mut self, jobs: &mut Vec<Job>) {
+        let start = self.newest.as_ref().map_or(0, |newest| newest.size);
+        let (mut size, mut end) = (start, jobs.len());
+        for (count, job) in (1..).zip(jobs.iter()) {
+            size += job.records();
+            if size.is_multiple_of(WIDTH) {
+                end = count;
+            }
+        }
+        let is_rush = size - start >= WIDTH;
+        let mut later = if is_rush { jobs.split_off(end) } else { Vec::new() };
+        self.answer(jobs);
+        jobs.append(&mut later);
     }
 
     /// If another writer has the ledger, the jobs stay for the next call. After any other failure they
@@ -240,6 +263,16 @@ impl WriterThread {
     }
 }
 
+impl Job {
+    /// How many records it asks to have logged.
+    fn records(&self) -> u64 {
+        match self {
+            Self::Deliver(delivery, ..) => delivery.records.len() as u64,
+            Self::Questions(_) => 0,
+        }
+    }
+}
+
 impl Settings {
     fn services(&self) -> Services<'_> {
         Services { config: &self.config, http: &*self.http }
@@ -248,13 +281,16 @@ impl Settings {
 
 /// A commit costs the same however little it holds.
 fn gather(jobs: &mut Vec<Job>, queue: &Receiver<Job>) {
+    let until = Instant::now() + LINGER;
     loop {
-        let before = jobs.len();
-        jobs.extend(queue.try_iter().take(QUEUE.saturating_sub(before)));
-        if jobs.len() == before || jobs.len() >= FULL_BATCH {
+        jobs.extend(queue.try_iter().take(QUEUE.saturating_sub(jobs.len())));
+        let records: u64 = jobs.iter().map(Job::records).sum();
+        let left = until.saturating_duration_since(Instant::now());
+        if records == 0 || records >= WIDTH || jobs.len() >= QUEUE || left.is_zero() {
             return;
         }
-        std::thread::sleep(LINGER);
+        let Ok(job) = queue.recv_timeout(left) else { return };
+        jobs.push(job);
     }
 }
 

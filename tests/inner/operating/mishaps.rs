@@ -2,11 +2,12 @@
 
 use std::{fs, sync::atomic::Ordering::SeqCst};
 
-use super::arena::{Arena, BASE, FIRST, HOOK, STALLED, id};
+use super::arena::{Arena, BASE, ENTRANTS, FIRST, HOOK, STALLED, id};
 use crate::{
     Code, Verdict,
     audit::Target,
     entrant::sealed_file::Reply,
+    log::tile::WIDTH,
     maintainer::{
         clock_check::Caller,
         lifecycle, one_step,
@@ -68,6 +69,24 @@ fn nothing_is_signed_while_the_published_copy_is_absent() {
         assert_eq!(arena.tick().unwrap().news.done[0], "the ledger can be written again");
         assert!(size(&arena) > before && arena.overdue().is_empty());
     }
+}
+
+#[test]
+fn in_a_rush_a_commit_ends_with_a_tile_and_the_rest_keep_their_order() {
+    let arena = Arena::new(false);
+    let start = size(&arena);
+    let files =
+        (1..=90).flat_map(|sequence| ENTRANTS.map(|name| arena.sealed(name, FIRST, sequence)));
+    let (mut jobs, answers): (Vec<_>, Vec<_>) =
+        files.map(|file| arena.posted(file.unwrap())).unzip();
+    let mut server = arena.server().unwrap();
+    server.answer_full_tiles(&mut jobs);
+    assert_eq!((size(&arena), jobs.len() as u64), (WIDTH, start + 270 - WIDTH));
+
+    // So few are no rush.
+    server.answer_full_tiles(&mut jobs);
+    let indexes = answers.into_iter().map(|answer| answer().unwrap().receipts[0].index);
+    assert!(jobs.is_empty() && indexes.eq(start..start + 270));
 }
 
 #[test]
