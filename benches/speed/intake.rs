@@ -2,30 +2,43 @@
 
 use std::{
     io::{BufRead, BufReader},
+    path::Path,
     process::{Child, Stdio},
     time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
 use bytes::Bytes;
-use foreseal::internals::bench::Season;
+use foreseal::internals::{aged, bench::Season};
+use tempfile::TempDir;
 use tokio::{net::TcpStream, task::JoinSet};
 
 use crate::{
     floor,
-    ledger::Rehearsal,
+    ledger::{Rehearsal, kept},
     measure::{Cost, Target, foreseal, reap, row},
 };
 
-/// For each of 100 questions and 25 entrants.
+const QUESTIONS: u64 = 100;
+const ENTRANTS: u64 = 25;
+/// For each question and entrant.
 const SUBMISSIONS_EACH: u32 = 16;
+const TURNS: u32 = 5;
 const PATIENCE: Duration = Duration::from_secs(120);
 
 pub fn serve() -> Result<()> {
     let sealed = Rehearsal::of("sealed", 100_000)?;
+    // Deleted only at the end: ext4 makes files slowly for some minutes after many are deleted.
+    let ledgers = TempDir::new_in(kept())?;
     for (per_request, connections) in [(1, 500), (25, 100)] {
-        let floor = floor::signatures(&sealed.season, 100_000)?.times(1e-5);
-        let ours = submission(&sealed, per_request, connections)?;
+        // They take turns, since shared cores change speed from one minute to the next.
+        let (mut floors, mut runs) = (Vec::new(), Vec::new());
+        for turn in 0..TURNS {
+            floors.push(floor::signatures(&sealed.season, 100_000)?.times(1e-5));
+            let folder = ledgers.path().join(format!("{per_request}-{turn}"));
+            runs.push(submission(&folder, per_request, connections)?);
+        }
+        let (floor, ours) = (Cost::median(floors), Cost::median(runs));
         let name = format!("serve, {per_request} a request, {connections} connections");
         row(&name, ours, floor, Target::Faster(0.25));
         println!("  {:.0} receipts a second; {:.0} checks", 1.0 / ours.wall, 1.0 / floor.wall);
@@ -34,18 +47,20 @@ pub fn serve() -> Result<()> {
 }
 
 /// The cost of one submission. The clients share the cores, and their CPU time is counted too.
-fn submission(sealed: &Rehearsal, per_request: usize, connections: usize) -> Result<Cost> {
-    let (copy, (size, time)) = (sealed.copy()?, sealed.season.first_submission()?);
-    let ledger = copy.path().join("ledger");
-    sealed.season.rewind(&ledger, size)?;
-    std::fs::write(copy.path().join("clock"), time)?;
-    let parcels = sealed.season.parcels(&ledger, SUBMISSIONS_EACH, per_request)?;
+fn submission(folder: &Path, per_request: usize, connections: usize) -> Result<Cost> {
+    aged::open_now(folder, QUESTIONS, ENTRANTS)?;
+    let ledger = folder.join("ledger");
+    let before = Season::open(&ledger)?;
+    let parcels = before.parcels(&ledger, SUBMISSIONS_EACH, per_request)?;
     let (count, mut replies) = (parcels.len() * per_request, Vec::new());
     let line = "serve ledger --key log.key --listen 127.0.0.1:0 --rate 0 --tick-every 0";
-    let mut command = foreseal(copy.path(), line);
+    let mut command = foreseal(folder, line);
     let mut server = command.stderr(Stdio::null()).spawn()?;
     let clients = address(&mut server).and_then(|address| {
-        Cost::of(|| post_all(&address, &parcels, connections).map(|all| replies = all))
+        let share = |first| parcels.iter().skip(first).step_by(connections);
+        let requests = |first| share(first).map(|body| request(&address, body)).collect();
+        let requests = (0..connections).map(requests).collect();
+        Cost::of(|| post_all(&address, requests).map(|all| replies = all))
     });
     // It is killed, not asked to stop, so the receipts below rest on what it had committed.
     server.kill()?;
@@ -53,7 +68,7 @@ fn submission(sealed: &Rehearsal, per_request: usize, connections: usize) -> Res
     let after = Season::open(&ledger)?;
     let honoured = replies.iter().map(|reply| after.honoured(reply)).sum::<Result<usize>>()?;
     ensure!(honoured == count, "{honoured} of {count} submissions have a true receipt");
-    ensure!(after.size() == size + count as u64, "some submissions were repeats");
+    ensure!(after.size() == before.size() + count as u64, "some submissions were repeats");
     Ok((clients + Cost { wall: 0.0, cpu }).times(1.0 / count as f64))
 }
 
@@ -63,15 +78,17 @@ fn address(server: &mut Child) -> Result<String> {
     Ok(line.trim().split_once("http://").context("the server did not start")?.1.into())
 }
 
-/// Each connection sends its next request when it has the reply to its last.
-fn post_all(address: &str, parcels: &[Vec<u8>], connections: usize) -> Result<Vec<Bytes>> {
+/// Each list of requests has a connection, which sends the next when it has the reply to the last.
+fn post_all(address: &str, requests: Vec<Vec<Vec<u8>>>) -> Result<Vec<Bytes>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let all = async {
         let (mut clients, mut replies) = (JoinSet::new(), Vec::new());
-        for first in 0..connections {
-            let own = parcels.iter().skip(first).step_by(connections);
-            let requests: Vec<_> = own.map(|body| request(address, body)).collect();
-            let stream = TcpStream::connect(address).await?;
+        // All connect first. Else the early ones run alone at the start, and the late ones at the end.
+        let mut streams = Vec::new();
+        for _ in &requests {
+            streams.push(TcpStream::connect(address).await?);
+        }
+        for (stream, requests) in streams.into_iter().zip(requests) {
             clients.spawn(async move {
                 let mut replies = Vec::new();
                 for request in requests {

@@ -1,10 +1,11 @@
-//! Ledgers that have been written for a long time, made in minutes.
+//! Ledgers for the benchmarks that a rehearsal does not make: old ones, and one about to lock.
 
 use std::{path::Path, sync::Arc};
 
 use anyhow::{Result, anyhow};
 
 use crate::{
+    clock::{Clock, ProcessClock},
     fetch::SourceFile,
     maintainer::{
         ask, capture,
@@ -34,16 +35,9 @@ struct Writer<'a> {
 /// `sources` sources that each gain a figure a day and are polled every five minutes. At the end 25
 /// entrants, of whom the first has `ada.key`, can answer the questions `q1` and so on.
 pub fn archive(folder: &Path, sources: u64, days: u64) -> Result<()> {
-    let extract = "{ format = 'csv', period = 'date', value = 'value' }";
-    let define = |n| format!("[[source]]\nid = 's{n}'\nurl = '{BASE}/{n}'\nextract = {extract}\n");
-    let mut writer = Writer::new(folder, &(1..=sources).map(define).collect::<String>())?;
-    let season =
-        writer.write("season.toml", &format!("id = 's'\n{}", writer.world.drand_table()))?;
-    setup::start_season(&mut writer.ledger, &season, None)?;
+    let mut writer = Writer::of_season(folder, sources, Time::from_unix(START))?;
     for day in 0..days {
-        let today = writer.ledger.now().date();
-        let row = |back: i64| format!("{},{}\n", today.plus(-back), (day as i64 - back) % 97);
-        let page = format!("date,value\n{}", (0..30).map(row).collect::<String>());
+        let page = writer.daily_page(day);
         for poll in 0..POLLS_A_DAY {
             writer.poll_all(page.as_bytes())?;
             if poll == 0 {
@@ -52,25 +46,25 @@ pub fn archive(folder: &Path, sources: u64, days: u64) -> Result<()> {
         }
         // They are spread over the log, as they would be.
         if day % (days / 25).max(1) == 0 && writer.ledger.state().head.entrants.len() < 25 {
-            let name = if day == 0 { "ada".into() } else { format!("entrant-{day}") };
-            let key = writer.world.key(&name).public();
-            setup::register(
-                &mut writer.ledger,
-                Entrant { id: name.parse()?, name, key, house: false },
-            )?;
+            writer.register(if day == 0 { "ada".into() } else { format!("entrant-{day}") })?;
         }
         if let Some(number) = (day + 11).checked_sub(days).filter(|number| *number > 0) {
-            let lock = writer.ledger.now().plus(30 * DAY);
-            let release = lock.plus(2 * DAY);
-            let times = format!("period = {}\nlock = {lock}\nrelease = {release}", release.date());
-            let text =
-                format!("[[question]]\nid = 'q{number}'\ntext = '?'\nsource = 's1'\n{times}");
-            let file = writer.write("questions.toml", &text)?;
-            ask::freeze_all(&mut writer.ledger, &file, false)?;
+            writer.ask(number)?;
         }
     }
     writer.key_file("ada")?;
     writer.finish()
+}
+
+/// A season whose questions are open by the system's clock. A server that reads its time from a
+/// file pays for that with each request.
+pub fn open_now(folder: &Path, questions: u64, entrants: u64) -> Result<()> {
+    let mut writer = Writer::of_season(folder, 1, ProcessClock::new()?.now().plus(-POLL_EVERY))?;
+    writer.poll_all(writer.daily_page(0).as_bytes())?;
+    (1..=entrants).try_for_each(|number| writer.register(format!("entrant-{number}")))?;
+    (1..=questions).try_for_each(|number| writer.ask(number))?;
+    writer.ledger.save()?;
+    writer.key_file("log")
 }
 
 /// A feed at `url` that has been polled, and stamped, `polls` times. `page` gives each poll's body.
@@ -81,8 +75,8 @@ pub fn price_feed(
     page: impl Fn(u64) -> String,
 ) -> Result<()> {
     let extract = "{ format = 'json', period = 'id', dates = 'text', value = 'price' }";
-    let mut writer =
-        Writer::new(folder, &format!("[[source]]\nid = 's'\nurl = '{url}'\nextract = {extract}"))?;
+    let source = format!("[[source]]\nid = 's'\nurl = '{url}'\nextract = {extract}");
+    let mut writer = Writer::new(folder, &source, Time::from_unix(START))?;
     for poll in 0..polls {
         writer.poll_all(page(poll).as_bytes())?;
         writer.stamp()?;
@@ -117,9 +111,9 @@ pub fn with_report<T>(
 }
 
 impl<'a> Writer<'a> {
-    fn new(folder: &'a Path, sources: &str) -> Result<Self> {
+    fn new(folder: &'a Path, sources: &str, start: Time) -> Result<Self> {
         let world = Arc::new(World::new(1, BASE, folder.join("witness")));
-        world.set(Time::from_unix(START));
+        world.set(start);
         disk::write(&folder.join("sources.toml"), sources.as_bytes())?;
         let sources = SourceFile::read(&folder.join("sources.toml"))?;
         let origin = "rehearsal.invalid/aged";
@@ -128,6 +122,40 @@ impl<'a> Writer<'a> {
             Ledger::create(&folder.join("ledger"), key, origin, Hash::default(), world.clone())?;
         capture::define_sources(&mut ledger, &sources)?;
         Ok(Self { folder, config: toml::from_str(&world.config())?, world, ledger, sources })
+    }
+
+    /// With a season, and the sources `s1` and so on.
+    fn of_season(folder: &'a Path, sources: u64, start: Time) -> Result<Self> {
+        let extract = "{ format = 'csv', period = 'date', value = 'value' }";
+        let define =
+            |n| format!("[[source]]\nid = 's{n}'\nurl = '{BASE}/{n}'\nextract = {extract}\n");
+        let mut writer = Self::new(folder, &(1..=sources).map(define).collect::<String>(), start)?;
+        let season =
+            writer.write("season.toml", &format!("id = 's'\n{}", writer.world.drand_table()))?;
+        setup::start_season(&mut writer.ledger, &season, None)?;
+        Ok(writer)
+    }
+
+    /// The figures of the last 30 days.
+    fn daily_page(&self, day: u64) -> String {
+        let today = self.ledger.now().date();
+        let row = |back: i64| format!("{},{}\n", today.plus(-back), (day as i64 - back) % 97);
+        format!("date,value\n{}", (0..30).map(row).collect::<String>())
+    }
+
+    fn register(&mut self, name: String) -> Result<()> {
+        let key = self.world.key(&name).public();
+        let entrant = Entrant { id: name.parse()?, name, key, house: false };
+        Ok(setup::register(&mut self.ledger, entrant).map(drop)?)
+    }
+
+    fn ask(&mut self, number: u64) -> Result<()> {
+        let lock = self.ledger.now().plus(30 * DAY);
+        let release = lock.plus(2 * DAY);
+        let times = format!("period = {}\nlock = {lock}\nrelease = {release}", release.date());
+        let text = format!("[[question]]\nid = 'q{number}'\ntext = '?'\nsource = 's1'\n{times}");
+        let file = self.write("questions.toml", &text)?;
+        Ok(ask::freeze_all(&mut self.ledger, &file, false).map(drop)?)
     }
 
     fn poll_all(&mut self, body: &[u8]) -> Result<()> {

@@ -53,16 +53,10 @@ impl Season {
         format!("foreseal-secret-key-v1:{}\n", self.world.secret("log").base64())
     }
 
-    /// The index of the first submission, and the time at which it was logged.
-    pub fn first_submission(&self) -> Result<(u64, String)> {
-        let (index, time, _) = self.submissions(1).pop().context("no submission")?;
-        Ok((index, time.to_string()))
-    }
-
     /// What the first `count` submissions sign.
     pub fn signed(&self, count: usize) -> Result<Vec<Signed>> {
         let ledger = self.reader.leaf(0)?;
-        let signed = |(_, _, s): (_, _, Submission)| (s.key.0, s.message(&ledger), s.signature.0);
+        let signed = |s: Submission| (s.key.0, s.message(&ledger), s.signature.0);
         Ok(self.submissions(count).into_iter().map(signed).collect())
     }
 
@@ -139,12 +133,11 @@ impl Season {
         Ok(held.count())
     }
 
-    fn submissions(&self, count: usize) -> Vec<(u64, Time, Submission)> {
+    fn submissions(&self, count: usize) -> Vec<Submission> {
         let mut found = Vec::new();
         let _ = stream::each(&self.reader, 0, stream::Signatures::Assume, |logged| {
-            let logged = logged.map_err(drop)?;
-            if let Record::Submission(submission) = logged.record {
-                found.push((logged.index, logged.time, *submission));
+            if let Record::Submission(submission) = logged.map_err(drop)?.record {
+                found.push(*submission);
             }
             if found.len() < count { Ok(()) } else { Err(()) }
         });
