@@ -81,7 +81,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
 
 /// Mostly Latin text in UTF-16 has a zero in every other byte.
 fn bare_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
-    let pairs = || bytes.chunks_exact(2).take(256);
+    let pairs = || bytes.as_chunks::<2>().0.iter().take(256);
     let mostly_zero = |side: usize| pairs().filter(|p| p[side] == 0).count() * 2 > pairs().count();
     match (mostly_zero(0), mostly_zero(1)) {
         (true, false) => Some(UTF_16BE),

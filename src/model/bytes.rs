@@ -63,7 +63,7 @@ impl FromStr for Hash {
             table
         };
         let (mut bytes, mut seen) = ([0; 32], 0);
-        for (byte, pair) in bytes.iter_mut().zip(text.as_bytes().chunks_exact(2)) {
+        for (byte, pair) in bytes.iter_mut().zip(text.as_bytes().as_chunks::<2>().0) {
             let (high, low) = (VALUE[usize::from(pair[0])], VALUE[usize::from(pair[1])]);
             seen |= high | low;
             *byte = high << 4 | low;
