@@ -36,13 +36,14 @@ const IDLE: Duration = Duration::from_millis(250);
 /// And after this long in any case, so that readers get the index and a fresh listing.
 const LONGEST_HOLD: Duration = Duration::from_secs(10);
 /// A copy or a witness that takes longer than this to fail would hold up every submission.
-const SLOW: Duration = Duration::from_secs(2);
-/// For this long after that, submissions are logged without asking.
+pub(crate) const SLOW: Duration = Duration::from_secs(2);
+/// For this long after that, submissions are logged without asking, unless the ledger is in doubt.
 const OUTAGE_REST: Duration = Duration::from_secs(60);
 
-/// The longest that a commit waits for a tile's worth of records. They come in bursts, since the
-/// threads that check them also sign the last commit's receipts.
+/// The longest that a commit waits for a tile's worth of records.
 const LINGER: Duration = Duration::from_millis(20);
+/// Outside a rush it stops waiting when no job has come for this long.
+const LULL: Duration = Duration::from_millis(1);
 
 pub(crate) enum Job {
     Deliver(Delivery, Ticket, oneshot::Sender<Accepted>),
@@ -93,6 +94,7 @@ impl WriterThread {
     pub(super) fn run(mut self, queue: &Receiver<Job>) {
         let mut jobs = Vec::new();
         let mut ticked = None::<Instant>;
+        let mut is_rush = false;
         loop {
             if jobs.is_empty() {
                 match queue.recv_timeout(IDLE) {
@@ -101,7 +103,9 @@ impl WriterThread {
                     Err(RecvTimeoutError::Disconnected) => return self.let_go(),
                 }
             }
-            gather(&mut jobs, queue);
+            // In a rush jobs come in bursts, since the threads that check them also sign receipts.
+            gather(&mut jobs, queue, if is_rush { LINGER } else { LULL });
+            is_rush = records(&jobs) >= WIDTH;
             let is_due = |every| ticked.is_none_or(|ticked| ticked.elapsed() >= every);
             let is_tick_due = self.settings.tick.is_some_and(is_due);
             // A tick takes newer jobs from the queue, and none may overtake an older one.
@@ -121,16 +125,15 @@ impl WriterThread {
     /// In a rush a commit ends where a tile does, and the jobs after that stay for the next. It then
     /// writes no partial tile, which would cost a third of its syncs and be deleted a moment later.
     pub(crate) fn answer_full_tiles(&mut self, jobs: &mut Vec<Job>) {
-        let start = self.newest.as_ref().map_or(0, |newest| newest.size);
-        let (mut size, mut end) = (start, jobs.len());
+        let mut size = self.newest.as_ref().map_or(0, |newest| newest.size);
+        let mut end = jobs.len();
         for (count, job) in (1..).zip(jobs.iter()) {
             size += job.records();
             if size.is_multiple_of(WIDTH) {
                 end = count;
             }
         }
-        let is_rush = size - start >= WIDTH;
-        let mut later = if is_rush { jobs.split_off(end) } else { Vec::new() };
+        let mut later = if records(jobs) >= WIDTH { jobs.split_off(end) } else { Vec::new() };
         self.answer(jobs);
         jobs.append(&mut later);
     }
@@ -241,7 +244,8 @@ impl WriterThread {
     /// Another machine may have published while the ledger was let go.
     fn compare(&mut self, held: &mut Held) -> Result<(), WriteError> {
         let is_resting = self.last_outage.is_some_and(|time| time.elapsed() < OUTAGE_REST);
-        if held.is_compared || (is_resting && held.ledger.memory.ahead.is_empty()) {
+        let is_undoubted = held.ledger.is_presumed_current && held.ledger.memory.ahead.is_empty();
+        if held.is_compared || (is_resting && is_undoubted) {
             return Ok(());
         }
         let started = Instant::now();
@@ -280,18 +284,22 @@ impl Settings {
 }
 
 /// A commit costs the same however little it holds.
-fn gather(jobs: &mut Vec<Job>, queue: &Receiver<Job>) {
+fn gather(jobs: &mut Vec<Job>, queue: &Receiver<Job>, lull: Duration) {
     let until = Instant::now() + LINGER;
     loop {
         jobs.extend(queue.try_iter().take(QUEUE.saturating_sub(jobs.len())));
-        let records: u64 = jobs.iter().map(Job::records).sum();
+        let records = records(jobs);
         let left = until.saturating_duration_since(Instant::now());
         if records == 0 || records >= WIDTH || jobs.len() >= QUEUE || left.is_zero() {
             return;
         }
-        let Ok(job) = queue.recv_timeout(left) else { return };
+        let Ok(job) = queue.recv_timeout(left.min(lull)) else { return };
         jobs.push(job);
     }
+}
+
+fn records(jobs: &[Job]) -> u64 {
+    jobs.iter().map(Job::records).sum()
 }
 
 fn work(ledger: &mut Ledger, jobs: Vec<Job>) -> Result<(), WriteError> {

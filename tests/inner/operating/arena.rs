@@ -27,7 +27,7 @@ use crate::{
         door::Door,
         serve::{
             Settings,
-            writer_thread::{Job, WriterThread},
+            writer_thread::{Job, SLOW, WriterThread},
         },
         setup,
         status::{self, Task},
@@ -258,6 +258,10 @@ impl Http for Machine {
             }
             _ if is_down("conflict") && request.url.ends_with("/add-checkpoint") => {
                 Ok(Response::new(409, "Conflict"))
+            }
+            (Some(_), _) if is_down("slowly") => {
+                std::thread::sleep(SLOW + Duration::from_millis(10));
+                Err(HttpError::Timeout(SLOW.as_secs()))
             }
             (Some(_), _) if is_down("stalled") => Err(HttpError::Timeout(15)),
             (Some(path), body @ Some(_)) => {

@@ -170,6 +170,23 @@ fn a_standby_that_has_never_signed_asks_the_witness_each_time() {
 }
 
 #[test]
+fn a_slow_witness_does_not_excuse_a_standby_server_from_asking() {
+    let mut arena = Arena::new(false);
+    fs::remove_file(arena.path("ledger.work/signed")).unwrap();
+    let mut slow = arena.config.witnesses[0].clone();
+    slow.url = STALLED.into();
+    arena.config.witnesses.push(slow);
+    arena.down(&["slowly"]);
+    let mut server = arena.server().unwrap();
+
+    arena.down(&["witness", "stalled"]);
+    let before = size(&arena);
+    let (job, answer) = arena.posted(arena.sealed("ada", FIRST, 1).unwrap());
+    server.answer(&mut vec![job]);
+    assert_eq!((answer(), size(&arena)), (None, before));
+}
+
+#[test]
 fn only_the_machine_that_made_the_ledger_takes_an_empty_place_for_a_new_one() {
     let mut arena = Arena::new(false);
     // As the first release leaves a work folder.
