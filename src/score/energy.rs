@@ -60,7 +60,8 @@ impl pulp::WithSimd for Spread<'_> {
     type Output = f64;
 
     // Inlining is what compiles these loops once for each instruction set. The vectors are spelled
-    // out, since the compiler's own choice of them is slower and changes between builds.
+    // out, since the compiler's own choice of them is slower and changes between builds. The inner
+    // loops index, since `zip` is not inlined without link-time optimisation.
     #[inline(always)]
     fn with_simd<S: pulp::Simd>(self, simd: S) -> f64 {
         let (mut sums, mut point) = ([0.0; LANES], vec![0.0; self.dimensions]);
@@ -72,10 +73,11 @@ impl pulp::WithSimd for Spread<'_> {
             for (number, block) in blocks.enumerate() {
                 let mut distances = [0.0; LANES];
                 let squares = S::as_mut_simd_f64s(&mut distances).0;
-                for (lanes, x) in block.iter().zip(&point) {
-                    for (square, y) in squares.iter_mut().zip(S::as_simd_f64s(lanes).0) {
-                        let gap = simd.sub_f64s(*y, simd.splat_f64s(*x));
-                        *square = simd.add_f64s(*square, simd.mul_f64s(gap, gap));
+                for d in 0..self.dimensions {
+                    let (x, ys) = (simd.splat_f64s(point[d]), S::as_simd_f64s(&block[d]).0);
+                    for v in 0..ys.len() {
+                        let gap = simd.sub_f64s(ys[v], x);
+                        squares[v] = simd.add_f64s(squares[v], simd.mul_f64s(gap, gap));
                     }
                 }
                 for square in squares {
@@ -86,8 +88,9 @@ impl pulp::WithSimd for Spread<'_> {
                     earlier[j % LANES..].fill(0.0);
                 }
                 let sums = S::as_mut_simd_f64s(&mut sums).0;
-                for (sum, distance) in sums.iter_mut().zip(S::as_simd_f64s(&earlier).0) {
-                    *sum = simd.add_f64s(*sum, *distance);
+                let earlier = S::as_simd_f64s(&earlier).0;
+                for v in 0..earlier.len() {
+                    sums[v] = simd.add_f64s(sums[v], earlier[v]);
                 }
             }
         }
