@@ -1,6 +1,11 @@
 //! Never signing unless this folder is the newest copy of the ledger, as far as that can be shown.
 
-use std::{path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use super::{bucket::Bucket, cosign};
 use crate::{
@@ -14,21 +19,38 @@ use crate::{
     },
 };
 
+/// A copy that takes longer than this to fail would hold up every submission to a server.
+pub(crate) const SLOW: Duration = Duration::from_secs(2);
+/// So it is not asked again for this long. A witness has a back-off of its own.
+const REST: Duration = Duration::from_secs(60);
+
+/// When each copy was last slow to fail.
+#[derive(Default)]
+pub(crate) struct SlowCopies(BTreeMap<String, Instant>);
+
 /// Refuses to go on if a published copy or a witness has records that this folder lacks. The
 /// ledger takes no record while its published copy is absent. The problems are those of the copies
 /// and witnesses that could not be asked.
 pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
+    check_skipping(ledger, services, &mut SlowCopies::default())
+}
+
+/// The same, without asking the copies that were slow a moment ago. A ledger in doubt skips none.
+pub(crate) fn check_skipping(
+    ledger: &mut Ledger,
+    services: Services,
+    slow: &mut SlowCopies,
+) -> Result<Progress, WriteError> {
+    if !ledger.is_presumed_current || !ledger.memory.ahead.is_empty() {
+        slow.0.clear();
+    }
     let config = services.config;
     let mut progress = Progress::default();
     if let Some(place) = &config.publish {
-        progress.absorb(compare_published(ledger, place)?);
+        progress.absorb(slow.unless_resting(place, || compare_published(ledger, place))?);
     }
     for place in &config.mirrors {
-        progress.absorb(match checkpoint_at(place) {
-            Ok(Some(theirs)) => compare(ledger, place, &theirs)?,
-            Ok(None) => ride_out(ledger, place, &"it has no checkpoint")?,
-            Err(error) => ride_out(ledger, place, &error)?,
-        });
+        progress.absorb(slow.unless_resting(place, || compare_mirror(ledger, place))?);
     }
     let silent = cosign::compare(ledger, services)?;
     // A copy is no stand-in, since the witnesses see records before they are published.
@@ -40,6 +62,24 @@ pub(crate) fn check(ledger: &mut Ledger, services: Services) -> Result<Progress,
     let is_compared = ledger.is_witnessed || config.publish.is_some() || !config.mirrors.is_empty();
     ledger.is_presumed_current |= is_compared && ledger.absent_copy.is_none();
     Ok(progress)
+}
+
+impl SlowCopies {
+    fn unless_resting(
+        &mut self,
+        place: &str,
+        compare: impl FnOnce() -> Result<Progress, WriteError>,
+    ) -> Result<Progress, WriteError> {
+        if self.0.get(place).is_some_and(|failed| failed.elapsed() < REST) {
+            return Ok(Progress::default());
+        }
+        let started = Instant::now();
+        let progress = compare()?;
+        if !progress.problems.is_empty() && started.elapsed() > SLOW {
+            self.0.insert(place.into(), Instant::now());
+        }
+        Ok(progress)
+    }
 }
 
 /// Records that were once seen elsewhere exist, whatever has become of that place since.
@@ -93,6 +133,14 @@ fn compare_published(ledger: &mut Ledger, place: &str) -> Result<Progress, Write
     }
 }
 
+fn compare_mirror(ledger: &Ledger, place: &str) -> Result<Progress, WriteError> {
+    match checkpoint_at(place) {
+        Ok(Some(theirs)) => compare(ledger, place, &theirs),
+        Ok(None) => ride_out(ledger, place, &"it has no checkpoint"),
+        Err(error) => ride_out(ledger, place, &error),
+    }
+}
+
 fn compare(
     ledger: &Ledger,
     place: &str,
@@ -141,5 +189,25 @@ fn checkpoint_at(place: &str) -> Result<Option<SignedCheckpoint>, Box<dyn std::e
     match read {
         Err(LogError::Missing(_)) => Ok(None),
         read => Ok(Some(read?)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_copy_that_was_slow_to_fail_is_left_to_rest() {
+        let mut slow = SlowCopies::default();
+        let mut is_asked = |place: &str, delay: Duration| {
+            let fail = || {
+                std::thread::sleep(delay);
+                Ok(Progress::problem("it is down"))
+            };
+            !slow.unless_resting(place, fail).unwrap().problems.is_empty()
+        };
+        assert!(is_asked("slow", SLOW + Duration::from_millis(10)));
+        assert!(!is_asked("slow", Duration::ZERO));
+        assert!(is_asked("quick", Duration::ZERO) && is_asked("quick", Duration::ZERO));
     }
 }

@@ -19,7 +19,7 @@ use crate::{
     maintainer::{
         alert,
         clock_check::{self, Caller},
-        current,
+        current::{self, SlowCopies},
         door::Ticket,
         intake::{self, Accepted},
         tick,
@@ -35,10 +35,6 @@ use crate::{
 const IDLE: Duration = Duration::from_millis(250);
 /// And after this long in any case, so that readers get the index and a fresh listing.
 const LONGEST_HOLD: Duration = Duration::from_secs(10);
-/// A copy or a witness that takes longer than this to fail would hold up every submission.
-pub(crate) const SLOW: Duration = Duration::from_secs(2);
-/// For this long after that, submissions are logged without asking, unless the ledger is in doubt.
-const OUTAGE_REST: Duration = Duration::from_secs(60);
 
 /// The longest that a commit waits for a tile's worth of records.
 const LINGER: Duration = Duration::from_millis(20);
@@ -57,7 +53,7 @@ pub(crate) struct WriterThread {
     held: Option<Held>,
     /// The newest checkpoint that this process has seen. No restore can take it back.
     newest: Option<Checkpoint>,
-    last_outage: Option<Instant>,
+    slow_copies: SlowCopies,
     /// The last error in the log, which is not repeated while it stands.
     last_error: String,
 }
@@ -80,7 +76,7 @@ impl WriterThread {
             is_well,
             held: None,
             newest: None,
-            last_outage: None,
+            slow_copies: SlowCopies::default(),
             last_error: String::new(),
         };
         match this.with_ledger(|this, held| this.compare(held)) {
@@ -243,15 +239,11 @@ impl WriterThread {
 
     /// Another machine may have published while the ledger was let go.
     fn compare(&mut self, held: &mut Held) -> Result<(), WriteError> {
-        let is_resting = self.last_outage.is_some_and(|time| time.elapsed() < OUTAGE_REST);
-        let is_undoubted = held.ledger.is_presumed_current && held.ledger.memory.ahead.is_empty();
-        if held.is_compared || (is_resting && is_undoubted) {
+        if held.is_compared {
             return Ok(());
         }
-        let started = Instant::now();
-        let outages = current::check(&mut held.ledger, self.settings.services())?.problems;
+        current::check_skipping(&mut held.ledger, self.settings.services(), &mut self.slow_copies)?;
         held.ledger.check_copy_present()?;
-        self.last_outage = (!outages.is_empty() && started.elapsed() > SLOW).then(Instant::now);
         held.ledger.memory.refusal = None;
         held.is_compared = true;
         Ok(())
@@ -263,7 +255,7 @@ impl WriterThread {
             tracing::error!("{}", printable(&error));
         }
         self.last_error = error;
-        self.last_outage = None;
+        self.slow_copies = SlowCopies::default();
     }
 }
 

@@ -24,10 +24,11 @@ use crate::{
     log::writer::beside,
     maintainer::{
         alert,
+        current::SLOW,
         door::Door,
         serve::{
             Settings,
-            writer_thread::{Job, SLOW, WriterThread},
+            writer_thread::{Job, WriterThread},
         },
         setup,
         status::{self, Task},

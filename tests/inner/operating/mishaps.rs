@@ -187,6 +187,22 @@ fn a_slow_witness_does_not_excuse_a_standby_server_from_asking() {
 }
 
 #[test]
+fn a_slow_witness_does_not_hide_from_a_server_that_the_published_copy_has_gone() {
+    let mut arena = Arena::new(false);
+    let mut slow = arena.config.witnesses[0].clone();
+    slow.url = STALLED.into();
+    arena.config.witnesses.push(slow);
+    arena.down(&["slowly"]);
+    let mut server = arena.server().unwrap();
+
+    fs::rename(arena.path("mnt"), arena.path("unmounted")).unwrap();
+    let before = size(&arena);
+    let (job, answer) = arena.posted(arena.sealed("ada", FIRST, 1).unwrap());
+    server.answer(&mut vec![job]);
+    assert_eq!((answer().is_some(), size(&arena)), (false, before));
+}
+
+#[test]
 fn only_the_machine_that_made_the_ledger_takes_an_empty_place_for_a_new_one() {
     let mut arena = Arena::new(false);
     // As the first release leaves a work folder.
