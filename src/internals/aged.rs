@@ -1,4 +1,4 @@
-//! Ledgers for the benchmarks that a rehearsal does not make: old ones, and one about to lock.
+//! Ledgers for the benchmarks that a rehearsal does not make: old ones, and one that is open today.
 
 use std::{path::Path, sync::Arc};
 

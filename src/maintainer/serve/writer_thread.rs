@@ -38,7 +38,7 @@ const LONGEST_HOLD: Duration = Duration::from_secs(10);
 
 /// The longest that a commit waits for a tile's worth of records.
 const LINGER: Duration = Duration::from_millis(20);
-/// Outside a rush it stops waiting when no job has come for this long.
+/// Unless the last commit was a rush, the wait ends once no job has come for this long.
 const LULL: Duration = Duration::from_millis(1);
 
 pub(crate) enum Job {
@@ -90,7 +90,7 @@ impl WriterThread {
     pub(super) fn run(mut self, queue: &Receiver<Job>) {
         let mut jobs = Vec::new();
         let mut ticked = None::<Instant>;
-        let mut is_rush = false;
+        let mut was_rush = false;
         loop {
             if jobs.is_empty() {
                 match queue.recv_timeout(IDLE) {
@@ -100,8 +100,8 @@ impl WriterThread {
                 }
             }
             // In a rush jobs come in bursts, since the threads that check them also sign receipts.
-            gather(&mut jobs, queue, if is_rush { LINGER } else { LULL });
-            is_rush = records(&jobs) >= WIDTH;
+            gather(&mut jobs, queue, if was_rush { LINGER } else { LULL });
+            was_rush = is_rush(&jobs);
             let is_due = |every| ticked.is_none_or(|ticked| ticked.elapsed() >= every);
             let is_tick_due = self.settings.tick.is_some_and(is_due);
             // A tick takes newer jobs from the queue, and none may overtake an older one.
@@ -129,7 +129,7 @@ impl WriterThread {
                 end = count;
             }
         }
-        let mut later = if records(jobs) >= WIDTH { jobs.split_off(end) } else { Vec::new() };
+        let mut later = if is_rush(jobs) { jobs.split_off(end) } else { Vec::new() };
         self.answer(jobs);
         jobs.append(&mut later);
     }
@@ -280,9 +280,9 @@ fn gather(jobs: &mut Vec<Job>, queue: &Receiver<Job>, lull: Duration) {
     let until = Instant::now() + LINGER;
     loop {
         jobs.extend(queue.try_iter().take(QUEUE.saturating_sub(jobs.len())));
-        let records = records(jobs);
+        let needs_no_commit = jobs.iter().all(|job| job.records() == 0);
         let left = until.saturating_duration_since(Instant::now());
-        if records == 0 || records >= WIDTH || jobs.len() >= QUEUE || left.is_zero() {
+        if needs_no_commit || is_rush(jobs) || jobs.len() >= QUEUE || left.is_zero() {
             return;
         }
         let Ok(job) = queue.recv_timeout(left.min(lull)) else { return };
@@ -290,8 +290,9 @@ fn gather(jobs: &mut Vec<Job>, queue: &Receiver<Job>, lull: Duration) {
     }
 }
 
-fn records(jobs: &[Job]) -> u64 {
-    jobs.iter().map(Job::records).sum()
+/// A rush is when enough records wait to fill a tile.
+fn is_rush(jobs: &[Job]) -> bool {
+    jobs.iter().map(Job::records).sum::<u64>() >= WIDTH
 }
 
 fn work(ledger: &mut Ledger, jobs: Vec<Job>) -> Result<(), WriteError> {
