@@ -23,7 +23,6 @@ mod cli;
 mod clock;
 mod entrant;
 mod evidence;
-mod extract;
 mod fetch;
 mod grade;
 mod import;
@@ -46,6 +45,7 @@ mod score;
 mod seal;
 mod season;
 mod sheet;
+mod source;
 mod store;
 #[cfg(test)]
 #[path = "../tests/inner/mod.rs"]

@@ -16,16 +16,18 @@ use super::{
 };
 use crate::{
     audit::Keep,
-    fetch::SourceFile,
+    fetch::{SourceFile, Watched},
     log::writer::beside,
-    maintainer::capture,
+    maintainer::{capture, schedule, snapshots},
     model::{Id, Time},
+    net::Http,
     report::tables,
     sheet::{Cell, Sheet},
-    writer::{Opened, Progress, upgrade},
+    source::extract::DOCUMENT,
+    writer::{Ledger, Opened, Progress, WriteError, upgrade},
 };
 
-/// Poll each source once, log what it says, and timestamp that
+/// Poll each source that is due, log what it says, and timestamp that
 #[derive(clap::Args)]
 #[command(
     after_help = "Exit status 3 says that a source failed or could not be read; the others are logged all the same.
@@ -40,7 +42,7 @@ pub(super) struct Capture {
     /// The sources file
     #[arg(long, value_name = "FILE")]
     sources: PathBuf,
-    /// Only this source
+    /// Only this source, whether or not it is due
     #[arg(long, value_name = "ID")]
     source: Option<Id>,
     /// Log these bytes, marked as not fetched live, instead of polling
@@ -132,25 +134,22 @@ enum SnapshotCommand {
 impl Capture {
     pub(super) fn run(self) -> Result<ExitCode> {
         let mut sources = SourceFile::read(&self.sources)?;
-        sources.retain(|source| self.source.as_ref().is_none_or(|id| *id == source.id));
+        sources.retain(|each| self.source.as_ref().is_none_or(|id| *id == each.source.id));
         ensure!(!sources.is_empty(), "{} has no such source", self.sources.display());
         ensure!(
             sources.len() == 1 || (self.from_file.is_none() && self.backfill.is_none()),
             "say with --source whose bytes these are"
         );
         self.writer.write(Some(&self.stamping).filter(|_| !self.no_stamp), |ledger, services| {
-            let mut progress = capture::define_sources(ledger, &sources)?;
+            let mut progress =
+                capture::define_sources(ledger, sources.iter().map(|each| &each.source))?;
             progress.absorb(
                 match (&self.from_file, self.backfill.as_ref().zip(self.path.as_ref())) {
-                    (Some(file), _) => capture::log_file(ledger, &sources[0], file)?,
+                    (Some(file), _) => capture::log_file(ledger, &sources[0].source, file)?,
                     (_, Some((repository, path))) => {
-                        capture::backfill(ledger, &sources[0], repository, path)?
+                        capture::backfill(ledger, &sources[0].source, repository, path)?
                     }
-                    _ => capture::poll(
-                        ledger,
-                        &sources.iter().map(|source| source.id.clone()).collect::<Vec<_>>(),
-                        services.http,
-                    )?,
+                    _ => self.poll(ledger, &sources, services.http)?,
                 },
             );
             if !self.no_stamp {
@@ -158,6 +157,22 @@ impl Capture {
             }
             Ok::<Progress, _>(progress)
         })
+    }
+
+    /// A source with no interval of its own is polled at every run.
+    fn poll(
+        &self,
+        ledger: &mut Ledger,
+        sources: &[Watched],
+        http: &dyn Http,
+    ) -> Result<Progress, WriteError> {
+        let all: Vec<_> =
+            sources.iter().map(|each| (each.source.id.clone(), each.schedule)).collect();
+        let due = if self.source.is_some() { all.clone() } else { schedule::due(ledger, &all, 0)? };
+        let mut progress = capture::poll_and_catch_up(ledger, &due, http)?;
+        let resting = all.iter().filter(|(id, _)| due.iter().all(|(other, _)| other != id));
+        progress.routine.extend(resting.map(|(id, _)| format!("{id}: not due yet")));
+        Ok(progress)
     }
 }
 
@@ -177,7 +192,9 @@ impl Releases {
             release.values.retain(|value| value.seen <= self.audit.as_of.unwrap_or(Time::MAX));
             !release.values.is_empty()
         });
-        let table = if self.vintages { tables::vintages } else { tables::releases };
+        // A document has one period, and its versions are what there is to see.
+        let is_document = matches!(&source.releases[..], [only] if only.period == DOCUMENT);
+        let table = if self.vintages || is_document { tables::vintages } else { tables::releases };
         print::result(table(&source.releases).render(self.output.format()))?;
         Ok(ExitCode::SUCCESS)
     }
@@ -188,15 +205,16 @@ impl Snapshot {
         match self.command {
             SnapshotCommand::Add { writer, from } => {
                 let theirs = Opened::at(&from)?;
-                writer.write(None, |ledger, _| capture::add_observer(ledger, &theirs))
+                writer.write(None, |ledger, _| snapshots::add_observer(ledger, &theirs))
             }
             SnapshotCommand::Takedown { writer, record, reason } => {
-                writer.write(None, |ledger, _| capture::take_down(ledger, record, &reason))
+                writer.write(None, |ledger, _| snapshots::take_down(ledger, record, &reason))
             }
             SnapshotCommand::Diff { target, first, second, output } => {
                 let reader = super::inspect::reader(&target)?;
                 let [before, after] = [first, second].map(|index| {
-                    capture::values(&reader, index).map_err(|why| anyhow!("record {index}: {why}"))
+                    snapshots::values(&reader, index)
+                        .map_err(|why| anyhow!("record {index}: {why}"))
                 });
                 let (before, after, mut sheet) =
                     (before?, after?, Sheet::new(["period", "before", "after"]));

@@ -9,6 +9,7 @@ use super::{board::FormatArgs, print};
 use crate::{
     audit::Target,
     log::{Reader, reader::read_checkpoint},
+    model::text::excerpt,
     model::{Hash, Id},
     record::{
         Record,
@@ -16,6 +17,7 @@ use crate::{
     },
     report::records,
     sheet::Sheet,
+    source::{fetches, route::MAX_FETCHES},
     store::object::{self, MAX_OBJECT},
 };
 
@@ -51,6 +53,9 @@ pub(super) struct Show {
     /// Print the bytes that the record refers to: a snapshot's body, a proof, a revealed item
     #[arg(long)]
     body: bool,
+    /// Of a poll that followed links or pages, only the reply to this request, counted from 1
+    #[arg(long, value_name = "NUMBER", value_parser = clap::value_parser!(u16).range(1..))]
+    fetch: Option<u16>,
 }
 
 impl Log {
@@ -77,7 +82,7 @@ impl Show {
             (Ok(hash), _) => hash,
             (_, Ok(index)) => {
                 let logged = stream::one(&reader, index)?;
-                if !self.body {
+                if !self.body && self.fetch.is_none() {
                     print::json(&serde_json::json!({
                         "index": index,
                         "hash": logged.hash,
@@ -104,7 +109,20 @@ impl Show {
         let bytes = object::load(&*reader.files, &hash, MAX_OBJECT).map_err(|error| {
             anyhow!("{error}; a private, taken-down or unchanged body is not stored")
         })?;
-        print::evidence(&bytes)?;
+        let all = fetches::decode(&bytes, MAX_FETCHES).unwrap_or_default();
+        match self.fetch {
+            Some(number) => {
+                let found = all.get(usize::from(number) - 1);
+                let none = || anyhow!("there is no fetch {number}; the body lists {}", all.len());
+                print::evidence(&found.ok_or_else(none)?.body)?;
+            }
+            None => {
+                for (number, fetch) in (1..).zip(&all) {
+                    print::note(format!("--fetch {number}: {}", excerpt(&fetch.url, 300)));
+                }
+                print::evidence(&bytes)?;
+            }
+        }
         Ok(ExitCode::SUCCESS)
     }
 }

@@ -8,8 +8,8 @@ use std::{
 };
 
 use crate::{
-    extract::MAX_BODY,
     model::{Time, text::excerpt},
+    source::extract::MAX_BODY,
 };
 
 const MAX_VERSIONS: usize = 100_000;
@@ -33,6 +33,11 @@ pub(crate) enum GitError {
     NoHistory(String),
     #[error("the file has more than the limit of {MAX_VERSIONS} versions")]
     TooMany,
+    #[error(
+        "it is a shallow clone, so a late value would pass for a first release; run `git fetch \
+         --unshallow` in it first"
+    )]
+    Shallow,
 }
 
 /// Each version of `file`, a path within `repo`, oldest first along first parents. Bodies are read
@@ -41,6 +46,9 @@ pub(crate) fn git_history(
     repo: &Path,
     file: &Path,
 ) -> Result<impl Iterator<Item = Result<Version, GitError>> + use<>, GitError> {
+    if git(repo, &["rev-parse", "--is-shallow-repository"], 100)?.trim_ascii() != b"false" {
+        return Err(GitError::Shallow);
+    }
     let file = file.strip_prefix(repo).ok().filter(|_| file.is_absolute()).unwrap_or(file);
     let file = file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     let most = format!("--max-count={}", MAX_VERSIONS + 1);

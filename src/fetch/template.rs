@@ -1,11 +1,9 @@
 //! `${NAME}` in URLs and headers, and finding the secrets again in a reply.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode, utf8_percent_encode};
+use percent_encoding::{percent_decode, utf8_percent_encode};
 
 use super::{Env, Source};
-use crate::input;
-
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+use crate::{input, source::RESERVED};
 
 /// Whether `body` holds one of the source's secrets, in which case it must not be kept.
 pub(crate) fn echoes_secret(source: &Source, body: &[u8], env: Env) -> bool {
@@ -17,7 +15,8 @@ pub(super) struct Secrets(Vec<String>);
 
 impl Secrets {
     pub(super) fn of(source: &Source, env: Env) -> Self {
-        let templates = [&source.url].into_iter().chain(source.headers.values());
+        let urls = source.starts().into_iter().flatten().chain([&*source.url]);
+        let templates = urls.chain(source.headers.values().map(String::as_str));
         let names = templates.flat_map(|template| template.split("${").skip(1));
         let values = names.filter_map(|rest| variable(rest.split_once('}')?.0, env).ok());
         let spellings = values.flat_map(|value| {

@@ -4,7 +4,7 @@
 use super::{Grid, InputError, Layout};
 
 /// The separators that `text` may use, and how many lines to skip: Excel's `sep=` line names one.
-pub(super) fn separators(text: &str) -> (Vec<u8>, usize) {
+pub(crate) fn separators(text: &str) -> (Vec<u8>, usize) {
     let first = text.split(['\r', '\n']).next().unwrap_or_default().trim_matches(['"', ' ']);
     match first.as_bytes().split_at_checked(4) {
         Some((word, [mark, rest @ ..]))
@@ -19,7 +19,7 @@ pub(super) fn separators(text: &str) -> (Vec<u8>, usize) {
 }
 
 /// Reads at most `rows` rows that are not blank, after the first `skip` lines.
-pub(super) fn split(text: &str, mark: u8, skip: usize, rows: usize) -> Result<Grid, InputError> {
+pub(crate) fn split(text: &str, mark: u8, skip: usize, rows: usize) -> Result<Grid, InputError> {
     // Semicolons are what spreadsheets write where the comma is the decimal mark.
     let mut grid = Grid::new(Layout { unit: "line", point: mark != b';' });
     let is_end = |byte: u8| byte == b'\n' || byte == b'\r';
@@ -51,6 +51,31 @@ pub(super) fn split(text: &str, mark: u8, skip: usize, rows: usize) -> Result<Gr
         }
     }
     Ok(grid)
+}
+
+/// Refuses a row that is wider than the `header` row, and a file that ends inside a row.
+pub(crate) fn check_whole(
+    text: &str,
+    grid: &Grid,
+    header: Option<usize>,
+) -> Result<(), InputError> {
+    let last = grid.height().saturating_sub(1);
+    let head = header.unwrap_or(last);
+    let width = grid.width(head);
+    let long = |&row: &usize| grid.cells(row).skip(width).any(|cell| !cell.is_empty());
+    if let Some(row) = (head..grid.height()).find(long) {
+        let (line, cells) = (grid.number(row), grid.width(row));
+        return Err(InputError(format!(
+            "line {line}: {cells} cells in a table of {width} columns; is a quote missing?"
+        )));
+    }
+    let full = width.min(grid.width(last.saturating_sub(1)));
+    if last > head && grid.width(last) < full && !text.trim_end_matches(' ').ends_with(['\n', '\r'])
+    {
+        let line = grid.number(last);
+        return Err(InputError(format!("line {line}: the file is cut short inside this row")));
+    }
+    Ok(())
 }
 
 /// Copies a quoted field's text to `out`, and returns what follows its closing quote.

@@ -17,7 +17,7 @@ pub(crate) struct Layout {
 }
 
 /// All cells share one buffer, so that a million rows cost little more than their text.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Grid {
     pub(crate) layout: Layout,
     text: String,
@@ -77,6 +77,11 @@ impl Grid {
 
     pub(crate) fn open_width(&self) -> usize {
         self.ends.len() - self.first_cell(self.rows.len())
+    }
+
+    /// The bytes of its text, with five for each cell and eight for each row.
+    pub(crate) fn size(&self) -> usize {
+        self.text.len() + 5 * self.ends.len() + 8 * self.rows.len()
     }
 
     pub(crate) fn height(&self) -> usize {

@@ -3,7 +3,7 @@
 //! Extractors read sources through this module, so what it accepts is part of a frozen rule: see
 //! `specs/extraction.md` before changing how any cell is read.
 
-mod csv;
+pub(crate) mod csv;
 pub(crate) mod date;
 mod grid;
 pub(crate) mod json;
@@ -15,7 +15,7 @@ use std::{borrow::Cow, path::Path};
 
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE, WINDOWS_1252};
 pub(crate) use grid::{Grid, Layout};
-pub(crate) use table::{Row, Table};
+pub(crate) use table::{HEADER_ROWS, Row, Table};
 
 use crate::store::disk::{self, DiskError};
 
@@ -30,7 +30,7 @@ impl InputError {
     }
 
     /// An error at a byte offset of `text`.
-    fn at(text: &[u8], offset: usize, cause: impl std::fmt::Display) -> Self {
+    pub(crate) fn at(text: &[u8], offset: usize, cause: impl std::fmt::Display) -> Self {
         let before = text.get(..offset).unwrap_or(text);
         let line = 1 + before.iter().filter(|&&byte| byte == b'\n').count();
         let last = before.iter().rev().take_while(|&&byte| byte != b'\n');
@@ -119,7 +119,7 @@ pub(crate) fn plain(c: char) -> char {
     }
 }
 
-fn plain_text(text: &str) -> Cow<'_, str> {
+pub(crate) fn plain_text(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.chars().map(plain).collect() }
 }
 

@@ -12,7 +12,7 @@ use super::{
 use crate::model::{Date, text::excerpt};
 
 /// How many rows that are not blank are searched for the header.
-const HEADER_ROWS: usize = 100;
+pub(crate) const HEADER_ROWS: usize = 100;
 
 #[derive(Debug)]
 pub(crate) struct Table {
@@ -61,24 +61,7 @@ impl Table {
             marks.iter().try_for_each(|&m| csv::split(&text, m, skip, HEADER_ROWS).map(drop))?;
         }
         let grid = csv::split(&text, mark, skip, usize::MAX)?;
-        let last = grid.height().saturating_sub(1);
-        let head = find(&grid).unwrap_or(last);
-        let width = grid.width(head);
-        let long = |&row: &usize| grid.cells(row).skip(width).any(|cell| !cell.is_empty());
-        if let Some(row) = (head..grid.height()).find(long) {
-            let (line, cells) = (grid.number(row), grid.width(row));
-            return Err(InputError(format!(
-                "line {line}: {cells} cells in a table of {width} columns; is a quote missing?"
-            )));
-        }
-        let full = width.min(grid.width(last.saturating_sub(1)));
-        if last > head
-            && grid.width(last) < full
-            && !text.trim_end_matches(' ').ends_with(['\n', '\r'])
-        {
-            let line = grid.number(last);
-            return Err(InputError(format!("line {line}: the file is cut short inside this row")));
-        }
+        csv::check_whole(&text, &grid, find(&grid))?;
         shape(grid)
     }
 
@@ -216,8 +199,18 @@ impl<'a> Row<'a> {
         column: usize,
         unit: &str,
     ) -> Result<Option<Cow<'a, str>>, InputError> {
+        self.literal_in(column, self.text(column), unit)
+    }
+
+    /// Like [`Row::literal`], for the part `cell` of the cell.
+    pub(crate) fn literal_in(
+        &self,
+        column: usize,
+        cell: &'a str,
+        unit: &str,
+    ) -> Result<Option<Cow<'a, str>>, InputError> {
         let (table, known) = (self.table, self.table.unique(column)?);
-        let (cell, typed) = table.grid.cell(self.index, column);
+        let (_, typed) = table.grid.cell(self.index, column);
         if is_missing(cell) {
             return Ok(None);
         }

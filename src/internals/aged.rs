@@ -13,9 +13,10 @@ use crate::{
         setup,
     },
     model::{Hash, Time, time::DAY},
-    record::{Entrant, Method, Poll, Source},
+    record::{Entrant, Method, Poll},
     rehearsal::{START, World, world::BASE},
     report::html,
+    source::Source,
     store::{Files, Folder, disk},
     writer::{Config, Ledger, Services, upgrade},
 };
@@ -115,7 +116,8 @@ impl<'a> Writer<'a> {
         let world = Arc::new(World::new(1, BASE, folder.join("witness")));
         world.set(start);
         disk::write(&folder.join("sources.toml"), sources.as_bytes())?;
-        let sources = SourceFile::read(&folder.join("sources.toml"))?;
+        let watched = SourceFile::read(&folder.join("sources.toml"))?;
+        let sources: Vec<_> = watched.into_iter().map(|each| each.source).collect();
         let origin = "rehearsal.invalid/aged";
         let key = world.key("log");
         let mut ledger =

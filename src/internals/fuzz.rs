@@ -7,7 +7,6 @@ use cbor4ii::serde as cbor;
 use crate::{
     anchor::{ChainSettings, Network, Proof, judge},
     evidence::{Entry, Role},
-    extract::{Extractor, Window},
     grade::Policy,
     import::ssa::python::{Form, dumps},
     input::json,
@@ -20,6 +19,10 @@ use crate::{
     report,
     seal::timelock,
     season::{State, scoring},
+    source::{
+        Source,
+        extract::{Extractor, Preview, View, Window},
+    },
     store::{Object, object::ObjectError},
 };
 
@@ -153,15 +156,56 @@ pub fn proof(data: &[u8]) {
 /// An extractor in JSON, `SEPARATOR`, and a body: the extractor as logged reads the same.
 pub fn extract(data: &[u8]) {
     let mut parts = data.splitn(2, |byte| *byte == SEPARATOR);
-    let (rules, body) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+    let rules = parts.next().unwrap_or_default();
+    let documents = [(None, vec![parts.next().unwrap_or_default()])].into();
     let Ok(extractor) = serde_json::from_slice::<Extractor>(rules) else { return };
     let logged = serde_json::from_slice::<Extractor>(&canonical::encode(&extractor));
-    let reading = extractor.read(body).ok();
-    let again = logged.map(|logged| logged.read(body).ok().map(|reading| reading.digest()));
+    let reading = extractor.read(&documents).ok();
+    let again = logged.map(|logged| logged.read(&documents).ok().map(|reading| reading.digest()));
     assert_eq!(again.ok(), Some(reading.as_ref().map(|reading| reading.digest())));
     if let Some(reading) = reading {
-        let _ = Window::default().add(&extractor, reading);
+        let _ = Window::default().add(Some(&extractor), reading);
     }
+}
+
+/// A body in any format of extractor version 2. One that starts with `<` is also read as the sheet of
+/// an XLSX and of an ODS workbook, since a fuzzer cannot keep an archive's checksums right.
+pub fn body(data: &[u8]) {
+    let look = |format: &str, body: &[u8]| {
+        let view = View { format: Some(format.into()), ..View::default() };
+        Preview::of(None, &view, body).map(|preview| preview.sheets.len()).ok()
+    };
+    for format in ["csv", "text", "json-stat", "xml", "html", "xlsx"] {
+        look(format, data);
+    }
+    if data.starts_with(b"<") {
+        let ods = super::workbook::zip(&[("mimetype", b""), ("content.xml", data)]);
+        for workbook in [super::workbook::xlsx(data), ods].into_iter().flatten() {
+            look("xlsx", &workbook);
+        }
+    }
+}
+
+/// A query, over one small table.
+pub fn query(data: &[u8]) {
+    let rules = serde_json::json!({ "version": 2, "format": "csv", "query": String::from_utf8_lossy(data) });
+    let Ok(extractor) = serde_json::from_value::<Extractor>(rules) else { return };
+    let documents = [(None, vec![&b"Year,Jan,Feb\n2025,1.5,2 p\n2026,3,\n"[..]])].into();
+    let [first, second] = [(); 2].map(|()| extractor.read(&documents).ok());
+    assert_eq!(first, second);
+}
+
+/// A source in JSON, the separator, and the list of fetches that it is retraced over.
+pub fn route(data: &[u8]) {
+    let mut parts = data.splitn(2, |byte| *byte == SEPARATOR);
+    let Ok(source) = serde_json::from_slice::<Source>(parts.next().unwrap_or_default()) else {
+        return;
+    };
+    let body = parts.next().unwrap_or_default();
+    if let Some(fetches) = crate::source::fetches::decode(body, usize::MAX) {
+        assert_eq!(crate::source::fetches::encode(&fetches), body);
+    }
+    let _ = source.read(body, Some(crate::model::Time::default().date()));
 }
 
 fn score(state: &State, id: &str) {

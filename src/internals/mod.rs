@@ -3,3 +3,4 @@
 pub mod aged;
 pub mod bench;
 pub mod fuzz;
+pub mod workbook;

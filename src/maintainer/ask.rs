@@ -9,11 +9,11 @@ use serde::Deserialize;
 
 use super::{answer_key, setup};
 use crate::{
-    extract::Kind,
     input::toml::{self, Day, Label, When},
     model::{Answer, Date, Id, Number, Shape, Time, text::count, time::DAY},
     record::{Disclosure, Feed, History, Oracle, Outcome, Question, Threshold, Timing},
-    season::{disguise, resolve},
+    season::{Archive, disguise, resolve},
+    source::extract::{DOCUMENT, Extractor, Kind},
     store::{Object, disk, object::MAX_OBJECT},
     writer::{Ledger, Progress, WriteError},
 };
@@ -271,7 +271,12 @@ fn question(
         _ => return Err("it needs exactly one of source, judged = true and answer_key".into()),
     };
     let source = spec.source.as_ref().map(archive).transpose()?;
-    let implied = match source.map(|archive| archive.source.extract.kind()) {
+    let extractor = source.map(|archive| {
+        let none = || format!("{} has no extractor, so it gives no answer", archive.source.id);
+        archive.source.extract.as_ref().ok_or_else(none)
+    });
+    let extractor = extractor.transpose()?;
+    let implied = match extractor.map(Extractor::kind) {
         _ if spec.yes_from.is_some() || spec.judged || spec.window_days.is_some() => "binary",
         Some(Kind::Number) => "number",
         Some(Kind::Profile) => "profile",
@@ -281,10 +286,7 @@ fn question(
     let shape = match spec.kind.as_deref().unwrap_or(implied) {
         "number" => Shape::Number,
         "profile" => Shape::Profile(
-            spec.cells
-                .clone()
-                .or(source.map(|archive| archive.source.extract.cells()))
-                .unwrap_or_default(),
+            spec.cells.clone().or(extractor.map(Extractor::cells)).unwrap_or_default(),
         ),
         "ranking" => Shape::Ranking {
             length: spec.length.ok_or("a ranking needs its length")?,
@@ -311,26 +313,7 @@ fn question(
         _ => Vec::new(),
     };
     if let Some((archive, period)) = source.zip(spec.period.as_ref()) {
-        let dated =
-            archive.own.periods.keys().next().is_some_and(|known| known.parse::<Date>().is_ok());
-        if let Some(newest) = archive
-            .own
-            .periods
-            .keys()
-            .next_back()
-            .filter(|newest| dated && period.0.parse::<Date>().is_ok() && **newest > period.0)
-        {
-            return Err(format!(
-                "its source has already reached {newest}, which is after {}",
-                period.0
-            ));
-        }
-        if dated && period.0.parse::<Date>().is_err() {
-            return Err(format!(
-                "its source's periods are days, such as 2026-10-01 for October, and {} is none",
-                period.0
-            ));
-        }
+        check_period(archive, &period.0)?;
     }
     let (lock, release) = (spec.lock.0, spec.release.0);
     Ok(Question {
@@ -365,6 +348,29 @@ fn question(
             .chain(spec.tags.clone())
             .collect(),
     })
+}
+
+/// Refuses a period that its source will never state.
+fn check_period(archive: &Archive, period: &str) -> Result<(), String> {
+    let mut known = archive.own.periods.keys().filter(|known| *known != DOCUMENT);
+    if known.clone().next().is_none_or(|oldest| oldest.parse::<Date>().is_err()) {
+        return Ok(());
+    }
+    let day: Date = period.parse().map_err(|_| {
+        format!(
+            "its source's periods are days, such as 2026-10-01 for October, and {period} is none"
+        )
+    })?;
+    if let Some(newest) = known.next_back().filter(|newest| newest.as_str() > period) {
+        return Err(format!("its source has already reached {newest}, which is after {period}"));
+    }
+    let shift = archive.source.extract.as_ref().map_or(0, Extractor::shift_days);
+    match archive.own.length().map(|length| (length, length.start(day.plus(-shift)).plus(shift))) {
+        Some((length, written)) if written != day => Err(format!(
+            "each period of its source is one {length}, and the one around {period} is written {written}"
+        )),
+        _ => Ok(()),
+    }
 }
 
 impl Spec {

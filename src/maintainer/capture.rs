@@ -1,36 +1,32 @@
-//! Logging what sources say: live polls, bytes fetched another way, and other observers' snapshots.
+//! Logging what sources say: live polls, missed days, and bytes that were fetched another way.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::Path,
 };
 
+use super::schedule;
 use crate::{
-    fetch::{self, Outcome},
+    fetch::{self, Outcome, Schedule},
     model::{
-        Hash, Id, Time,
+        Date, Hash, Id, Time,
         text::{count, excerpt},
     },
     net::Http,
-    record::{
-        Method, Poll, Record, Snapshot, Source, Storage, Takedown,
-        stream::{self, Signatures},
-    },
-    season::archive::Reading,
-    store::{
-        Object, disk,
-        object::{self, MAX_OBJECT},
-    },
-    writer::{Ledger, Opened, Progress, WriteError},
+    record::{Method, Poll, Snapshot, Storage},
+    season::{Archive, archive::Reading},
+    source::{Source, upgrade},
+    store::{Object, disk, object::MAX_OBJECT},
+    writer::{Ledger, Progress, WriteError},
 };
 
 /// Sources polled at a time, so that one that hangs holds up few others.
 const AT_ONCE: usize = 8;
 
 /// Logs each source that is new or has changed.
-pub(crate) fn define_sources(
+pub(crate) fn define_sources<'a>(
     ledger: &mut Ledger,
-    sources: &[Source],
+    sources: impl IntoIterator<Item = &'a Source>,
 ) -> Result<Progress, WriteError> {
     let mut progress = Progress::default();
     for source in sources {
@@ -62,6 +58,21 @@ pub(crate) fn awaited_sources(ledger: &mut Ledger) -> Result<BTreeSet<Id>, Write
     Ok(feeds.map(|feed| feed.source.clone()).collect())
 }
 
+/// Polls each source, and then the days that it has missed. In this order a page that reaches back
+/// gives its values live, and the missed days add only what it lacks.
+pub(crate) fn poll_and_catch_up(
+    ledger: &mut Ledger,
+    sources: &[(Id, Schedule)],
+    http: &dyn Http,
+) -> Result<Progress, WriteError> {
+    let ids: Vec<Id> = sources.iter().map(|(id, _)| id.clone()).collect();
+    let mut progress = poll(ledger, &ids, http)?;
+    for (id, schedule) in sources {
+        progress.absorb(catch_up(ledger, id, *schedule, http)?);
+    }
+    Ok(progress)
+}
+
 /// Polls each source once, committing as it goes.
 pub(crate) fn poll(
     ledger: &mut Ledger,
@@ -76,9 +87,8 @@ pub(crate) fn poll(
             (ledger.now(), batch.iter().filter_map(|id| ledger.state().sources.get(id)));
         let polled: Vec<(Id, Option<Object>, fetch::Poll)> = std::thread::scope(|scope| {
             let start = |archive: &'_ crate::season::Archive| {
-                let (mut source, validators) =
-                    (archive.source.clone(), archive.own.validators.clone());
-                source.limits.max_bytes = source.limits.max_bytes.min(MAX_OBJECT);
+                let source = within_an_object(&archive.source);
+                let validators = archive.own.validators.clone();
                 let last = archive.own.last_read.map(|(object, _)| object);
                 scope.spawn(move || {
                     (
@@ -87,7 +97,7 @@ pub(crate) fn poll(
                         fetch::poll(
                             http,
                             &source,
-                            now,
+                            now.date(),
                             validators.as_ref().filter(|_| last.is_some()),
                             &environment,
                         ),
@@ -101,21 +111,74 @@ pub(crate) fn poll(
                 .filter_map(|thread| thread.join().ok())
                 .collect()
         });
-        for (source, last, fetch::Poll { url, status, headers, outcome }) in polled {
-            // The time is when the reply had come, since that is when the value was surely out.
-            let mut poll =
-                Poll { url, status, headers, ..blank(source, ledger.now(), Method::Live) };
-            let mut body = None;
-            match outcome {
-                Outcome::Body(bytes) => body = Some(bytes),
-                Outcome::NotModified => poll.body = last,
-                Outcome::Failed(error) => poll.error = Some(excerpt(&error, 300)),
-            }
-            progress.absorb(log_poll(ledger, poll, body.as_deref())?);
+        for (source, last, fetched) in polled {
+            progress.absorb(log_fetched(ledger, source, Method::Live, fetched, last)?);
         }
         ledger.commit()?;
         bar.inc(batch.len() as u64);
     }
+    Ok(progress)
+}
+
+/// Fetches the days of a dated URL that were missed. One that is not to be had is no problem of this
+/// run, since many sources have none for a weekend. `status` says when a question needs it.
+fn catch_up(
+    ledger: &mut Ledger,
+    id: &Id,
+    schedule: Schedule,
+    http: &dyn Http,
+) -> Result<Progress, WriteError> {
+    let mut progress = Progress::default();
+    ledger.cache.recall_source(id)?;
+    let Some(archive) = ledger.state().sources.get(id) else { return Ok(progress) };
+    let source = within_an_object(&archive.source);
+    if !source.is_dated() {
+        return Ok(progress);
+    }
+    ledger.cache.live()?;
+    let state = ledger.state();
+    for day in schedule::to_catch_up(state, &state.sources[id], schedule, ledger.now()) {
+        let fetched = fetch::poll(http, &source, day, None, &environment);
+        let is_silent = fetched.status.is_none();
+        // The oldest day can pass out of reach while it is being fetched.
+        if source.day_of(&fetched.url, ledger.now().plus(60)).is_some() {
+            progress
+                .absorb(log_fetched(ledger, id.clone(), Method::CatchUp, fetched, None)?.patient());
+            ledger.commit()?;
+        }
+        if is_silent {
+            break;
+        }
+    }
+    Ok(progress)
+}
+
+fn within_an_object(source: &Source) -> Source {
+    let mut source = source.clone();
+    source.limits.max_bytes = source.limits.max_bytes.min(MAX_OBJECT);
+    source
+}
+
+/// `last` is the body that a "not modified" stands for.
+fn log_fetched(
+    ledger: &mut Ledger,
+    source: Id,
+    method: Method,
+    fetched: fetch::Poll,
+    last: Option<Object>,
+) -> Result<Progress, WriteError> {
+    let warning = fetched.warning().map(|warning| format!("{source}: {warning}"));
+    let fetch::Poll { url, status, headers, outcome, .. } = fetched;
+    // The time is when the reply had come, since that is when the value was surely out.
+    let mut poll = Poll { url, status, headers, ..blank(source, ledger.now(), method) };
+    let mut body = None;
+    match outcome {
+        Outcome::Body(bytes) => body = Some(bytes),
+        Outcome::NotModified => poll.body = last,
+        Outcome::Failed(error) => poll.error = Some(excerpt(&error, 300)),
+    }
+    let mut progress = log_poll(ledger, poll, body.as_deref())?;
+    progress.skipped.extend(warning);
     Ok(progress)
 }
 
@@ -165,84 +228,6 @@ pub(crate) fn backfill(
     Ok(progress)
 }
 
-/// Copies the live snapshots that another ledger's operator signed, of sources that both watch.
-pub(crate) fn add_observer(ledger: &mut Ledger, theirs: &Opened) -> Result<Progress, WriteError> {
-    let (mut urls, mut added, mut seen) = (BTreeMap::new(), 0_u64, BTreeMap::new());
-    stream::each(&theirs.reader, 0, Signatures::Check, |logged| {
-        let snapshot = match logged.map_err(crate::writer::state_cache::CacheError::from)?.record {
-            Record::Source(source) => {
-                urls.insert(source.id, source.url);
-                return Ok(());
-            }
-            Record::Snapshot(snapshot) => snapshot,
-            _ => return Ok(()),
-        };
-        let (poll, observer) = (&snapshot.poll, snapshot.observer);
-        ledger.cache.recall_source(&poll.source)?;
-        let ours = ledger
-            .state()
-            .sources
-            .get(&poll.source)
-            .filter(|archive| urls.get(&poll.source) == Some(&archive.source.url));
-        let independent = ledger.state().head.log_keys.iter().all(|(_, key)| *key != observer)
-            && poll.method == Method::Live;
-        let Some(archive) = ours.filter(|_| independent) else { return Ok(()) };
-        let known = *seen
-            .entry((poll.source.clone(), observer))
-            .or_insert(archive.observers.get(&observer).and_then(|track| track.last_poll));
-        // Their bytes would be published here, which a private source or a takedown forbids.
-        let forbidden = poll.storage == Storage::Private
-            || archive.source.private
-            || poll
-                .body
-                .is_some_and(|body| ledger.state().head.takedowns.contains_key(&body.sha256));
-        if forbidden
-            || poll.fetched > ledger.now()
-            || known.is_some_and(|known| poll.fetched <= known)
-        {
-            return Ok(());
-        }
-        if let Some(object) = poll.body.filter(|_| poll.storage == Storage::Public) {
-            let Ok(bytes) = object.load(&*theirs.reader.files) else { return Ok(()) };
-            ledger.put(&bytes)?;
-        }
-        added += 1;
-        ledger.append(*snapshot)
-    })?;
-    Ok(Progress::did(format!(
-        "added {} of sources with the same id and URL",
-        count(added, "snapshot")
-    )))
-}
-
-/// Logs that a snapshot's body is removed, and moves it out of the published folder.
-pub(crate) fn take_down(
-    ledger: &mut Ledger,
-    index: u64,
-    reason: &str,
-) -> Result<Progress, WriteError> {
-    let logged = stream::one(ledger.reader(), index)
-        .map_err(crate::writer::state_cache::CacheError::from)?;
-    let body =
-        if let Record::Snapshot(snapshot) = &logged.record { snapshot.poll.body } else { None };
-    let body = body.ok_or_else(|| {
-        WriteError::Invalid(format!("record {index} is not a snapshot with a body"))
-    })?;
-    if let Ok(bytes) = body.load(&*ledger.reader().files) {
-        ledger.keep_private(&body.sha256.to_string(), &bytes)?;
-    }
-    if !ledger.state().head.takedowns.contains_key(&body.sha256) {
-        ledger.append(Takedown { body: body.sha256, reason: reason.into() })?;
-        ledger.commit()?;
-    }
-    disk::remove(&ledger.log.folder.join(object::path(&body.sha256)))?;
-    Ok(Progress::did(format!(
-        "took down {}; a copy is in {}",
-        body.sha256,
-        ledger.private("").display()
-    )))
-}
-
 fn log_supplied(
     ledger: &mut Ledger,
     source: &Source,
@@ -272,44 +257,73 @@ pub(crate) fn log_poll(
             Storage::None => {}
         }
     }
-    let source = poll.source.clone();
-    let line = format!("{source}: record {}", ledger.next());
+    let id = poll.source.clone();
+    let archive = ledger.state().sources.get(&id);
+    let day = archive.and_then(|archive| poll.day(&archive.source));
+    let is_document = archive.is_some_and(|archive| archive.source.extract.is_none());
+    let name = match archive.zip(day).filter(|_| poll.method == Method::CatchUp) {
+        Some((archive, day)) => format!("{id}, missed day {}", archive.source.day_named_on(day)),
+        None => id.to_string(),
+    };
+    let is_first = |archive: &&Archive| {
+        archive.track(None, poll.method).is_some_and(|track| track.last_read.is_none())
+    };
+    let difference = archive
+        .filter(is_first)
+        .zip(body)
+        .and_then(|(archive, body)| upgrade::difference(&archive.source, body, day));
+    difference.iter().for_each(|difference| crate::progress::warn(&format!("{id}: {difference}")));
+
+    let line = format!("{name}: record {}", ledger.next());
     let error = poll.error.clone().unwrap_or_default();
     let mut progress = Progress::default();
     match ledger.admit(Snapshot::sign(poll, &ledger.key).into(), true, body)? {
-        Some(Reading::Read { new, revised }) => {
+        Some(Reading::Read { new, revised }) if is_document && new + revised > 0 => {
+            progress.done.push(format!("{line}, a new version of the document"))
+        }
+        Some(Reading::Read { new, revised }) if !is_document => {
             let lines = if new + revised > 0 { &mut progress.done } else { &mut progress.routine };
             lines.push(format!("{line}, {}, {revised} revised", count(new, "new period")));
         }
         // A problem names no record, so that `tick` knows it again.
         Some(Reading::Unreadable(why)) => {
-            let why = why_unreadable(ledger, &source, body).unwrap_or(why);
-            progress.problems.push(format!("{source}: kept and not readable: {why}"))
+            let why = why_unreadable(ledger, &id, body, day).unwrap_or(why);
+            progress.problems.push(format!("{name}: kept and not readable: {why}"))
         }
-        Some(Reading::Failed) => progress.problems.push(format!("{source}: failed: {error}")),
+        Some(Reading::Failed) => progress.problems.push(format!("{name}: failed: {error}")),
         _ => progress.routine.push(format!("{line}, unchanged")),
     }
     Ok(progress)
 }
 
 /// The state does not remember why a body was unreadable, so one that comes again is read again.
-fn why_unreadable(ledger: &Ledger, source: &Id, body: Option<&[u8]>) -> Option<String> {
+fn why_unreadable(
+    ledger: &Ledger,
+    source: &Id,
+    body: Option<&[u8]>,
+    day: Option<Date>,
+) -> Option<String> {
     let archive = ledger.state().sources.get(source)?;
     let stored = || archive.own.last_read?.0.load(&*ledger.reader().files).ok();
     let body = body.map(<[u8]>::to_vec).or_else(stored)?;
-    Some(archive.source.extract.read(&body).err()?.to_string())
+    Some(archive.source.read(&body, day).err()?.to_string())
 }
 
 /// A body is kept unless it is the last one again, or reads the same while no question waits.
 fn storage(ledger: &Ledger, poll: &Poll, object: &Object, body: &[u8]) -> Storage {
     let Some(archive) = ledger.state().sources.get(&poll.source) else { return Storage::None };
-    let last = archive.track(None, poll.method).and_then(|track| track.last_read);
+    // A missed day's page is no sequel to the last one.
+    let track = archive.track(None, poll.method).filter(|_| poll.method != Method::CatchUp);
+    let last = track.and_then(|track| track.last_read);
     // A live body that reads like a file is still news to the live track.
     let follows_file = poll.method == Method::Live && archive.live().last_read != last;
     let reads_alike = |digest: Hash| {
         archive.waiting == 0
             && !follows_file
-            && archive.source.extract.read(body).is_ok_and(|reading| reading.digest() == digest)
+            && archive
+                .source
+                .read(body, poll.day(&archive.source))
+                .is_ok_and(|reading| reading.digest() == digest)
     };
     match last {
         Some((last, digest)) if last == *object || digest.is_some_and(reads_alike) => Storage::None,
@@ -340,30 +354,4 @@ pub(crate) fn blank(source: Id, fetched: Time, method: Method) -> Poll {
 
 fn environment(name: &str) -> Option<String> {
     std::env::var(name).ok()
-}
-
-/// What the snapshot in record `index` says by itself, read by the extractor that was then in force.
-pub(crate) fn values(
-    reader: &crate::log::Reader,
-    index: u64,
-) -> Result<BTreeMap<String, crate::model::Answer>, Box<dyn std::error::Error>> {
-    let Record::Snapshot(snapshot) = stream::one(reader, index)?.record else {
-        return Err("it is not a snapshot".into());
-    };
-    let mut extractor = None;
-    stream::each(reader, 0, Signatures::Assume, |logged| {
-        logged.map(|logged| match logged.record {
-            Record::Source(source) if logged.index < index && source.id == snapshot.poll.source => {
-                extractor = Some(source.extract)
-            }
-            _ => {}
-        })
-    })?;
-    let (extractor, body) = (
-        extractor.ok_or("its source is not defined")?,
-        snapshot.poll.body.ok_or("the poll failed")?,
-    );
-    let body =
-        body.load(&*reader.files).map_err(|error| format!("its body is not stored: {error}"))?;
-    Ok(crate::extract::Window::default().add(&extractor, extractor.read(&body)?)?)
 }

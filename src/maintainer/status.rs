@@ -5,8 +5,9 @@ use std::{fmt, path::Path};
 
 use serde_json::{Value, json};
 
-use super::lifecycle::half_window;
+use super::{lifecycle::half_window, schedule};
 use crate::{
+    fetch::Schedule,
     grade::intact,
     log::writer::{beside, unheld},
     model::{
@@ -15,7 +16,8 @@ use crate::{
         time::{DAY, HOUR},
     },
     record::{Oracle, Outcome, Rules},
-    season::{QuestionState, State},
+    season::{Archive, QuestionState, State},
+    source::MAX_CATCH_UP_DAYS,
     writer::{
         Ledger, Opened, StateCache,
         memory::{Memory, Refusal},
@@ -164,6 +166,29 @@ impl Tasks {
             if is_judged && archive.own.last_poll > Some(read) {
                 let advice = "its polls fail or cannot be read; see `foreseal log`";
                 self.add("capture", id, read, read.plus(DAY), advice);
+            }
+            self.missing_days(state, archive);
+        }
+    }
+
+    /// A day that no question needs is only named, and only while a poll may still catch up on it.
+    fn missing_days(&mut self, state: &State, archive: &Archive) {
+        let recent = self.now.date().plus(-i64::from(Schedule::default().catch_up_days));
+        for day in schedule::missing(state, archive, MAX_CATCH_UP_DAYS, self.now) {
+            let source = &archive.source;
+            let subject = format!("{}/{}", source.id, source.day_named_on(day.due));
+            let missed = day.due.plus(1).start();
+            match day.needed_by {
+                Some(question) => {
+                    let advice = format!(
+                        "this day is missing, and {question} needs it. `foreseal tick` asks for it \
+                         while it is within the source's catch_up_days; `foreseal log` shows why \
+                         that fails"
+                    );
+                    self.add("catch up", subject, missed, missed.plus(GRACE), advice);
+                }
+                None if day.due >= recent => self.add("catch up", subject, missed, Time::MAX, ""),
+                None => {}
             }
         }
     }

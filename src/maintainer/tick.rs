@@ -8,10 +8,11 @@ use super::{
     clock_check::{self, Caller},
     cosign, current, inbox, lifecycle,
     publish::publish,
+    schedule,
     status::{self, Task},
 };
 use crate::{
-    fetch::SourceFile,
+    fetch::{Schedule, SourceFile},
     model::{Id, Time},
     writer::{
         Ledger, Pace, Progress, Services, WriteError,
@@ -142,31 +143,30 @@ impl Tick<'_> {
     /// If the sources file cannot be read, the sources are polled as they were last logged. One that
     /// has left the file is still polled while a question waits on it.
     fn capture(&mut self) -> Result<(), WriteError> {
-        let mut ids: Vec<Id> = self.ledger.state().head.sources.iter().cloned().collect();
+        let unscheduled = |id: Id| (id, Schedule::default());
+        let logged = self.ledger.state().head.sources.iter().cloned();
+        let mut watched: Vec<(Id, Schedule)> = logged.map(unscheduled).collect();
         self.step("sources", |ledger, services| {
             let Some(path) = &services.config.sources else { return Ok(Progress::default()) };
             let sources = SourceFile::read(path)?;
-            let named: Vec<Id> = sources.iter().map(|source| source.id.clone()).collect();
             let mut awaited = capture::awaited_sources(ledger)?;
-            awaited.retain(|id| !named.contains(id));
-            let mut progress = capture::define_sources(ledger, &sources)?;
+            awaited.retain(|id| sources.iter().all(|each| each.source.id != *id));
+            let mut progress =
+                capture::define_sources(ledger, sources.iter().map(|each| &each.source))?;
             progress.waiting.extend(awaited.iter().map(|id| {
                 format!("{id} is not in the sources file, and is polled until no question needs it")
             }));
-            ids = named.into_iter().chain(awaited).collect();
+            let named = sources.into_iter().map(|each| (each.source.id, each.schedule));
+            watched = named.chain(awaited.into_iter().map(unscheduled)).collect();
             Ok(progress)
         })?;
-        ids.iter().try_for_each(|id| self.ledger.cache.recall_source(id))?;
-        // A little short of the interval, so that cron at just that interval polls every time.
-        let rested = self.ledger.now().plus(30 - i64::from(self.services.config.poll_minutes) * 60);
-        let sources = &self.ledger.state().sources;
-        ids.retain(|id| {
-            sources.get(id).is_some_and(|archive| archive.own.last_poll <= Some(rested))
-        });
-        if ids.is_empty() {
+        let due = schedule::due(self.ledger, &watched, self.services.config.poll_minutes)?;
+        if due.is_empty() {
             return Ok(());
         }
-        self.step("capture", |ledger, services| capture::poll(ledger, &ids, services.http))
+        self.step("capture", |ledger, services| {
+            capture::poll_and_catch_up(ledger, &due, services.http)
+        })
     }
 
     fn publish(&mut self) -> Result<(), WriteError> {

@@ -38,6 +38,20 @@ pub(crate) fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
+/// Whether all of `text` is like `pattern`, in any case, where `*` stands for any text.
+pub(crate) fn matches_wildcard(pattern: &str, text: &str) -> bool {
+    let pattern = pattern.to_lowercase();
+    let text = text.to_lowercase();
+    let mut pieces = pattern.split('*');
+    let Some(mut rest) = text.strip_prefix(pieces.next().unwrap_or_default()) else { return false };
+    let Some(last) = pieces.next_back() else { return rest.is_empty() };
+    for piece in pieces {
+        let Some((_, after)) = rest.split_once(piece) else { return false };
+        rest = after;
+    }
+    rest.ends_with(last)
+}
+
 /// `1 question`, `2 questions`.
 pub(crate) fn count(n: impl TryInto<u64>, noun: &str) -> String {
     let n = n.try_into().unwrap_or(u64::MAX);

@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::canonical;
 use crate::{
     log::{PublicKey, SecretKey, Signature},
-    model::{Hash, Id, Time, bytes::framed},
+    model::{Date, Hash, Id, Time, bytes::framed},
+    source::Source,
     store::Object,
 };
 
@@ -44,6 +45,9 @@ pub(crate) enum Method {
     Live,
     File,
     Backfill,
+    /// Fetched like a live poll, but from the URL of a day that was missed.
+    #[serde(rename = "catch-up")]
+    CatchUp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,6 +80,14 @@ impl Snapshot {
 }
 
 impl Poll {
+    /// The day whose URL of `source` it fetched, if it fetched one.
+    pub(crate) fn day(&self, source: &Source) -> Option<Date> {
+        match self.method {
+            Method::Live | Method::CatchUp => source.day_of(&self.url, self.fetched),
+            Method::File | Method::Backfill => None,
+        }
+    }
+
     fn message(&self) -> Vec<u8> {
         framed("foreseal/snapshot/v1", &[&canonical::encode(self)])
     }
@@ -87,6 +99,7 @@ impl Method {
             Self::Live => "live",
             Self::File => "file",
             Self::Backfill => "backfill",
+            Self::CatchUp => "catch-up",
         }
     }
 }

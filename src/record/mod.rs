@@ -7,23 +7,21 @@ mod play;
 mod question;
 mod receipt;
 mod rules;
-mod source;
 pub(crate) mod stream;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub(crate) use self::{
-    archive::*, ledger::*, play::*, question::*, receipt::Receipt, rules::*, source::*,
-};
+pub(crate) use self::{archive::*, ledger::*, play::*, question::*, receipt::Receipt, rules::*};
 use crate::{
     log::tile::MAX_ENTRY,
     model::{Hash, Id, Time},
+    source::{Source, extract},
     store::{Object, object::ObjectError},
 };
 
-/// The version of every record type that this build reads and writes.
-const VERSION: u32 = 1;
+/// The record types that have a version 2. Every type has a version 1.
+const HAVE_VERSION_2: [&str; 2] = ["source", "snapshot"];
 /// The largest body of a record, once spilled into an object.
 pub(crate) const MAX_BODY: u64 = 16 << 20;
 
@@ -50,7 +48,7 @@ macro_rules! records {
                 }
                 let record = match kind {
                     $($name => Self::$variant(serde_json::from_str(body)?),)*
-                    _ => return Err(RecordError::Unknown(kind.into(), VERSION)),
+                    _ => return Err(RecordError::Unknown(kind.into(), 1)),
                 };
                 record.is_spelled(body).then_some(record).ok_or(RecordError::NotCanonical)
             }
@@ -150,7 +148,8 @@ struct Label {
 impl Record {
     /// The log entry, and the body that must be stored as an object if it did not fit.
     pub(crate) fn encode(&self, time: Time) -> Result<(Vec<u8>, Option<Vec<u8>>), RecordError> {
-        let (kind, v) = (self.kind().into(), VERSION);
+        let kind = self.kind().into();
+        let v = self.version();
         let inline = Envelope { body: Some(self), question: None, spill: None, time, kind, v };
         let entry = canonical::encode(&inline);
         if !canonical::is_canonical(&entry) {
@@ -172,7 +171,11 @@ impl Record {
         entry: &[u8],
         load: impl FnOnce(&Object) -> Result<Vec<u8>, ObjectError>,
     ) -> Result<Decoded, RecordError> {
-        let known = |kind: &str, v: u32| v == VERSION && Self::KINDS.contains(&kind);
+        let known = |kind: &str, v: u32| match v {
+            1 => Self::KINDS.contains(&kind),
+            2 => HAVE_VERSION_2.contains(&kind),
+            _ => false,
+        };
         let envelope: Envelope<&RawValue> =
             serde_json::from_slice(entry).map_err(|error| match serde_json::from_slice(entry) {
                 Ok(Label { kind, v }) if !known(&kind, v) => RecordError::Unknown(kind, v),
@@ -194,7 +197,22 @@ impl Record {
             }
             _ => return Err(RecordError::NotCanonical),
         };
+        if record.version() != envelope.v {
+            return Err(RecordError::NotCanonical);
+        }
         Ok((envelope.time, record, envelope.spill))
+    }
+
+    /// The lowest version that can say this, so that an older verifier reads all that it can.
+    fn version(&self) -> u32 {
+        let is_newer = match self {
+            Self::Source(source) => {
+                source.extract.is_none() || source.pages.is_some() || !source.follow.is_empty()
+            }
+            Self::Snapshot(snapshot) => snapshot.poll.method == Method::CatchUp,
+            _ => false,
+        };
+        if is_newer { 2 } else { 1 }
     }
 
     /// Whether `body`, which is canonical and parses to this, is also what this is written as. A
@@ -290,5 +308,5 @@ fn newer_extractor(kind: &str, body: &str) -> Option<u32> {
     let source: serde_json::Value =
         serde_json::from_str(Some(body).filter(|_| kind == "source")?).ok()?;
     let version = source.pointer("/extract/version")?.as_u64()?;
-    u32::try_from(version).ok().filter(|version| *version > crate::extract::VERSION)
+    u32::try_from(version).ok().filter(|version| *version > extract::VERSION)
 }

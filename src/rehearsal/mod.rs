@@ -111,7 +111,7 @@ impl Rehearsal<'_> {
     fn start(&mut self) -> Result<(), WriteError> {
         if let Some(sources) = self.script.sources() {
             let sources = SourceFile::read(&self.write("sources.toml", &sources)?)?;
-            capture::define_sources(&mut self.ledger, &sources)?;
+            capture::define_sources(&mut self.ledger, sources.iter().map(|each| &each.source))?;
         }
         let season = self.write("season.toml", &self.script.season())?;
         setup::start_season(&mut self.ledger, &season, None)?;

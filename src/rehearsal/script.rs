@@ -107,10 +107,13 @@ impl<'a> Script<'a> {
             source(
                 &self.series(slot),
                 &self.series(slot),
-                &format!("format = \"csv\", period = \"date\", value = \"value\"{more}"),
+                &format!(
+                    "version = 2, format = \"csv\", period = \"date\", value = \"value\"{more}"
+                ),
             )
         };
-        let markets = "format = \"json\", period = \"id\", dates = \"text\", value = \"price\"";
+        let markets =
+            "version = 2, format = \"json\", period = \"id\", dates = \"text\", value = \"price\"";
         match self.plan.kind {
             Kind::Scheduled => Some((0..self.ids(0).len().min(MAX_SERIES)).map(series).collect()),
             Kind::Market => Some(

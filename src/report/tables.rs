@@ -8,7 +8,7 @@ use crate::{
     evidence::Role,
     grade::Bound,
     model::Answer,
-    season::archive::Sighting,
+    season::sighting::{Sighting, revisions},
     sheet::{Cell, Sheet},
 };
 
@@ -95,7 +95,7 @@ pub(crate) fn scores(report: &Report) -> Sheet {
 pub(crate) fn releases(releases: &[Release]) -> Sheet {
     let mut sheet = Sheet::new(
         "period first_value latest_value first_seen last_without revisions method \
-         record existed_by timing"
+         record existed_by timing release first_flag latest_flag"
             .split(' '),
     );
     for release in releases {
@@ -110,25 +110,37 @@ pub(crate) fn releases(releases: &[Release]) -> Sheet {
             Cell::maybe(first.absent_at),
         ];
         let origin = [
-            Cell::count(release.values.len() - 1),
+            Cell::count(revisions(&release.values).count()),
             Cell::text(first.method.name()),
             Cell::count(first.index),
         ];
-        sheet.rows.push(
-            cells.into_iter().chain(origin).chain(bound(release.existed_by.as_ref())).collect(),
-        );
+        let marks = [
+            Cell::text(if first.appeared { "appeared" } else { "already-there" }),
+            flags(first),
+            flags(latest),
+        ];
+        let timing = bound(release.existed_by.as_ref());
+        sheet.rows.push(cells.into_iter().chain(origin).chain(timing).chain(marks).collect());
     }
     sheet
 }
 
 /// Every value that each period has had.
 pub(crate) fn vintages(releases: &[Release]) -> Sheet {
-    let mut sheet =
-        Sheet::new(["period", "value", "first_seen", "last_seen", "vintage", "method", "record"]);
+    let mut sheet = Sheet::new([
+        "period",
+        "value",
+        "first_seen",
+        "last_seen",
+        "vintage",
+        "method",
+        "record",
+        "flag",
+    ]);
     for release in releases {
         let row = |(vintage, each): (usize, &Sighting)| {
             let times = [Cell::text(each.seen), Cell::text(each.until), Cell::count(vintage + 1)];
-            let origin = [Cell::text(each.method.name()), Cell::count(each.index)];
+            let origin = [Cell::text(each.method.name()), Cell::count(each.index), flags(each)];
             [Cell::text(&release.period), value(&each.value)]
                 .into_iter()
                 .chain(times)
@@ -170,6 +182,10 @@ pub(crate) fn value(answer: &Answer) -> Cell {
         Answer::Ranking(items) => Cell::Structured(answer.to_string(), json!(items)),
         other => Cell::text(other),
     }
+}
+
+fn flags(sighting: &Sighting) -> Cell {
+    Cell::maybe(Some(&sighting.flags).filter(|flags| !flags.is_empty()))
 }
 
 fn bound(bound: Option<&Bound>) -> [Cell; 2] {

@@ -13,9 +13,10 @@ use crate::{
         time::DAY,
     },
     record::{
-        Disclosure, Entrant, KeyChange, LogKey, Logged, MAX_URL, Method, Record, Reveal, Season,
-        Snapshot,
+        Disclosure, Entrant, KeyChange, LogKey, Logged, Method, Record, Reveal, Season, Snapshot,
+        Storage,
     },
+    source::{MAX_CATCH_UP_DAYS, MAX_URL},
 };
 
 pub(super) type Admission = Result<(), Finding>;
@@ -175,7 +176,24 @@ impl State {
                 "it has a body, and a status other than 200 or 304".into()
             })?;
         }
-        let last = archive.track(observer.as_ref(), poll.method).and_then(|track| track.last_poll);
+        if poll.method == Method::CatchUp {
+            require(
+                poll.day(&archive.source).is_some_and(|day| day < poll.fetched.date()),
+                || {
+                    format!(
+                        "it catches up on {}, which {} has for none of the {MAX_CATCH_UP_DAYS} days before",
+                        excerpt(&poll.url, 200),
+                        poll.source
+                    )
+                },
+            )?;
+            let is_kept = poll.status == Some(200) && poll.storage != Storage::None;
+            require(poll.body.is_none() || is_kept, || {
+                "a catch-up with a body has the status 200, and keeps that body".into()
+            })?;
+        }
+        let track = archive.track(observer.as_ref(), poll.method);
+        let last = track.and_then(|track| track.last_poll.max(track.last_catch_up));
         require(last.is_none_or(|last| last <= poll.fetched), || {
             format!(
                 "it is dated {}, before the same observer's last poll of {}",

@@ -9,13 +9,13 @@ use super::{
 };
 use crate::{
     evidence::Code,
-    extract::Kind,
     model::{
         Shape, Time,
         forecast::MAX_PARTS,
         time::{DAY, HOUR, span},
     },
     record::{Feed, Oracle, Question, Rules, Timing},
+    source::extract::Kind,
 };
 
 const MAX_WAIT_DAYS: i64 = 90;
@@ -83,7 +83,10 @@ impl State {
         require(archive.version == feed.version, || {
             format!("it names an old version of {}", feed.source)
         })?;
-        let extractor = &archive.source.extract;
+        let extractor = archive.source.extract.as_ref().ok_or_else(|| {
+            Code::RecordRefused
+                .failed(format!("{} has no extractor, so it gives no answer", feed.source))
+        })?;
         let suits = match (shape, extractor.kind()) {
             (Shape::Number | Shape::Binary, Kind::Number)
             | (Shape::Ranking { .. }, Kind::Ranking) => true,

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Change, Provenance, change,
+    days::Days,
     provenance::Polled,
     track::{Edition, Track},
 };
@@ -13,7 +14,8 @@ pub(crate) use super::{sighting::Sighting, track::Reading};
 use crate::{
     log::PublicKey,
     model::{Answer, Date, Hash, Number, Shape, Time},
-    record::{Method, Poll, Source, Storage},
+    record::{Method, Poll, Storage},
+    source::Source,
     store::Object,
 };
 
@@ -33,6 +35,8 @@ pub(crate) struct Archive {
     live: Option<Box<Track>>,
     /// The polls with those bodies, whether or not they could be read.
     pub(super) not_live: Vec<Polled>,
+    /// What the operator's polls have had of a dated URL.
+    pub(crate) days: Days,
     pub(crate) backfill: Track,
     pub(crate) observers: BTreeMap<PublicKey, Track>,
     /// How many frozen questions still wait on it. While any does, every distinct body is kept.
@@ -66,6 +70,7 @@ impl Archive {
             own: Track::default(),
             live: None,
             not_live: Vec::new(),
+            days: Days::default(),
             backfill: Track::default(),
             observers: BTreeMap::new(),
             waiting: 0,
@@ -80,8 +85,11 @@ impl Archive {
         mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) {
         let old = &self.source;
-        let same_request = old.url == source.url && old.headers == source.headers;
+        let same_request = old.fetches_like(&source);
         self.edition += u64::from(!same_request || old.extract != source.extract);
+        if !same_request {
+            self.days = Days::default();
+        }
         self.redefined.push(Change {
             index,
             hash: version,
@@ -139,10 +147,51 @@ impl Archive {
         index: u64,
         observer: Option<PublicKey>,
         poll: &Poll,
-        mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
+        load: impl FnMut(&Object) -> Option<Vec<u8>>,
     ) -> Reading {
         let provenance = Provenance::of(poll, &self.source);
         let polled = Polled { index, time: poll.fetched, provenance };
+        let reading = match poll.method {
+            Method::CatchUp => self.catch_up(polled, poll, load),
+            Method::Live | Method::File | Method::Backfill => {
+                self.take(polled, observer, poll, load)
+            }
+        };
+        if observer.is_none()
+            && self.source.is_dated()
+            && let Some(day) = poll.day(&self.source)
+        {
+            let is_read = !matches!(reading, Reading::Failed | Reading::Unreadable(_));
+            self.days.note(day, poll.fetched, is_read);
+        }
+        reading
+    }
+
+    /// The operator chooses whether and when to catch up, so the live track goes on without it.
+    fn catch_up(
+        &mut self,
+        polled: Polled,
+        poll: &Poll,
+        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+    ) -> Reading {
+        if poll.body.is_some() {
+            self.live.get_or_insert_with(|| Box::new(self.own.clone()));
+        }
+        self.own.catch_up(
+            polled,
+            poll,
+            Edition { source: &self.source, number: self.edition },
+            load,
+        )
+    }
+
+    fn take(
+        &mut self,
+        polled: Polled,
+        observer: Option<PublicKey>,
+        poll: &Poll,
+        mut load: impl FnMut(&Object) -> Option<Vec<u8>>,
+    ) -> Reading {
         if observer.is_none() && poll.method != Method::Backfill {
             self.observe_if_live(polled, poll, &mut load);
         }
@@ -232,7 +281,9 @@ impl Archive {
                 let next = next.filter(|poll| poll.time <= live.until.min(as_of));
                 sightings.extend(next.map(|poll| Sighting { seen: poll.time, ..live.clone() }));
             }
-            sightings.dedup_by(|later, earlier| later.value == earlier.value);
+            sightings.dedup_by(|later, earlier| {
+                later.value == earlier.value && later.flags == earlier.flags
+            });
             !sightings.is_empty()
         });
         merged

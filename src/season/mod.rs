@@ -7,6 +7,7 @@ mod admit_question;
 mod apply;
 pub(crate) mod archive;
 mod change;
+mod days;
 pub(crate) mod disguise;
 mod polls;
 mod provenance;

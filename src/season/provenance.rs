@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{Time, time::HOUR},
-    record::{Method, Poll, Source},
+    record::{Method, Poll},
+    source::Source,
 };
 
 /// How long a poll can take with all its retries, and so how old the date in its URL may be.
@@ -17,6 +18,8 @@ pub(crate) enum Provenance {
     Live,
     /// Fetched, but from an earlier day's URL, or with an earlier version's URL or headers.
     OtherUrl,
+    /// Fetched from the URL of a missed day, by when it may have been revised.
+    CaughtUp,
     /// Last fetched while the source had another URL or extractor.
     OldVersion,
     File,
@@ -44,12 +47,13 @@ impl Provenance {
             Method::Live if is_current(poll.fetched) => Self::Live,
             Method::Live if is_current(poll.fetched.plus(-LONGEST_POLL)) => Self::Live,
             Method::Live => Self::OtherUrl,
+            Method::CatchUp => Self::CaughtUp,
             Method::File => Self::File,
             Method::Backfill => Self::Backfill,
         }
     }
 
-    /// Whether the bytes came over the network, from whichever URL.
+    /// Whether the bytes came from an ordinary poll, of whichever URL.
     pub(super) fn is_fetched(self) -> bool {
         self <= Self::OtherUrl
     }
@@ -64,6 +68,7 @@ impl Provenance {
         match self {
             Self::Live => None,
             Self::OtherUrl => Some("a poll with another URL or other headers than the source's"),
+            Self::CaughtUp => Some("a late poll of a day that was missed"),
             Self::OldVersion => Some("an earlier version of the source"),
             Self::File => Some("a file"),
             Self::Backfill => Some("a backfill"),

@@ -80,7 +80,7 @@ impl State {
         let Polled { index, time, provenance } = self.lapsed(&state.question)?;
         let feed = state.question.feed()?;
         let archive = self.sources.get(&feed.source)?;
-        let dated = archive.source.url_at(time) != archive.source.url;
+        let dated = archive.source.is_dated();
         let reached_back = archive.live().reached_back(&feed.period, state.index, index);
         let partial = dated || provenance != Provenance::Live || !reached_back;
         Some(Lapse { index, time, partial })

@@ -6,6 +6,7 @@ use super::Provenance;
 use crate::{
     model::{Answer, Hash, Time},
     record::Method,
+    source::extract::Flags,
 };
 
 /// Bounds the memory that a period takes when its page keeps dropping it.
@@ -13,7 +14,12 @@ const MAX_SILENCES: usize = 4;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Sighting {
+    #[serde(with = "stored")]
     pub(crate) value: Answer,
+    /// A change of these alone is a new sighting too.
+    pub(crate) flags: Flags,
+    /// Whether an earlier poll of the source, as it was then defined, showed that it was not out.
+    pub(crate) appeared: bool,
     /// The snapshot's record.
     pub(crate) index: u64,
     pub(crate) seen: Time,
@@ -50,6 +56,11 @@ pub(crate) struct Stated {
     silences: Vec<(usize, usize)>,
 }
 
+/// The sightings after the first that changed the value, and not only its flags.
+pub(crate) fn revisions(sightings: &[Sighting]) -> impl Iterator<Item = &Sighting> {
+    sightings.windows(2).filter(|pair| pair[0].value != pair[1].value).map(|pair| &pair[1])
+}
+
 impl Stated {
     pub(crate) fn first_by(poll: usize) -> Self {
         Self { last: poll, silences: Vec::new() }
@@ -76,5 +87,34 @@ impl Stated {
     pub(super) fn last_up_to(&self, poll: usize) -> usize {
         let silence = self.silences.iter().find(|(from, to)| (*from..*to).contains(&poll));
         silence.map_or(poll.min(self.last), |(from, _)| *from)
+    }
+}
+
+/// A document's hash is an answer that no record can carry, and a saved state must hold it too.
+mod stored {
+    use std::borrow::Cow;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::model::Answer;
+
+    #[derive(Serialize, Deserialize)]
+    enum Value<'a> {
+        Answer(Cow<'a, Answer>),
+        Hash(Cow<'a, str>),
+    }
+
+    pub(super) fn serialize<S: Serializer>(answer: &Answer, out: S) -> Result<S::Ok, S::Error> {
+        match answer {
+            Answer::Category(hash) => Value::Hash(hash.into()).serialize(out),
+            answer => Value::Answer(Cow::Borrowed(answer)).serialize(out),
+        }
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(input: D) -> Result<Answer, D::Error> {
+        Ok(match Value::deserialize(input)? {
+            Value::Answer(answer) => answer.into_owned(),
+            Value::Hash(hash) => Answer::Category(hash.into_owned()),
+        })
     }
 }

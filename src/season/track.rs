@@ -11,9 +11,12 @@ use super::{
     sighting::{Confirmation, Sighting, Stated},
 };
 use crate::{
-    extract::Window,
-    model::{Answer, Date, Hash, Time},
-    record::{Method, Poll, Source, Storage, Validators},
+    model::{Date, Hash, Time},
+    record::{Method, Poll, Storage},
+    source::{
+        Source, Validators,
+        extract::{Figure, Length, Window},
+    },
     store::Object,
 };
 
@@ -27,7 +30,9 @@ pub(crate) struct Track {
     pub(crate) periods: BTreeMap<String, Vec<Sighting>>,
     /// The polls whose content is known.
     pub(crate) polls: Polls,
+    /// The last that was no catch-up.
     pub(crate) last_poll: Option<Time>,
+    pub(crate) last_catch_up: Option<Time>,
     /// The labels of a backfill, so that no version is logged twice.
     pub(crate) last_label: Option<String>,
     /// The indexes of snapshots whose bodies should exist and could not be read.
@@ -50,6 +55,8 @@ pub(crate) struct Track {
     last_absence: Option<Time>,
     /// The last of those that was not unkept.
     last_shown: Option<Time>,
+    /// The edition that read it.
+    shown_edition: Option<u64>,
     /// The last unkept poll since that one.
     last_unkept: Option<u64>,
     /// The periods that the last body gave, in order.
@@ -94,6 +101,16 @@ pub(crate) enum Reading {
 impl Track {
     pub(crate) fn first(&self, period: &str) -> Option<&Sighting> {
         self.periods.get(period)?.first()
+    }
+
+    /// Whether the last poll failed, or its body could not be read.
+    pub(crate) fn is_failing(&self) -> bool {
+        self.last_poll > self.polls.last().map(|poll| poll.time)
+    }
+
+    /// The length of the source's periods, if its extractor knows it.
+    pub(crate) fn length(&self) -> Option<Length> {
+        self.window.length()
     }
 
     /// The first fetched, readable poll from `resolve_by` on, if the period was not out by then.
@@ -153,6 +170,34 @@ impl Track {
             return Reading::Withheld;
         };
         self.read(&body, object, poll, polled, edition)
+    }
+
+    /// Takes in the poll of a missed day. Its page is older than the last one that was read, so it
+    /// only adds what the track lacks. It revises nothing, and shows no absence.
+    pub(super) fn catch_up(
+        &mut self,
+        polled: Polled,
+        poll: &Poll,
+        edition: Edition,
+        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
+    ) -> Reading {
+        self.last_catch_up = Some(poll.fetched);
+        let Some(object) = poll.body else { return Reading::Failed };
+        let Some(body) = load(&object) else {
+            self.withheld.push(polled.index);
+            return Reading::Withheld;
+        };
+        let source = edition.source;
+        let read = source.read(&body, poll.day(source));
+        let read =
+            read.and_then(|reading| Ok(self.window.fill(source.extract.as_ref(), reading)?));
+        let (days, mut figures) = match read {
+            Ok(read) => read,
+            Err(error) => return Reading::Unreadable(error.to_string()),
+        };
+        self.weak_days.extend(days.into_iter().map(|day| (day, polled.provenance)));
+        figures.retain(|period, _| !self.periods.contains_key(period));
+        self.sight(figures, object, poll.method, polled, edition)
     }
 
     /// Keeps of each period its first value, and those that were in force from the horizon on.
@@ -222,9 +267,13 @@ impl Track {
     ) -> Reading {
         self.last_withheld = None;
         self.keep_validators(poll);
-        let extractor = &edition.source.extract;
-        let read = extractor.read(body).and_then(|reading| {
-            Ok((reading.digest(), reading.days(), self.window.add(extractor, reading)?))
+        let source = edition.source;
+        let read = source.read(body, poll.day(source)).and_then(|reading| {
+            Ok((
+                reading.digest(),
+                reading.days(),
+                self.window.add(source.extract.as_ref(), reading)?,
+            ))
         });
         let (digest, days, values) = match read {
             Ok(read) => read,
@@ -246,6 +295,8 @@ impl Track {
         self.stated_days = days;
         self.weigh_days(polled.provenance);
         let reading = self.sight(values, object, poll.method, polled, edition);
+        let released = self.stated.iter().filter_map(|period| self.first(period));
+        self.note_reach(polled.index, released.map(|first| first.index).min());
         self.show(polled, edition);
         reading
     }
@@ -253,7 +304,7 @@ impl Track {
     /// Adds a sighting for each value that is new or has changed.
     fn sight(
         &mut self,
-        values: BTreeMap<String, Answer>,
+        values: BTreeMap<String, Figure>,
         body: Object,
         method: Method,
         polled: Polled,
@@ -261,18 +312,18 @@ impl Track {
     ) -> Reading {
         let mut new = 0;
         let mut revised = 0;
-        let mut oldest: Option<u64> = None;
-        for (period, value) in values {
+        // The polls before a catch-up were of other days.
+        let follows_polls = method != Method::CatchUp;
+        for (period, Figure { answer: value, flags }) in values {
             let provenance = polled.provenance.max(weakest_day(&self.weak_days, &period, edition));
             let known = self.periods.get(&period).map_or(&[][..], Vec::as_slice);
-            oldest = oldest.into_iter().chain(known.first().map(|first| first.index)).min();
             match known.last() {
-                Some(last) if last.value == value => continue,
+                Some(last) if last.value == value && last.flags == flags => continue,
                 Some(_) => revised += 1,
                 None => {
                     new += 1;
                     // A page of single days need not complete a sum, so its silence denies none.
-                    let is_sum = edition.source.extract.days_in(&period).is_some();
+                    let is_sum = edition.days_in(&period).is_some();
                     if provenance != Provenance::Live && method != Method::Backfill && !is_sum {
                         self.unconfirmed.push(period.clone());
                     }
@@ -280,12 +331,14 @@ impl Track {
             }
             let sighting = Sighting {
                 value,
+                flags,
+                appeared: follows_polls && self.shown_edition == Some(edition.number),
                 index: polled.index,
                 seen: polled.time,
                 until: polled.time,
                 stated: Stated::first_by(self.polls.next_place()),
-                absent_at: self.last_absence,
-                shown_absent_at: self.last_shown,
+                absent_at: self.last_absence.filter(|_| follows_polls),
+                shown_absent_at: self.last_shown.filter(|_| follows_polls),
                 after_unkept: self.last_unkept,
                 method,
                 provenance,
@@ -295,7 +348,6 @@ impl Track {
             };
             self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1)).push(sighting);
         }
-        self.note_reach(polled.index, oldest.or((new > 0).then_some(polled.index)));
         Reading::Read { new, revised }
     }
 
@@ -313,6 +365,7 @@ impl Track {
         self.restate(polled);
         if polled.provenance.shows_absence() {
             self.last_shown = Some(polled.time);
+            self.shown_edition = Some(edition.number);
             self.last_unkept = None;
         }
         if polled.provenance != Provenance::Live {
@@ -347,9 +400,11 @@ impl Track {
     /// Marks what files have released, and the live poll in record `index` should list but lacks.
     fn test_files(&mut self, index: u64) {
         for period in std::mem::take(&mut self.unconfirmed) {
-            let Some(released) = self.first(&period).map(|first| first.index) else { continue };
+            let Some(first) = self.first(&period) else { continue };
+            // An empty page for today says nothing against the page of a missed day.
+            let lists_nothing = self.stated.is_empty() && first.method != Method::CatchUp;
             let denied = self.stated.binary_search(&period).is_err()
-                && (self.stated.is_empty() || self.reached_back(&period, released, index));
+                && (lists_nothing || self.reached_back(&period, first.index, index));
             let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
             if let Some(first) = first.filter(|_| denied) {
                 first.denied_by = Some(index);
@@ -374,9 +429,15 @@ impl Track {
     }
 }
 
+impl Edition<'_> {
+    fn days_in(&self, period: &str) -> Option<std::ops::RangeInclusive<Date>> {
+        self.source.extract.as_ref()?.days_in(period)
+    }
+}
+
 /// The weakest of the days that a period sums. `Live` where it is no sum.
 fn weakest_day(weak: &BTreeMap<Date, Provenance>, period: &str, edition: Edition) -> Provenance {
-    let days = edition.source.extract.days_in(period);
+    let days = edition.days_in(period);
     let weakest = days.and_then(|days| weak.range(days).map(|(_, provenance)| *provenance).max());
     weakest.unwrap_or(Provenance::Live)
 }

@@ -26,7 +26,7 @@ pub(crate) struct Config {
     pub(crate) publish: Option<String>,
     /// Copies that the writer must not be behind, besides the one that it publishes.
     pub(crate) mirrors: Vec<String>,
-    /// The least time between two polls of a source by `tick`.
+    /// The least time between two polls by `tick` of a source that sets none of its own.
     pub(crate) poll_minutes: u32,
     pub(crate) relays: Vec<String>,
     pub(crate) calendars: Calendars,

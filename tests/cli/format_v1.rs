@@ -46,8 +46,11 @@ fn the_archive_keeps_its_releases_and_its_key_still_appends() {
     let scratch = frozen();
     let target = "archive/ledger --policy archive/policy.toml";
     scratch.ok(&format!("verify {target} --require proven"));
+    // Later columns come after the first release's ten.
+    let releases = scratch.ok(&format!("releases {target} --format csv"));
+    let first_ten = |line: &str| line.split(',').take(10).collect::<Vec<_>>().join(",") + "\n";
     assert_eq!(
-        scratch.ok(&format!("releases {target} --format csv")),
+        releases.lines().map(first_ten).collect::<String>(),
         scratch.read("archive/releases.csv")
     );
     let rotate = "rotate-key archive/ledger --key archive/test-only.key --new-key new.key";

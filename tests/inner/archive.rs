@@ -12,11 +12,12 @@ use super::{
 use crate::{
     Claim, Code, Grade, Policy, Report,
     audit::{self, Keep, Options, Target},
-    maintainer::capture,
+    maintainer::{capture, snapshots},
     model::{Hash, Time},
     net::Network,
-    record::{Record, Source, Storage, stream},
+    record::{Record, Storage, stream},
     remote,
+    source::Source,
     writer::{Ledger, Opened, Progress},
 };
 
@@ -154,7 +155,7 @@ fn a_mended_extractor_reads_the_first_release_that_the_old_one_could_not() {
     archive.capture(200, "date,value\n2026-01-01,5\n");
     archive.capture(200, "date,level\n2026-01-02,44\n");
     archive.source.extract =
-        toml::from_str("format = 'csv'\nperiod = 'date'\nvalue = 'level'").unwrap();
+        Some(toml::from_str("format = 'csv'\nperiod = 'date'\nvalue = 'level'").unwrap());
     archive.capture(200, "date,level\n2026-01-02,47\n");
     assert_eq!(archive.values(), ["2026-01-01 5", "2026-01-02 44>47"]);
 }
@@ -167,7 +168,7 @@ fn private_and_taken_down_bodies_are_withheld_not_damaged() {
         ));
         (0..2).for_each(|_| _ = archive.capture(200, "date,value\n2026-01-01,5\n"));
         if !private {
-            capture::take_down(&mut archive.writer(), 2, "asked").unwrap();
+            snapshots::take_down(&mut archive.writer(), 2, "asked").unwrap();
         }
         assert!(
             crate::store::Folder::open(archive.path().as_ref())
@@ -216,7 +217,7 @@ fn the_audit_says_whether_an_observer_agrees() {
         for added in ["added 1 ", "added 0 "] {
             let mut ledger = ours.writer();
             assert!(
-                capture::add_observer(&mut ledger, &Opened::at(&theirs.path()).unwrap())
+                snapshots::add_observer(&mut ledger, &Opened::at(&theirs.path()).unwrap())
                     .unwrap()
                     .done[0]
                     .starts_with(added)
@@ -252,7 +253,7 @@ fn an_observer_who_still_saw_nothing_contradicts_an_operator_who_stopped_polling
         theirs.capture(200, "date,value\n2026-01-01,4\n");
         ours.now = theirs.now;
         let mut ledger = ours.writer();
-        capture::add_observer(&mut ledger, &Opened::at(&theirs.path()).unwrap()).unwrap();
+        snapshots::add_observer(&mut ledger, &Opened::at(&theirs.path()).unwrap()).unwrap();
         ledger.save().unwrap();
         finds(&ours.audit(false), grade, code);
     }

@@ -89,7 +89,7 @@ fn a_source_that_a_newer_writer_would_refuse_is_still_history() {
     let season = open_season();
     let text = "id = 'old'\nurl = 'https://example.org/?token=abc'\nextract = { format = 'csv', period = 'd', value = 'v' }";
     let mut ledger = season.writer();
-    ledger.append(toml::from_str::<crate::record::Source>(text).unwrap()).unwrap();
+    ledger.append(toml::from_str::<crate::source::Source>(text).unwrap()).unwrap();
     ledger.save().unwrap();
     assert_eq!(season.audit().verdict(), Verdict::Verified);
 }
@@ -126,7 +126,7 @@ fn spilled_records_cannot_fill_an_auditors_memory() {
         let source = format!(
             "id = 'large'\nurl = 'http://a.invalid'\nheaders.a = '{text}'\nextract = {{ format = 'csv', period = 'd', value = 'v' }}"
         );
-        ledger.append(toml::from_str::<crate::record::Source>(&source).unwrap()).unwrap();
+        ledger.append(toml::from_str::<crate::source::Source>(&source).unwrap()).unwrap();
     }
     ledger.commit().unwrap();
     let report = season.audit();

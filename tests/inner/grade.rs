@@ -102,6 +102,8 @@ fn a_writers_clock_may_be_an_hour_ahead() {
 fn seen(value: f64, from: i64, until: i64) -> Sighting {
     Sighting {
         value: Answer::Number(Number::saturating(value)),
+        flags: Default::default(),
+        appeared: true,
         index: from.unsigned_abs(),
         seen: at(from),
         until: at(until),

@@ -57,6 +57,8 @@ fn binary(at: usize) -> Case {
 fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
     let sighting = |value: &f64| Sighting {
         value: Answer::Number(number(*value)),
+        flags: Default::default(),
+        appeared: true,
         index: 1,
         seen: day(1),
         until: day(2),

@@ -24,7 +24,10 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
         (sightings.first().map(|first| first.seen).or(state.voted), Event::FirstSighting),
     ];
     case.timeline = events.into_iter().filter_map(|(time, event)| Some((time?, event))).collect();
-    case.timeline.extend(sightings.iter().skip(1).map(|revision| (revision.seen, Event::Revision)));
+    case.timeline.extend(
+        crate::season::sighting::revisions(sightings)
+            .map(|revision| (revision.seen, Event::Revision)),
+    );
     case.timeline.sort();
     if let [_, .., last] = sightings
         && let Outcome::Answer(answer) = resolve::read(question, &last.value)

@@ -94,7 +94,7 @@ export const BODIES = {
       source: anId,
       url: aString,
       fetched: aTime,
-      method: oneOf("live", "file", "backfill"),
+      method: oneOf("live", "file", "backfill", "catch-up"),
       label: optional(aString),
       status: optional(such(aCount, "a status", (status) => status < 2 ** 16)),
       headers: mapOf(aString),

@@ -43,7 +43,7 @@ export const readRecord = ({ entry, body }, index, name) =>
     if (utf8(entry).length > 65535) throw new Malformed("it is too long");
     const envelope = anObject(parseJson(entry));
     const [type, version] = [within("type", aString, envelope.type), within("v", aCount32, envelope.v)];
-    if (version !== 1 || !Object.hasOwn(BODIES, type)) {
+    if (!(version === 1 || (version === 2 && type === "snapshot")) || !Object.hasOwn(BODIES, type)) {
       throw new Stop("intact", "unproven", `${name} is of a type or version that this page does not read.`);
     }
     // Only now, since a later version may be spelled otherwise.
@@ -62,6 +62,8 @@ export const readRecord = ({ entry, body }, index, name) =>
     const typed = BODIES[/** @type {Type} */ (type)](
       body === undefined ? envelope.body : parseCanonical(body),
     );
+    const catchesUp = "poll" in typed && typed.poll.method === "catch-up";
+    if (catchesUp !== (version === 2)) throw new Malformed("only a catch-up is of version 2");
     return /** @type {Entry<Type>} */ ({ type, index, hash: await leafHash(entry), body: typed });
   });
 

@@ -14,6 +14,7 @@ use crate::{
         text::{count, excerpt},
     },
     report::tables,
+    season::sighting::revisions,
 };
 
 /// The newest periods of a source, and the newest items, that are shown.
@@ -51,7 +52,8 @@ fn source(source: &SourceReport, open: bool) -> Source<'_> {
     let releases = newest(&source.releases, MAX_PERIODS);
     let mut sheet = tables::releases(releases);
     sheet.rows.reverse();
-    let revised = source.releases.iter().filter(|release| release.values.len() > 1).count();
+    let is_revised = |release: &&Release| revisions(&release.values).next().is_some();
+    let revised = source.releases.iter().filter(is_revised).count();
     Source { source, open, revised, chart: chart(releases), table: Table::new("plain", sheet) }
 }
 

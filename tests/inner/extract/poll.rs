@@ -15,7 +15,7 @@ use crate::{
     input::toml,
     model::Time,
     net::{Http, HttpError, Network, Request, Response},
-    record::{Source, Validators},
+    source::{Source, Validators},
     tests::support::{reply, serve},
 };
 
@@ -51,7 +51,7 @@ fn env(name: &str) -> Option<String> {
 }
 
 fn poll_with(http: &dyn Http, source: &Source, previous: Option<&Validators>) -> Poll {
-    let poll = fetch::poll(http, source, "2026-03-01T08:00Z".parse().unwrap(), previous, &env);
+    let poll = fetch::poll(http, source, "2026-03-01".parse().unwrap(), previous, &env);
     assert!(!format!("{poll:?}").contains("hush"), "{poll:?}");
     poll
 }
@@ -156,7 +156,7 @@ fn a_broken_reply_is_never_a_body() {
     let brief = "limits = { retries = 0, timeout_seconds = 1 }";
     failed(&poll(&format!("{url}/hang"), brief).0, "within 1 s");
     let Outcome::Body(page) = poll(&url, "").0.outcome else { panic!("no body") };
-    assert!(source(&url, "").extract.read(&page).is_err());
+    assert!(source(&url, "").read(&page, None).is_err());
 }
 
 #[test]
@@ -281,4 +281,8 @@ fn git_history_follows_first_parents_oldest_first() {
     let wanted = [(100, "one"), (400, "two"), (600, "three")];
     assert_eq!(versions, wanted.map(|(time, body)| (Time::from_unix(time), Vec::from(body))));
     assert!(fetch::git_history(repo.path(), Path::new("other.csv")).is_err());
+
+    git(0, &format!("clone --depth 1 file://{} shallow", repo.path().display()));
+    let shallow = fetch::git_history(&repo.path().join("shallow"), Path::new("data.csv"));
+    assert!(shallow.err().unwrap().to_string().contains("shallow clone"));
 }

@@ -1,7 +1,8 @@
 //! What an extractor selects and computes.
 
+use super::reading;
 use super::{parse, read, refused, show};
-use crate::extract::Window;
+use crate::source::extract::Window;
 
 const CSV: &str = "format = 'csv'; period = 'd'; value = 'v'";
 
@@ -13,7 +14,7 @@ fn csv(more: &str) -> String {
 fn settings_that_make_no_sense_are_refused() {
     for (more, cause) in [
         ("colour = 1", "unknown field `colour`"),
-        ("version = 2", "version 2 is unknown"),
+        ("version = 3", "version 3 is unknown"),
         ("where = { a = { has = 'x' } }", "unknown field `has`"),
         ("where = { a = [] }", "is empty"),
         ("sheet = 'a'", "XLSX"),
@@ -121,7 +122,7 @@ fn cells_make_a_profile_or_a_ranking() {
 
 #[test]
 fn the_digest_follows_the_values_and_not_their_spelling() {
-    let digest = |body: &str| parse(CSV).unwrap().read(body.as_bytes()).unwrap().digest();
+    let digest = |body: &str| reading(&parse(CSV).unwrap(), body.as_bytes()).unwrap().digest();
     let clean = digest("d,v\n2026-01-03,1.5\n");
     assert_eq!(clean, digest("nonce 81\nV;D\n1,50;3 Jan 2026\n"));
     assert_ne!(clean, digest("d,v\n2026-01-03,1.6\n"));
@@ -133,8 +134,8 @@ fn a_sum_waits_for_every_day_and_its_state_stays_small() {
     let extractor = parse(&csv("sum_days = 2; weekday = 'sunday'")).unwrap();
     let mut window = Window::default();
     let mut add = |rows: &str| {
-        let reading = extractor.read(format!("d,v\n{rows}\n").as_bytes()).unwrap();
-        show(&window.add(&extractor, reading).unwrap())
+        let reading = reading(&extractor, format!("d,v\n{rows}\n").as_bytes()).unwrap();
+        show(&window.add(Some(&extractor), reading).unwrap())
     };
     assert_eq!(add("2026-01-02,100\n2026-01-03,1\n2026-01-04,NA"), "");
     assert_eq!(add("2026-01-04,2"), "2026-01-04=3");

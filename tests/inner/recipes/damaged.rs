@@ -67,8 +67,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         unsealed().ending_in(r#"{"body":{"season":"a"},"time":1,"type":"close","v":2}"#);
     "record-with-later-envelope": Unproven(RecordUnknown), "A record of version 2 gives the envelope's members other types.",
         unsealed().ending_in(r#"{"spill":{"parts":2},"time":"soon","type":"close","v":2}"#);
-    "record-with-later-extractor": Unproven(RecordUnknown), "A source has an extractor of version 2.",
-        unsealed().ending_in(r#"{"body":{"extract":{"version":2}},"time":1,"type":"source","v":1}"#);
+    "record-with-later-extractor": Unproven(RecordUnknown), "A source has an extractor of version 3.",
+        unsealed().ending_in(r#"{"body":{"extract":{"version":3}},"time":1,"type":"source","v":1}"#);
     "record-with-member-twice": Failed(RecordMalformed), "A record names one member twice.",
         unsealed().ending_in(r#"{"body":{"season":"a","season":"b"},"time":1,"type":"close","v":1}"#);
     "record-with-list-for-object": Failed(RecordMalformed), "A record's body is a list of its members' values.",

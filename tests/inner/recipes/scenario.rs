@@ -23,8 +23,9 @@ use crate::{
     },
     model::{Forecast, Hash, Time, time::HOUR},
     net::{Http, HttpError, Request, Response},
-    record::{Source, *},
+    record::*,
     rehearsal::World,
+    source::Source,
     tests::season::key,
     writer::{Config, Ledger, Pace, Services, stamp, upgrade},
 };
@@ -299,7 +300,7 @@ impl Scenario {
     }
 
     pub(crate) fn define(self, source: Source) -> Self {
-        self.write(|ledger| capture::define_sources(ledger, &[source]))
+        self.write(|ledger| capture::define_sources(ledger, [&source]))
     }
 
     pub(crate) fn poll(self, source: &str, body: &str) -> Self {
@@ -345,7 +346,9 @@ impl Scenario {
     /// Takes down the body of the newest snapshot.
     pub(super) fn take_down(self) -> Self {
         let index = self.last("snapshot");
-        self.write(|ledger| capture::take_down(ledger, index, "the publisher asked"))
+        self.write(|ledger| {
+            crate::maintainer::snapshots::take_down(ledger, index, "the publisher asked")
+        })
     }
 
     /// Freezes the question as it now stands.

@@ -1,0 +1,110 @@
+//! When each source is polled, and which missed days of a dated URL are fetched afterwards.
+
+use std::ops::RangeInclusive;
+
+use crate::{
+    fetch::Schedule,
+    model::{
+        Date, Id, Time,
+        time::{DAY, HOUR},
+    },
+    record::Question,
+    season::{Archive, State},
+    writer::{Ledger, WriteError},
+};
+
+/// How long before a lock or a release the faster polls start, and how long after a lock they end.
+const NEAR: i64 = HOUR;
+/// So that cron at just the interval polls every time.
+const EARLY_SECONDS: i64 = 30;
+
+/// A day whose URL gave nothing that could be read.
+pub(crate) struct Missing {
+    /// The day on which it was due.
+    pub(crate) due: Date,
+    /// A question that cannot be answered without it.
+    pub(crate) needed_by: Option<Id>,
+}
+
+/// Those of `sources` that it is time to poll. `usual_minutes` is for one with no interval of its own.
+pub(crate) fn due(
+    ledger: &mut Ledger,
+    sources: &[(Id, Schedule)],
+    usual_minutes: u32,
+) -> Result<Vec<(Id, Schedule)>, WriteError> {
+    ledger.cache.live()?;
+    sources.iter().try_for_each(|(id, _)| ledger.cache.recall_source(id))?;
+    let now = ledger.now();
+    let state = ledger.state();
+    let is_due = |(id, schedule): &&(Id, Schedule)| {
+        let Some(archive) = state.sources.get(id) else { return false };
+        let own = schedule.poll_minutes.unwrap_or(usual_minutes);
+        let faster = own.min(usual_minutes);
+        // After a failure or a new definition, a slow source must not wait out its whole interval.
+        let is_unread = archive.own.last_read.is_none() || archive.own.is_failing();
+        let minutes = if is_unread { faster } else { own };
+        let minutes = match waiting_on(state, id).any(|question| is_near(question, id, now)) {
+            true => schedule.release_poll_minutes.unwrap_or(faster).min(minutes),
+            false => minutes,
+        };
+        archive.own.last_poll <= Some(now.plus(EARLY_SECONDS - i64::from(minutes) * 60))
+    };
+    Ok(sources.iter().filter(is_due).cloned().collect())
+}
+
+/// The days that a source lacks: those of the last `days` since its first poll, and any among them
+/// that a question needs. The state must hold the live questions.
+pub(crate) fn missing(state: &State, archive: &Archive, days: i64, now: Time) -> Vec<Missing> {
+    let source = &archive.source;
+    let Some(first) = archive.days.first else { return Vec::new() };
+    let needs: Vec<_> = waiting_on(state, &source.id)
+        .filter_map(|question| Some((&question.id, days_needed(question, archive)?)))
+        .collect();
+    let today = now.date();
+    let missing = archive.days.missing(source, today.plus(-days), today).into_iter().map(|due| {
+        let named = source.day_named_on(due);
+        let needed_by = needs.iter().find(|(_, days)| days.contains(&named));
+        Missing { due, needed_by: needed_by.map(|(id, _)| (*id).clone()) }
+    });
+    missing.filter(|day| day.due >= first || day.needed_by.is_some()).collect()
+}
+
+/// The missing days that it is time to ask for. Some, such as weekends, will never be there.
+pub(crate) fn to_catch_up(
+    state: &State,
+    archive: &Archive,
+    schedule: Schedule,
+    now: Time,
+) -> Vec<Date> {
+    let is_due = |day: &Missing| {
+        let wait = if day.needed_by.is_some() { HOUR } else { DAY };
+        archive
+            .days
+            .tried
+            .get(&day.due)
+            .is_none_or(|tried| now.since(*tried) >= wait - EARLY_SECONDS)
+    };
+    let days = missing(state, archive, schedule.catch_up_days.into(), now).into_iter();
+    days.filter(is_due).map(|day| day.due).collect()
+}
+
+/// The unresolved questions that take an answer or a price from a source.
+fn waiting_on<'a>(state: &'a State, source: &'a Id) -> impl Iterator<Item = &'a Question> {
+    let live = state.head.live.iter().filter_map(|id| state.questions.get(id));
+    let unresolved = live.filter(|each| each.resolution.is_none()).map(|each| &each.question);
+    unresolved.filter(move |question| question.sources().any(|id| id == source))
+}
+
+/// At a lock the price is taken, and an answer that is out early matters most.
+fn is_near(question: &Question, source: &Id, now: Time) -> bool {
+    let gives_answer = question.feed().is_some_and(|feed| feed.source == *source);
+    now.since(question.lock).abs() <= NEAR || gives_answer && now >= question.release.plus(-NEAR)
+}
+
+/// The days of which a question's answer is made, while it has none.
+fn days_needed(question: &Question, archive: &Archive) -> Option<RangeInclusive<Date>> {
+    let feed = question.feed().filter(|feed| feed.source == archive.source.id)?;
+    let day: Date =
+        feed.period.parse().ok().filter(|_| archive.own.first(&feed.period).is_none())?;
+    Some(archive.source.extract.as_ref()?.days_in(&feed.period).unwrap_or(day..=day))
+}

@@ -1,0 +1,46 @@
+//! Which days of a dated URL have been fetched, so that a missed one can be named and caught up on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    model::{Date, Time},
+    source::{MAX_CATCH_UP_DAYS, Source},
+};
+
+/// A day here is the one on which a URL is due, which need not be the one that it names.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Days {
+    /// The day of the first poll.
+    pub(crate) first: Option<Date>,
+    read: BTreeSet<Date>,
+    /// When a catch-up last failed.
+    pub(crate) tried: BTreeMap<Date, Time>,
+}
+
+impl Days {
+    /// Takes in a poll at `time` of the URL of `day`.
+    pub(super) fn note(&mut self, day: Date, time: Time, is_read: bool) {
+        self.first.get_or_insert(day);
+        if is_read {
+            self.read.insert(day);
+        } else if day < time.date() {
+            self.tried.insert(day, time);
+        }
+        let oldest = time.date().plus(-MAX_CATCH_UP_DAYS);
+        self.read.retain(|day| *day >= oldest);
+        self.tried.retain(|day, _| *day >= oldest);
+    }
+
+    /// The days from `since` to yesterday whose URL never gave a body that could be read, oldest
+    /// first. Of days that share a URL, only the last is given.
+    pub(crate) fn missing(&self, source: &Source, since: Date, today: Date) -> Vec<Date> {
+        let url = |day: &Date| source.url_at(day.start());
+        let mut had: BTreeSet<String> = self.read.iter().chain([&today]).map(url).collect();
+        let days = (1..=today.since(since).min(MAX_CATCH_UP_DAYS)).map(|back| today.plus(-back));
+        let mut missing: Vec<Date> = days.filter(|day| had.insert(url(day))).collect();
+        missing.reverse();
+        missing
+    }
+}

@@ -1,0 +1,154 @@
+//! Text whose columns are made with spaces. A blank cell leaves no trace but its place, so a line
+//! with too few cells is laid against a full one.
+
+use std::ops::Range;
+
+use crate::input::{Grid, InputError, Layout};
+
+const MAX_LINE: usize = 64 << 10;
+
+/// A word, or several that make one cell.
+struct Piece {
+    bytes: Range<usize>,
+    /// Where it stands on the page, in characters.
+    columns: Range<usize>,
+}
+
+struct Line<'a> {
+    text: &'a str,
+    words: Vec<Piece>,
+}
+
+pub(super) fn grid(text: &str) -> Result<Grid, InputError> {
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    if let Some(long) = text.lines().position(|line| line.len() > MAX_LINE) {
+        let number = long + 1;
+        return Err(InputError::new(format!("line {number} is over {MAX_LINE} bytes, the limit")));
+    }
+    let lines = || {
+        let numbered = (1..).zip(text.lines());
+        let kept = numbered.filter(|(_, line)| !line.trim().is_empty() && !is_comment(line));
+        kept.map(|(number, line)| (number, Line::new(line)))
+    };
+    let full = lines().filter(|(_, line)| line.is_data()).map(|(_, line)| line.cells());
+    // The first of the fullest lines, until a later one is passed.
+    let mut model = full.reduce(|first, next| if next.len() > first.len() { next } else { first });
+    let mut grid = Grid::new(Layout { unit: "line", point: true });
+    for (number, line) in lines() {
+        for cell in line.lay_out(model.as_deref().unwrap_or_default()) {
+            grid.push(cell, false)?;
+        }
+        grid.end_row(number);
+        let cells = Some(line.cells()).filter(|_| line.is_data());
+        model = cells.filter(|cells| model.as_ref().map(Vec::len) == Some(cells.len())).or(model);
+    }
+    Ok(grid)
+}
+
+fn is_comment(line: &str) -> bool {
+    line.trim_start().starts_with('#')
+}
+
+impl<'a> Line<'a> {
+    fn new(text: &'a str) -> Self {
+        let mut words: Vec<Piece> = Vec::new();
+        let mut column = 0;
+        for (at, c) in text.char_indices() {
+            let end = at + c.len_utf8();
+            match words.last_mut() {
+                _ if c == ' ' || c == '\t' || c == '\u{c}' => {}
+                Some(word) if word.bytes.end == at => {
+                    word.bytes.end = end;
+                    word.columns.end = column + 1;
+                }
+                _ => words.push(Piece { bytes: at..end, columns: column..column + 1 }),
+            }
+            column = if c == '\t' { (column / 8 + 1) * 8 } else { column + 1 };
+        }
+        Self { text, words }
+    }
+
+    /// Whether at least half of its cells are figures.
+    fn is_data(&self) -> bool {
+        let cells = self.cells();
+        cells.iter().filter(|cell| self.has_digit(cell)).count() * 2 >= cells.len()
+    }
+
+    /// Its words, where those of a name such as "New York" are one.
+    fn cells(&self) -> Vec<Piece> {
+        let is_word = |piece: &Piece| {
+            !self.has_digit(piece) && self.text_of(piece).contains(char::is_alphabetic)
+        };
+        self.joined(|left, right| is_word(left) && is_word(right))
+    }
+
+    /// Its words, joined over one space where `joins` allows.
+    fn joined(&self, joins: impl Fn(&Piece, &Piece) -> bool) -> Vec<Piece> {
+        let mut pieces: Vec<Piece> = Vec::new();
+        for (index, word) in self.words.iter().enumerate() {
+            let before = index.checked_sub(1).map(|before| &self.words[before]);
+            let is_joined = before.is_some_and(|before| {
+                &self.text[before.bytes.end..word.bytes.start] == " " && joins(before, word)
+            });
+            match pieces.last_mut().filter(|_| is_joined) {
+                Some(piece) => {
+                    piece.bytes.end = word.bytes.end;
+                    piece.columns.end = word.columns.end;
+                }
+                None => {
+                    pieces.push(Piece { bytes: word.bytes.clone(), columns: word.columns.clone() })
+                }
+            }
+        }
+        pieces
+    }
+
+    fn lay_out(&self, model: &[Piece]) -> Vec<&'a str> {
+        let texts = |pieces: &[Piece]| pieces.iter().map(|piece| self.text_of(piece)).collect();
+        let is_data = self.is_data();
+        let cells = if is_data { self.cells() } else { self.joined(|_, _| false) };
+        let phrases = self.joined(|_, _| true);
+        match () {
+            _ if model.is_empty() || phrases.len() == model.len() => texts(&phrases),
+            _ if cells.len() == model.len() => texts(&cells),
+            // With single spaces throughout, no blank cell can hide between two others.
+            _ if is_data && phrases.len() == 1 && cells.len() > 1 && !is_spread(model) => {
+                texts(&cells)
+            }
+            _ => self.place(if is_data { &cells } else { &phrases }, model).unwrap_or_else(|| {
+                // Figures that fit no column stand in all, so that reading any is refused.
+                let figures = cells.iter().filter(|cell| self.has_digit(cell)).count();
+                let times = if is_data && figures > 1 { model.len() } else { 1 };
+                vec![self.text.trim(); times]
+            }),
+        }
+    }
+
+    /// Puts each piece under the one cell of the model that it overlaps, if there always is one.
+    fn place(&self, pieces: &[Piece], model: &[Piece]) -> Option<Vec<&'a str>> {
+        let mut cells = Vec::new();
+        for piece in pieces {
+            let first = model.partition_point(|cell| cell.columns.end <= piece.columns.start);
+            let after = model.partition_point(|cell| cell.columns.start < piece.columns.end);
+            if after != first + 1 || first < cells.len() {
+                return None;
+            }
+            cells.resize(first, "");
+            cells.push(self.text_of(piece));
+        }
+        Some(cells)
+    }
+
+    fn text_of(&self, piece: &Piece) -> &'a str {
+        &self.text[piece.bytes.clone()]
+    }
+
+    fn has_digit(&self, piece: &Piece) -> bool {
+        self.text_of(piece).bytes().any(|byte| byte.is_ascii_digit())
+    }
+}
+
+/// Whether a line has more than one space between two of its cells.
+fn is_spread(cells: &[Piece]) -> bool {
+    cells.windows(2).any(|pair| pair[1].columns.start > pair[0].columns.end + 1)
+}

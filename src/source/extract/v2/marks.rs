@@ -1,0 +1,148 @@
+//! Footnote marks and flags, which stand beside a figure and are no part of it. Every format writes
+//! raised text as `^{text}`.
+
+use std::borrow::Cow;
+
+use crate::source::extract::flags::Flags;
+
+/// Stands where formatting changes between two digits. Either may be a footnote's.
+pub(super) const SEAM: &str = "^{}";
+/// Provisional, revised, estimated and forecast, which may touch their figure.
+const LETTERS: [&str; 4] = ["p", "r", "e", "f"];
+const WORDS: [&str; 8] =
+    ["prelim", "preliminary", "provisional", "revised", "estimate", "estimated", "flash", "final"];
+/// Eurostat puts up to four of these after a space.
+const EUROSTAT_LETTERS: &str = "bcdefinprsuz";
+/// These would change what the digits mean.
+const MAGNITUDES: [&str; 10] =
+    ["k", "m", "mn", "bn", "tn", "000", "thousand", "million", "billion", "trillion"];
+const MAX_MARKS: usize = 8;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(super) enum Style {
+    #[default]
+    Plain,
+    Raised,
+    /// Not shown, or struck out.
+    Hidden,
+}
+
+/// Adds a run of a workbook's cell to the text before it.
+pub(super) fn write_run(text: &mut String, run: &str, style: Style) {
+    match style {
+        Style::Hidden => {}
+        Style::Raised if run.trim().is_empty() => text.push_str(run),
+        Style::Raised => text.extend(["^{", run.trim(), "}"]),
+        Style::Plain => {
+            let is_digit = |c: char| c.is_ascii_digit();
+            if text.ends_with(is_digit) && run.starts_with(is_digit) {
+                text.push_str(SEAM);
+            }
+            text.push_str(run);
+        }
+    }
+}
+
+/// The ways in which a setting may name a cell: without its raised text, with that in line, and as
+/// version 1 wrote it.
+pub(super) fn spellings(cell: &str) -> Vec<Cow<'_, str>> {
+    if !cell.contains("^{") {
+        return vec![cell.into()];
+    }
+    let closed = cell.replace(SEAM, "").replace('}', "");
+    vec![unraised(cell), closed.replace("^{", "").into(), closed.replace("^{", "^").into()]
+}
+
+/// A cell without its raised text.
+pub(super) fn unraised(cell: &str) -> Cow<'_, str> {
+    let Some((first, rest)) = cell.split_once("^{") else { return cell.into() };
+    let after = rest.split("^{").map(|piece| piece.split_once('}').map_or("", |(_, after)| after));
+    [first].into_iter().chain(after).collect::<String>().trim().to_owned().into()
+}
+
+/// Whether the setting `marks` may list this. It must not be able to cut a number short.
+pub(in crate::source::extract) fn can_be_a_mark(mark: &str) -> bool {
+    !mark.trim().is_empty() && !mark.contains(|c: char| c.is_numeric() || "+-.,".contains(c))
+}
+
+pub(super) fn is_symbol(c: char) -> bool {
+    let is_raised = matches!(c, '¹' | '²' | '³' | '⁰' | 'ⁱ' | '⁴'..='⁹' | '⁽' | '⁾' | 'ⁿ');
+    let is_raised_letter = matches!(c, 'ʰ'..='ʸ' | 'ˡ'..='ˣ' | 'ᴬ'..='ᵡ' | 'ᶜ' | 'ᶠ');
+    is_raised || is_raised_letter || "*†‡§".contains(c)
+}
+
+/// Whether a word, in lower case, is a flag wherever it stands.
+pub(super) fn is_flag_word(word: &str) -> bool {
+    LETTERS.contains(&word) || WORDS.contains(&word)
+}
+
+/// Whether a cell holds flags and nothing else.
+pub(super) fn is_only_flags(cell: &str, own: &[String]) -> bool {
+    let beside_a_figure = format!("0 {cell}");
+    !cell.is_empty() && split(&beside_a_figure, own, "").0 == "0"
+}
+
+/// What is left of a value's cell without the marks at its ends, and those marks. `own` are the
+/// extractor's further marks. Nothing is taken from the `unit`.
+pub(super) fn split<'a>(cell: &'a str, own: &[String], unit: &str) -> (&'a str, Flags) {
+    let mut flags = Flags::default();
+    let mut rest = cell;
+    for _ in 0..MAX_MARKS {
+        let last = || last_mark(rest, own).filter(|_| unit.is_empty() || !rest.ends_with(unit));
+        let first = || first_mark(rest).filter(|_| unit.is_empty() || !rest.starts_with(unit));
+        let Some((mark, left)) = last().or_else(first) else { break };
+        flags.add(mark);
+        rest = left.trim();
+    }
+    (rest, flags)
+}
+
+/// The mark at the end of `text`, and what stands before it.
+fn last_mark<'a>(text: &'a str, own: &[String]) -> Option<(&'a str, &'a str)> {
+    if let Some(before) = own.iter().find_map(|mark| text.strip_suffix(mark.as_str())) {
+        return Some((&text[before.len()..], before));
+    }
+    for (open, close) in BRACKETS {
+        if let Some((before, mark)) = text.strip_suffix(close).and_then(|t| t.rsplit_once(open)) {
+            return is_enclosed_mark(open, mark, before).then_some((mark, before));
+        }
+    }
+    let before = text.trim_end_matches(is_symbol);
+    if before.len() < text.len() {
+        return Some((&text[before.len()..], before));
+    }
+    let before = text.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+    let word = &text[before.len()..];
+    let is_eurostat = before.ends_with(char::is_whitespace)
+        && (1..=4).contains(&word.len())
+        && word.chars().all(|c| EUROSTAT_LETTERS.contains(c))
+        && !MAGNITUDES.contains(&word);
+    (is_eurostat || is_flag_word(&word.to_lowercase())).then_some((word, before))
+}
+
+/// The mark at the start of `text`, and what stands after it.
+fn first_mark(text: &str) -> Option<(&str, &str)> {
+    for (open, close) in BRACKETS {
+        if let Some((mark, after)) = text.strip_prefix(open).and_then(|t| t.split_once(close)) {
+            return is_enclosed_mark(open, mark, after).then_some((mark, after));
+        }
+    }
+    let after = text.trim_start_matches(is_symbol);
+    let after = if after.len() < text.len() { after } else { text.strip_prefix(['p', 'r'])? };
+    (!after.starts_with(char::is_alphabetic)).then(|| (&text[..text.len() - after.len()], after))
+}
+
+pub(super) const BRACKETS: [(&str, char); 3] = [("^{", '}'), ("(", ')'), ("[", ']')];
+
+/// `rest` is what the cell holds besides.
+fn is_enclosed_mark(open: &str, mark: &str, rest: &str) -> bool {
+    let mark = mark.trim();
+    let says_something = mark.contains(|c: char| c.is_alphanumeric() || is_symbol(c));
+    let may_be_a_figure =
+        mark.contains(|c: char| c.is_ascii_digit()) && !mark.starts_with(char::is_alphabetic);
+    // Raised decimals, as on a price tag, are part of their figure.
+    let is_fraction = mark.starts_with(['.', ',']) || open == "^{" && mark.contains('.');
+    let is_magnitude = open != "^{" && MAGNITUDES.contains(&&*mark.to_lowercase());
+    let stands_alone = open != "^{" && !rest.contains(|c: char| c.is_ascii_digit());
+    says_something && !is_magnitude && !(may_be_a_figure && (is_fraction || stands_alone))
+}

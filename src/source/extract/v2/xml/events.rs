@@ -1,0 +1,87 @@
+//! Strict XML, as a stream. No DTD is read, so no entity but the five of XML itself is expanded.
+
+use std::ops::Range;
+
+use quick_xml::{Reader, XmlVersion, escape::unescape, events::Event as Raw};
+
+use crate::{input::InputError, model::text::excerpt};
+
+const MAX_DEPTH: usize = 64;
+const MAX_ATTRIBUTES: usize = 256;
+
+/// Names are without their prefixes.
+pub(in crate::source::extract::v2) enum Event<'a> {
+    Start(&'a str, Attributes),
+    Text(&'a str),
+    End(&'a str),
+}
+
+pub(in crate::source::extract::v2) struct Attributes(pub(super) Vec<(String, String)>);
+
+impl Attributes {
+    pub(in crate::source::extract::v2) fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    pub(in crate::source::extract::v2) fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+}
+
+/// Calls `take` with each event, and the bytes of `text` that it came from.
+pub(in crate::source::extract::v2) fn each(
+    text: &str,
+    take: &mut dyn FnMut(Event, Range<usize>) -> Result<(), InputError>,
+) -> Result<(), InputError> {
+    let mut reader = Reader::from_str(text);
+    reader.config_mut().expand_empty_elements = true;
+    let mut depth = 0;
+    loop {
+        let from = reader.buffer_position() as usize;
+        let fault = |cause: &dyn std::fmt::Display| {
+            InputError::at(text.as_bytes(), from, excerpt(&cause.to_string(), 200))
+        };
+        let event = reader.read_event().map_err(|error| fault(&error))?;
+        let span = from..reader.buffer_position() as usize;
+        match event {
+            Raw::Start(_) if depth == MAX_DEPTH => {
+                return Err(fault(&format!("nested deeper than the limit of {MAX_DEPTH}")));
+            }
+            Raw::Start(tag) => {
+                depth += 1;
+                let attributes = attributes(&tag).map_err(|cause| fault(&cause))?;
+                take(Event::Start(tag.local_name().as_ref(), attributes), span)?;
+            }
+            Raw::End(tag) => {
+                depth = depth.saturating_sub(1);
+                take(Event::End(tag.local_name().as_ref()), span)?;
+            }
+            Raw::Text(part) => take(Event::Text(&part.xml10_content()), span)?,
+            Raw::CData(part) => take(Event::Text(&part.xml10_content()), span)?,
+            Raw::GeneralRef(name) => {
+                let written = format!("&{};", &*name);
+                let cause = || fault(&format!("{written} is an entity, and none is expanded"));
+                take(Event::Text(&unescape(&written).map_err(|_| cause())?), span)?;
+            }
+            Raw::Eof if depth > 0 => return Err(fault(&"the XML is cut short")),
+            Raw::Eof => return Ok(()),
+            _ => {}
+        }
+    }
+}
+
+fn attributes(tag: &quick_xml::events::BytesStart) -> Result<Attributes, String> {
+    let mut found = Vec::new();
+    for (count, attribute) in tag.attributes().enumerate() {
+        if count == MAX_ATTRIBUTES {
+            return Err(format!("an element has over {MAX_ATTRIBUTES} attributes, the limit"));
+        }
+        let attribute = attribute.map_err(|error| error.to_string())?;
+        if attribute.key.as_namespace_binding().is_none() {
+            let value = attribute.normalized_value(XmlVersion::Implicit1_0);
+            let value = value.map_err(|error| error.to_string())?;
+            found.push((attribute.key.local_name().as_ref().to_owned(), value.into_owned()));
+        }
+    }
+    Ok(Attributes(found))
+}
