@@ -1,4 +1,4 @@
-"""Fills fuzz/corpus with seeds from small rehearsals and from examples/.
+"""Fills fuzz/corpus with seeds from small rehearsals and from the examples and vectors.
 
 Usage: python3 fuzz/seeds.py PATH-OF-FORESEAL
 """
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -79,12 +80,33 @@ def examples() -> None:
     folder = FUZZ.parent / "examples/sources"
     for source in tomllib.loads((folder / "sources.toml").read_text())["source"]:
         for path in folder.glob(f"made-up/{source['id']}*"):
-            keep("extract", json.dumps(source["extract"]).encode() + SEPARATOR + path.read_bytes())
+            body = path.read_bytes()
+            keep("extract", json.dumps(source["extract"]).encode() + SEPARATOR + body)
+            if "pages" in source or "follow" in source:
+                heading = {"url": source["url"], "length": len(body)}
+                line = json.dumps(heading, separators=(",", ":")).encode()
+                fetches = b"foreseal fetches 1\n" + line + b"\n" + body + b"\n"
+                keep("route", json.dumps(source).encode() + SEPARATOR + fetches)
+
+
+def vectors() -> None:
+    """Each extraction vector, and the sheets inside its workbooks."""
+    folder = FUZZ.parent / "tests/extraction"
+    for vector in tomllib.loads((folder / "vectors.toml").read_text())["vector"]:
+        body = (folder / vector["file"]).read_bytes() if "file" in vector else vector["body"].encode()
+        keep("extract", json.dumps({**vector["extract"], "version": 2}).encode() + SEPARATOR + body)
+        keep("body", body)
+        if "query" in vector["extract"]:
+            keep("query", vector["extract"]["query"].encode())
+    for path in [*folder.glob("bodies/*.xlsx"), *folder.glob("bodies/*.ods")]:
+        with zipfile.ZipFile(path) as parts:
+            keep("body", parts.read("content.xml" if path.suffix == ".ods" else "xl/worksheets/sheet1.xml"))
 
 
 def main() -> None:
     """Adds to the corpus, and removes nothing from it."""
     examples()
+    vectors()
     odd = [40.0, -0.0, 1e16, 1.5e-7, 10**25, None, {"\u00e9": "\x7f\n\U0001f600"}]
     keep("python_json", json.dumps(odd).encode())
     for flags in SEASONS:

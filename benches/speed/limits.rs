@@ -11,7 +11,7 @@ use foreseal::internals::bench::append_unchecked;
 use tempfile::TempDir;
 
 use self::Input::{Built, Repeated, Sized};
-use crate::measure::{attempt, line, run, verdict};
+use crate::measure::{attempt, attempt_capped, line, run, verdict};
 
 const MIB: u64 = 1 << 20;
 
@@ -35,9 +35,14 @@ const CSV: &str = "extract --sources all.toml --source csv --from-file f";
 const JSON: &str = "extract --sources all.toml --source json --from-file f";
 const HTML: &str = "extract --sources all.toml --source html --from-file f";
 const XLSX: &str = "extract --sources all.toml --source xlsx --from-file f";
+const CSV_2: &str = "extract --sources all.toml --source csv-2 --from-file f";
+const XML_2: &str = "extract --sources all.toml --source xml-2 --from-file f";
+const XLSX_2: &str = "extract --sources all.toml --source xlsx-2 --from-file f";
 const RANKED: &str = "extract --sources all.toml --source ranked --from-file f";
 const HEADERS: &str = "verify ledger --headers f --headers-start 0";
 const PROBABILITIES: &str = "question,entrant,probability,outcome\n";
+const REPEATED_CELLS: &str = "<table name='a'><table-row number-rows-repeated='1000000'>\
+    <table-cell number-columns-repeated='16000'><p>text</p></table-cell></table-row></table>";
 const OTS: &[u8] = b"\0OpenTimestamps\0\0Proof\0\xbf\x89\xe2\xe8\x84\xe8\x92\x94\x01\x08";
 
 /// The limit, the command, words that its refusal must hold, and the input.
@@ -98,6 +103,17 @@ const CASES: &[(&str, &str, &str, Input)] = &[
     ("its entrants", LOSSES, "1000", Repeated("question,entrant,loss\n", "q,e#,1\n", 1_000_000, "")),
     ("its questions", LOSSES, "100000", Repeated("question,entrant,loss\n", "q#,e,1\n", 1_000_000, "")),
     ("its rows", LOSSES, "1500000", Repeated("question,entrant,loss\n", "q#,e,1\n", 3_000_000, "")),
+    ("a zip bomb", CSV_2, "67108864", Built(|at| packed(at, &[("f.csv", "", " ", 2048 * MIB)]))),
+    ("one in a workbook", XLSX_2, "67108864", Built(|at| packed(at, &[("[Content_Types].xml", "", "", 0), ("_rels/.rels", "", " ", 2048 * MIB)]))),
+    ("repeated cells in ODS", XLSX_2, "limit", Built(|at| packed(at, &[("mimetype", "", "", 0), ("content.xml", REPEATED_CELLS, "", 0)]))),
+    ("an XML entity bomb", XML_2, "entity", Built(entities)),
+    ("XML nodes", XML_2, "2000000", Repeated("<a>", "<b c='d'>e</b>", 4_000_000, "</a>")),
+    ("XML depth", XML_2, "64", Repeated("", "<a>", 4_000_000, "")),
+    ("an endless query", SOURCES, "steps", Built(|at| query(at, "max(i)", ""))),
+    ("one that searches long texts", SOURCES, "steps", Built(|at| query(at, "max(printf('%.2000c', 'a') || i LIKE '%' || printf('%.900c', 'a') || 'b')", ""))),
+    ("one that reads long numbers", SOURCES, "steps", Built(|at| query(at, &format!("max(('0.{}' || i) + 0)", "1".repeat(2000)), ""))),
+    ("one that fills memory", SOURCES, "memory", Built(|at| query(at, "printf('%.2000c', 'a') || i AS long", "ORDER BY long"))),
+    ("one with endless rows", SOURCES, "200000", Built(|at| query(at, "i", ""))),
     ("another arena's file", "verify f", "67108864", Sized(65 * MIB)),
     ("rows of probabilities", "verify f", "500000", Repeated(PROBABILITIES, "q,e,0.5,1\n", 3_000_000, "")),
     ("their questions", "verify f", "100000", Repeated(PROBABILITIES, "q#,e,0.5,1\n", 400_000, "")),
@@ -110,7 +126,7 @@ pub fn limits() -> Result<()> {
     for (name, command, words, input) in CASES {
         let folder = arena()?;
         input.make(folder.path())?;
-        let (accepted, ended) = attempt(folder.path(), command)?;
+        let (accepted, ended) = attempt_capped(folder.path(), command)?;
         let (seconds, megabytes) = (ended.cost.wall, ended.peak_bytes / 1_000_000);
         let clear = !accepted && ended.output.contains(words);
         if !clear || seconds > 1.0 || megabytes > 128 {
@@ -162,7 +178,10 @@ fn arena() -> Result<TempDir> {
         format!("[[source]]\nid = '{id}'\nurl = 'http://a.invalid'\nextract = {{ {extract} }}\n")
     };
     let sources = ["csv", "json", "html", "xlsx"].map(|format| source(format, format, "")).concat()
-        + &source("ranked", "csv", ", ranking = { item = 'i', top = 2 }");
+        + &source("ranked", "csv", ", ranking = { item = 'i', top = 2 }")
+        + &["csv", "xml", "xlsx"]
+            .map(|format| source(&format!("{format}-2"), format, ", version = 2"))
+            .concat();
     let files = [
         ("all.toml", &*sources),
         ("season.toml", "id = 's'\nsealed = false"),
@@ -250,6 +269,33 @@ fn workbook(folder: &Path, parts: u32, length: u64) -> Result<()> {
         io::copy(&mut io::repeat(b' ').take(length), &mut zip)?;
     }
     Ok(zip.finish()?.flush()?)
+}
+
+/// An archive whose files each have a name, a head, and a byte that fills them to a length.
+fn packed(folder: &Path, files: &[(&str, &str, &str, u64)]) -> Result<()> {
+    let mut zip = zip::ZipWriter::new(BufWriter::new(File::create(folder.join("f"))?));
+    for (name, head, fill, length) in files {
+        zip.start_file(*name, zip::write::SimpleFileOptions::default())?;
+        zip.write_all(head.as_bytes())?;
+        io::copy(&mut io::repeat(fill.bytes().next().unwrap_or(0)).take(*length), &mut zip)?;
+    }
+    Ok(zip.finish()?.flush()?)
+}
+
+fn entities(folder: &Path) -> Result<()> {
+    let entity = |n: u32| format!("<!ENTITY e{n} '{}'>", format!("&e{};", n - 1).repeat(10));
+    let entities: String = (1..=12).map(entity).collect();
+    let body = format!("<!DOCTYPE a [<!ENTITY e0 '1'>{entities}]><obs d='p'><v>&e12;</v></obs>");
+    Ok(fs::write(folder.join("f"), body)?)
+}
+
+/// A source whose query selects from the endless table `n`.
+fn query(folder: &Path, columns: &str, rest: &str) -> Result<()> {
+    let endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n)";
+    let sql = format!("{endless} SELECT {columns} FROM n {rest}");
+    let extract = format!("{{ version = 2, format = 'csv', query = \"{sql}\" }}");
+    let source = format!("[[source]]\nid = 's'\nurl = 'http://a.invalid'\nextract = {extract}");
+    Ok(fs::write(folder.join("f"), source)?)
 }
 
 fn hub(folder: &Path) -> Result<()> {

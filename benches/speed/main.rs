@@ -8,12 +8,13 @@ mod ledger;
 mod limits;
 mod measure;
 mod peers;
+mod workbook;
 
 use std::process::ExitCode;
 
 type Rows = fn() -> anyhow::Result<()>;
 
-const ROWS: [(&str, Rows); 13] = [
+const ROWS: [(&str, Rows); 14] = [
     // These two first, while this process is still small.
     ("aged-poll", aged::poll),
     ("limits", limits::limits),
@@ -26,6 +27,7 @@ const ROWS: [(&str, Rows); 13] = [
     ("aged-requests", aged::requests),
     ("aged-report", aged::report),
     ("energy", peers::energy),
+    ("workbook", workbook::read),
     ("ots", peers::ots),
     ("hints", peers::hints),
 ];

@@ -88,7 +88,10 @@ impl fmt::Display for Cost {
 /// `foreseal` in `folder`, with `line` as its arguments and none of the caller's settings. A file
 /// `clock` there gives it the time.
 pub fn foreseal(folder: &Path, line: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_foreseal"));
+    set_up(Command::new(env!("CARGO_BIN_EXE_foreseal")), folder, line)
+}
+
+fn set_up(mut command: Command, folder: &Path, line: &str) -> Command {
     for name in ["FORESEAL_CONFIG", "FORESEAL_KEY", "FORESEAL_CLOCK"] {
         command.env_remove(name);
     }
@@ -101,21 +104,30 @@ pub fn foreseal(folder: &Path, line: &str) -> Command {
 
 /// Runs a command that must succeed. For `verify`, that means the verdict `verified`.
 pub fn run(folder: &Path, line: &str) -> Result<Finished> {
-    let (succeeded, ended) = finish(folder, line, false)?;
+    let (succeeded, ended) = finish(foreseal(folder, line), false)?;
     ensure!(succeeded, "`foreseal {line}` failed in {}: {}", folder.display(), ended.output);
     Ok(ended)
 }
 
 /// Runs a command whose messages are part of its output, and says whether it succeeded.
 pub fn attempt(folder: &Path, line: &str) -> Result<(bool, Finished)> {
-    finish(folder, line, true)
+    finish(foreseal(folder, line), true)
 }
 
-fn finish(folder: &Path, line: &str, with_messages: bool) -> Result<(bool, Finished)> {
+/// The same, but the kernel gives it at most 512 MB to write to, and it is killed after 10 s.
+pub fn attempt_capped(folder: &Path, line: &str) -> Result<(bool, Finished)> {
+    let mut capped = Command::new("timeout");
+    capped.args(["10", "prlimit", "--data=512000000", env!("CARGO_BIN_EXE_foreseal")]);
+    finish(set_up(capped, folder, line), true)
+}
+
+fn finish(mut command: Command, with_messages: bool) -> Result<(bool, Finished)> {
     let (started, mut output, (mut reader, writer)) =
         (Instant::now(), String::new(), std::io::pipe()?);
     let messages = if with_messages { writer.try_clone()?.into() } else { Stdio::inherit() };
-    let mut child = foreseal(folder, line).stdout(writer).stderr(messages).spawn()?;
+    let mut child = command.stdout(writer).stderr(messages).spawn()?;
+    // It holds the pipe's other end, which must close for the reading to end.
+    drop(command);
     reader.read_to_string(&mut output)?;
     let (succeeded, cpu, peak_bytes) = reap(&mut child)?;
     let cost = Cost { wall: started.elapsed().as_secs_f64(), cpu };

@@ -1,6 +1,6 @@
 //! The `sh` blocks of the guides, run as they are written.
 
-use crate::support::{Scratch, repository};
+use crate::support::{Scratch, host, repository};
 
 /// Runs a guide in bash. Each of `stage` replaces a comment, to do what others or time would.
 fn run(scratch: &Scratch, guide: &str, setup: &str, stage: &[(&str, &str)]) -> String {
@@ -61,6 +61,20 @@ fn the_archive_guide_keeps_a_first_release_and_its_revision() {
             && scratch.read("first.csv").starts_with("date,"),
         "{out}"
     );
+}
+
+#[test]
+#[ignore = "needs bash"]
+fn the_guide_to_sources_prints_what_it_shows() {
+    let url = host(|_| {
+        let rows = "2025,North,2.9\nNov. 2025,North,2.6\nDec. 2025,North,2.4\nDec. 2025,South,3.1";
+        format!("Made-up price index\nPeriod,Area,Rate\n{rows}\nJan. 2026,North,2.2 p\n").into()
+    });
+    let out = run(&Scratch::new(), "docs/sources.md", &format!("URL={url}; exec 2>&1"), &[]);
+    let page = std::fs::read_to_string(repository("docs/sources.md")).unwrap();
+    let shown: Vec<_> =
+        page.split("```text\n").skip(1).map(|rest| rest.split("```").next().unwrap()).collect();
+    assert!(shown.len() == 2 && shown.iter().all(|block| out.contains(block)), "{out}");
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod guides;
 mod operating;
 mod sentences;
 mod server;
+mod sources;
 mod support;
 mod vectors;
 #[cfg(unix)]

@@ -2,8 +2,8 @@
 
 use std::{
     fs::{self, File},
-    io::{BufRead, BufReader, Read, Write},
-    net::{TcpListener, TcpStream},
+    io::Read,
+    net::TcpStream,
     process::Stdio,
     sync::{
         Arc,
@@ -15,24 +15,8 @@ use serde_json::Value;
 
 use crate::{
     server::{SERVE, request},
-    support::{BINARY, Running, Scratch, wait_for},
+    support::{BINARY, Running, Scratch, host, wait_for},
 };
-
-/// Answers every request with status 200 and what `body` makes of its path. Returns its URL.
-fn host(body: impl Fn(&str) -> Vec<u8> + Send + 'static) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}", listener.local_addr().unwrap());
-    std::thread::spawn(move || {
-        for mut stream in listener.incoming().flatten() {
-            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
-            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
-            let body = body(&head[0].split(' ').nth(1).unwrap()[1..]);
-            let head = "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/html\r\n\r\n";
-            let _ = stream.write_all(&[head.as_bytes(), &body].concat());
-        }
-    });
-    url
-}
 
 #[test]
 fn a_web_page_in_place_of_a_missing_file_is_absence() {

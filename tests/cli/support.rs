@@ -2,7 +2,8 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader},
+    io::{BufRead, BufReader, Write},
+    net::TcpListener,
     path::{Path, PathBuf},
     process::{Child, Command, Output, Stdio},
     time::Duration,
@@ -34,6 +35,22 @@ pub fn wait_for(what: &str, mut ready: impl FnMut() -> bool) {
         }),
         "no {what}"
     );
+}
+
+/// Answers every request with status 200 and what `body` makes of its path. Returns its URL.
+pub fn host(body: impl Fn(&str) -> Vec<u8> + Send + 'static) -> String {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || {
+        for mut stream in listener.incoming().flatten() {
+            let lines = BufReader::new(&stream).lines().map_while(Result::ok);
+            let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+            let body = body(&head[0].split(' ').nth(1).unwrap()[1..]);
+            let head = "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/html\r\n\r\n";
+            let _ = stream.write_all(&[head.as_bytes(), &body].concat());
+        }
+    });
+    url
 }
 
 impl Scratch {

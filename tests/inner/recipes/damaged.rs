@@ -67,6 +67,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         unsealed().ending_in(r#"{"body":{"season":"a"},"time":1,"type":"close","v":2}"#);
     "record-with-later-envelope": Unproven(RecordUnknown), "A record of version 2 gives the envelope's members other types.",
         unsealed().ending_in(r#"{"spill":{"parts":2},"time":"soon","type":"close","v":2}"#);
+    "record-above-its-version": Failed(RecordMalformed), "A source of version 2 has nothing that needs that version.",
+        unsealed().ending_in(r#"{"body":{"extract":{"format":"csv","period":"d","value":"v","version":1},"id":"s","url":"u"},"time":1,"type":"source","v":2}"#);
+    "record-below-its-version": Failed(RecordMalformed), "A source of version 1 has no extractor.",
+        unsealed().ending_in(r#"{"body":{"id":"s","url":"u"},"time":1,"type":"source","v":1}"#);
     "record-with-later-extractor": Unproven(RecordUnknown), "A source has an extractor of version 3.",
         unsealed().ending_in(r#"{"body":{"extract":{"version":3}},"time":1,"type":"source","v":1}"#);
     "record-with-member-twice": Failed(RecordMalformed), "A record names one member twice.",

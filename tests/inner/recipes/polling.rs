@@ -10,7 +10,11 @@ use super::{
 };
 use crate::{
     Code::*,
-    record::{Poll, Resolution, Snapshot},
+    record::{Method, Poll, Resolution, Snapshot, Storage},
+    source::{
+        Source,
+        fetches::{self, Fetch},
+    },
     tests::season::key,
 };
 
@@ -21,6 +25,18 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         mended(archive().at("2026-01-09T14:05Z").poll("level", &renamed(RELEASE)).poll_from_file("level", HISTORY));
     "release-past-limit-of-unread": Unproven(SnapshotNotKept), "The release follows 33 bodies that could not be read, so the mended extractor does not get it.",
         mended(past_limit());
+    "catch-up-completes-sum": Attested(SnapshotNotLive), "A dated URL's missed day is fetched later, and completes the sum that answers the question.",
+        caught_up(|_| ());
+    "catch-up-of-another-url": Failed(RecordRefused), "A catch-up is of a URL that the source has on none of the 31 days before.",
+        caught_up(|poll| poll.url = "https://source.invalid/2025-11-08".into()).stop();
+    "catch-up-not-kept": Failed(RecordRefused), "A catch-up has a body, and says that it is not stored.",
+        caught_up(|poll| poll.storage = Storage::None).stop();
+    "pages-retraced": Proven, "A poll logs both pages of an API, and extractor version 2 reads them.",
+        paged(2).take(Anchor);
+    "pages-last-dropped": Note(ExtractionFailed), "A poll's first page names a second, which is not logged, so the snapshot states nothing.",
+        paged(1).take(Anchor);
+    "document-kept": Proven, "A source has no extractor, and its bytes change once.",
+        bare().define(Source { extract: None, ..level("") }).poll("level", "%PDF one").poll("level", "%PDF two").take(Anchor);
     "source-moved": Proven, "The old URL answers with a notice, and the auditor accepts the new one.",
         scheduled().through(Open).poll("level", "We have moved").define(level("url = 'https://source.invalid/new.csv'")).accepting_by_hash("source");
     "file-repeated-by-live-poll": Attested(SnapshotNotLive), "A live poll confirms a file's answer with the same bytes, which are not stored again; a later revision denies nothing.",
@@ -144,6 +160,44 @@ fn summing(settings: &str) -> Scenario {
         .skip(&[Watch, Release])
         .through(Start)
         .define(level(&sums(settings)))
+}
+
+/// The answer sums 8 and 9 January from a page for each day. That of the 8th is fetched on the 9th.
+fn caught_up(change: impl FnOnce(&mut Poll)) -> Scenario {
+    let dated = format!("url = 'https://source.invalid/{{date}}'\n{}", sums("sum_days = 2"));
+    summing("sum_days = 2")
+        .define(level(&dated))
+        .poll("level", &days("2026-01", &[5]))
+        .through(Open)
+        .at("2026-01-09T14:05Z")
+        .poll("level", &days("2026-01", &[9]))
+        .log(|scenario| {
+            let url = "https://source.invalid/2026-01-08".into();
+            let live = scenario.live_poll(&days("2026-01", &[8]));
+            let mut poll = Poll { url, method: Method::CatchUp, ..live };
+            change(&mut poll);
+            Snapshot::sign(poll, &scenario.ledger.key)
+        })
+}
+
+/// An archive whose one poll logs this many of an API's two pages.
+fn paged(logged: usize) -> Scenario {
+    let extract = "version = 2, format = 'json', path = '/rows', period = 'd', value = 'v'";
+    let source = level(&format!("pages.next = '/next'\nextract = {{ {extract} }}"));
+    let pages = [
+        ("level.csv", r#"{"rows": [{"d": "2025 Q3", "v": 1}], "next": "more"}"#),
+        ("more", r#"{"rows": [{"d": "2025 Q4", "v": "2 p"}]}"#),
+    ];
+    let fetches = pages.map(|(path, body)| Fetch {
+        url: format!("https://source.invalid/{path}"),
+        redirected: None,
+        link: None,
+        body: body.into(),
+    });
+    let body = String::from_utf8(fetches::encode(&fetches[..logged])).unwrap();
+    bare()
+        .define(source)
+        .log(|scenario| Snapshot::sign(scenario.live_poll(&body), &scenario.ledger.key))
 }
 
 fn sums(settings: &str) -> String {
