@@ -3,7 +3,10 @@
 use percent_encoding::{percent_decode, utf8_percent_encode};
 
 use super::{Env, Source};
-use crate::{input, source::RESERVED};
+use crate::{
+    input,
+    source::{RESERVED, extract::any_inside},
+};
 
 /// Whether `body` holds one of the source's secrets, in which case it must not be kept.
 pub(crate) fn echoes_secret(source: &Source, body: &[u8], env: Env) -> bool {
@@ -28,9 +31,10 @@ impl Secrets {
     }
 
     pub(super) fn found_in(&self, bytes: &[u8]) -> bool {
-        if self.0.is_empty() {
-            return false;
-        }
+        !self.0.is_empty() && (self.is_in(bytes) || any_inside(bytes, &|file| self.is_in(file)))
+    }
+
+    fn is_in(&self, bytes: &[u8]) -> bool {
         let mut text = input::text(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes));
         // A URL inside a URL is encoded twice.
         for _ in 0..3 {

@@ -256,7 +256,7 @@ fn unseen(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
     Some(code.unproven(format!("the body of record {index}, from while it waited, was never read")))
 }
 
-/// What backfills and independent observers say of the first release.
+/// What backfills, missed days and independent observers say of the first release.
 fn second_opinions(facts: &QuestionFacts, unreleased_at: Time) -> Vec<Finding> {
     let feed = facts.question().feed();
     let Some((feed, archive)) = feed.zip(facts.archive(feed)) else { return Vec::new() };
@@ -272,7 +272,13 @@ fn second_opinions(facts: &QuestionFacts, unreleased_at: Time) -> Vec<Finding> {
         let message = format!("another observer, or a backfill, has {value} at {seen}");
         Code::ObserverDisagrees.unproven(message).at(*index)
     };
-    dissenting.map(finding).collect()
+    let preceding =
+        archive.own.first(&feed.period).and_then(|first| first.preceded_by).map(|index| {
+            let message =
+                "the source's page for an earlier day, which was missed, has another value";
+            Code::ObserverDisagrees.unproven(message).at(index)
+        });
+    dissenting.map(finding).chain(preceding).collect()
 }
 
 /// Each change to the frozen question or its sources, unless the policy accepts that record.

@@ -5,7 +5,7 @@ use std::{
     path::Path,
 };
 
-use super::schedule;
+use super::schedule::{self, Missing};
 use crate::{
     fetch::{self, Outcome, Schedule},
     model::{
@@ -59,16 +59,21 @@ pub(crate) fn awaited_sources(ledger: &mut Ledger) -> Result<BTreeSet<Id>, Write
 }
 
 /// Polls each source, and then the days that it has missed. In this order a page that reaches back
-/// gives its values live, and the missed days add only what it lacks.
+/// gives its values live, and the missed days add only what it lacks. Only a day whose question that
+/// poll would annul comes first.
 pub(crate) fn poll_and_catch_up(
     ledger: &mut Ledger,
     sources: &[(Id, Schedule)],
     http: &dyn Http,
 ) -> Result<Progress, WriteError> {
     let ids: Vec<Id> = sources.iter().map(|(id, _)| id.clone()).collect();
-    let mut progress = poll(ledger, &ids, http)?;
+    let mut progress = Progress::default();
     for (id, schedule) in sources {
-        progress.absorb(catch_up(ledger, id, *schedule, http)?);
+        progress.absorb(catch_up(ledger, id, *schedule, |day| day.is_urgent, http)?);
+    }
+    progress.absorb(poll(ledger, &ids, http)?);
+    for (id, schedule) in sources {
+        progress.absorb(catch_up(ledger, id, *schedule, |_| true, http)?);
     }
     Ok(progress)
 }
@@ -126,6 +131,7 @@ fn catch_up(
     ledger: &mut Ledger,
     id: &Id,
     schedule: Schedule,
+    is_wanted: fn(&Missing) -> bool,
     http: &dyn Http,
 ) -> Result<Progress, WriteError> {
     let mut progress = Progress::default();
@@ -137,8 +143,9 @@ fn catch_up(
     }
     ledger.cache.live()?;
     let state = ledger.state();
-    for day in schedule::to_catch_up(state, &state.sources[id], schedule, ledger.now()) {
-        let fetched = fetch::poll(http, &source, day, None, &environment);
+    let days = schedule::to_catch_up(state, &state.sources[id], schedule, ledger.now());
+    for day in days.into_iter().filter(is_wanted) {
+        let fetched = fetch::poll(http, &source, day.due, None, &environment);
         let is_silent = fetched.status.is_none();
         // The oldest day can pass out of reach while it is being fetched.
         if source.day_of(&fetched.url, ledger.now().plus(60)).is_some() {

@@ -24,6 +24,8 @@ pub(crate) struct Missing {
     pub(crate) due: Date,
     /// A question that cannot be answered without it.
     pub(crate) needed_by: Option<Id>,
+    /// Whether the next ordinary poll would annul such a question.
+    pub(crate) is_urgent: bool,
 }
 
 /// Those of `sources` that it is time to poll. `usual_minutes` is for one with no interval of its own.
@@ -58,13 +60,14 @@ pub(crate) fn missing(state: &State, archive: &Archive, days: i64, now: Time) ->
     let source = &archive.source;
     let Some(first) = archive.days.first else { return Vec::new() };
     let needs: Vec<_> = waiting_on(state, &source.id)
-        .filter_map(|question| Some((&question.id, days_needed(question, archive)?)))
+        .filter_map(|question| Some((question, days_needed(question, archive)?)))
         .collect();
     let today = now.date();
     let missing = archive.days.missing(source, today.plus(-days), today).into_iter().map(|due| {
         let named = source.day_named_on(due);
-        let needed_by = needs.iter().find(|(_, days)| days.contains(&named));
-        Missing { due, needed_by: needed_by.map(|(id, _)| (*id).clone()) }
+        let needing = || needs.iter().filter(|(_, days)| days.contains(&named)).map(|need| need.0);
+        let needed_by = needing().next().map(|question| question.id.clone());
+        Missing { due, needed_by, is_urgent: needing().any(|question| now >= question.resolve_by) }
     });
     missing.filter(|day| day.due >= first || day.needed_by.is_some()).collect()
 }
@@ -75,7 +78,7 @@ pub(crate) fn to_catch_up(
     archive: &Archive,
     schedule: Schedule,
     now: Time,
-) -> Vec<Date> {
+) -> Vec<Missing> {
     let is_due = |day: &Missing| {
         let wait = if day.needed_by.is_some() { HOUR } else { DAY };
         archive
@@ -85,7 +88,7 @@ pub(crate) fn to_catch_up(
             .is_none_or(|tried| now.since(*tried) >= wait - EARLY_SECONDS)
     };
     let days = missing(state, archive, schedule.catch_up_days.into(), now).into_iter();
-    days.filter(is_due).map(|day| day.due).collect()
+    days.filter(is_due).collect()
 }
 
 /// The unresolved questions that take an answer or a price from a source.

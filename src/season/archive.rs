@@ -15,7 +15,7 @@ use crate::{
     log::PublicKey,
     model::{Answer, Date, Hash, Number, Shape, Time},
     record::{Method, Poll, Storage},
-    source::Source,
+    source::{Source, extract::Extractor},
     store::Object,
 };
 
@@ -89,6 +89,9 @@ impl Archive {
         self.edition += u64::from(!same_request || old.extract != source.extract);
         if !same_request {
             self.days = Days::default();
+        } else if source.extract.as_ref().is_some_and(Extractor::sums_days) {
+            // A new version starts its sums anew, so their days must be fetched again.
+            self.days.forget_what_was_read();
         }
         self.redefined.push(Change {
             index,

@@ -33,13 +33,18 @@ impl Days {
         self.tried.retain(|day, _| *day >= oldest);
     }
 
-    /// The days from `since` to yesterday whose URL never gave a body that could be read, oldest
-    /// first. Of days that share a URL, only the last is given.
+    pub(super) fn forget_what_was_read(&mut self) {
+        self.read.clear();
+    }
+
+    /// The days from `since` to yesterday on which no body could be read, oldest first. Of days
+    /// that share a URL only the last counts, since its page has the most.
     pub(crate) fn missing(&self, source: &Source, since: Date, today: Date) -> Vec<Date> {
-        let url = |day: &Date| source.url_at(day.start());
-        let mut had: BTreeSet<String> = self.read.iter().chain([&today]).map(url).collect();
+        let url = |day: Date| source.url_at(day.start());
+        let mut later = BTreeSet::from([url(today)]);
         let days = (1..=today.since(since).min(MAX_CATCH_UP_DAYS)).map(|back| today.plus(-back));
-        let mut missing: Vec<Date> = days.filter(|day| had.insert(url(day))).collect();
+        let last_days = days.filter(|day| later.insert(url(*day)));
+        let mut missing: Vec<Date> = last_days.filter(|day| !self.read.contains(day)).collect();
         missing.reverse();
         missing
     }

@@ -39,6 +39,8 @@ pub(crate) struct Sighting {
     pub(crate) confirmed: Option<Confirmation>,
     /// For a first release that is not live: the next live poll, if that should have had it too.
     pub(crate) denied_by: Option<u64>,
+    /// For a live first release: a catch-up whose page, of an earlier day, gives another value.
+    pub(crate) preceded_by: Option<u64>,
     pub(crate) body: Hash,
 }
 

@@ -188,13 +188,26 @@ impl Track {
             return Reading::Withheld;
         };
         let source = edition.source;
-        let read = source.read(&body, poll.day(source));
-        let read =
-            read.and_then(|reading| Ok(self.window.fill(source.extract.as_ref(), reading)?));
-        let (days, mut figures) = match read {
+        let extractor = source.extract.as_ref();
+        let day = poll.day(source);
+        let read = source.read(&body, day).and_then(|reading| {
+            let by_itself = Window::default().add(extractor, reading.clone())?;
+            Ok((by_itself, self.window.fill(extractor, reading)?))
+        });
+        let (by_itself, (days, mut figures)) = match read {
             Ok(read) => read,
             Err(error) => return Reading::Unreadable(error.to_string()),
         };
+        for (period, figure) in by_itself {
+            let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
+            let is_later = |first: &&mut Sighting| {
+                first.method == Method::Live && day < Some(first.seen.date())
+            };
+            if let Some(first) = first.filter(is_later).filter(|first| first.value != figure.answer)
+            {
+                first.preceded_by.get_or_insert(polled.index);
+            }
+        }
         self.weak_days.extend(days.into_iter().map(|day| (day, polled.provenance)));
         figures.retain(|period, _| !self.periods.contains_key(period));
         self.sight(figures, object, poll.method, polled, edition)
@@ -324,7 +337,9 @@ impl Track {
                     new += 1;
                     // A page of single days need not complete a sum, so its silence denies none.
                     let is_sum = edition.days_in(&period).is_some();
-                    if provenance != Provenance::Live && method != Method::Backfill && !is_sum {
+                    // Nor need today's page list what a missed day's did.
+                    let is_older = matches!(method, Method::Backfill | Method::CatchUp);
+                    if provenance != Provenance::Live && !is_older && !is_sum {
                         self.unconfirmed.push(period.clone());
                     }
                 }
@@ -344,6 +359,7 @@ impl Track {
                 provenance,
                 confirmed: None,
                 denied_by: None,
+                preceded_by: None,
                 body: body.sha256,
             };
             self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1)).push(sighting);
@@ -400,11 +416,9 @@ impl Track {
     /// Marks what files have released, and the live poll in record `index` should list but lacks.
     fn test_files(&mut self, index: u64) {
         for period in std::mem::take(&mut self.unconfirmed) {
-            let Some(first) = self.first(&period) else { continue };
-            // An empty page for today says nothing against the page of a missed day.
-            let lists_nothing = self.stated.is_empty() && first.method != Method::CatchUp;
+            let Some(released) = self.first(&period).map(|first| first.index) else { continue };
             let denied = self.stated.binary_search(&period).is_err()
-                && (lists_nothing || self.reached_back(&period, first.index, index));
+                && (self.stated.is_empty() || self.reached_back(&period, released, index));
             let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
             if let Some(first) = first.filter(|_| denied) {
                 first.denied_by = Some(index);

@@ -3,7 +3,12 @@
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 
-use super::{Source, extract, fetches::Fetch, route::Target};
+use super::{
+    Source,
+    extract::{self, Extractor},
+    fetches::Fetch,
+    route::Target,
+};
 
 /// What is escaped in a value that is put into a URL.
 pub(crate) const RESERVED: &AsciiSet =
@@ -59,15 +64,16 @@ impl Pages {
         self.way == Way::Header
     }
 
-    /// `target` is the request that `page` answered.
+    /// `target` is the request that `page` answered, and `first` is the first page.
     pub(super) fn after(
         &self,
         source: &Source,
+        first: &Fetch,
         page: &Fetch,
         target: &Target,
     ) -> Result<After, String> {
         let counts = self.rows.is_some() || matches!(self.way, Way::Number(_) | Way::Offset(_));
-        let rows = counts.then(|| self.count_rows(source, page)).transpose()?;
+        let rows = counts.then(|| self.count_rows(source, first, page)).transpose()?;
         if rows == Some(0) {
             return Ok(After { is_empty: true, next: None });
         }
@@ -95,10 +101,12 @@ impl Pages {
         Ok(After { is_empty: false, next })
     }
 
-    fn count_rows(&self, source: &Source, page: &Fetch) -> Result<usize, String> {
-        let is_csv = self.rows.is_none() && source.extract.as_ref().is_some_and(|e| e.reads_csv());
-        let pointer = Some(self.rows.as_deref().unwrap_or_default()).filter(|_| !is_csv);
-        extract::count_rows(&page.body, pointer).map_err(|error| format!("pages.rows: {error}"))
+    fn count_rows(&self, source: &Source, first: &Fetch, page: &Fetch) -> Result<usize, String> {
+        let rows = match (&self.rows, source.extract.as_ref().and_then(Extractor::csv_header)) {
+            (None, Some(has_header)) => extract::count_lines(&first.body, &page.body, has_header),
+            (rows, _) => extract::count_items(&page.body, rows.as_deref().unwrap_or_default()),
+        };
+        rows.map_err(|error| format!("pages: {error}"))
     }
 }
 

@@ -110,7 +110,9 @@ impl<'a> Walk<'a> {
                 self.data.push((start, place));
                 return Ok(());
             };
-            let after = pages.after(source, page, &target).map_err(|cause| page.fault(cause))?;
+            let after = pages
+                .after(source, &self.fetches[first], page, &target)
+                .map_err(|cause| page.fault(cause))?;
             // The empty page after the last holds no table to read.
             if !after.is_empty || place == first {
                 self.data.push((start, place));

@@ -160,6 +160,58 @@ fn a_missed_day_revises_nothing() {
 }
 
 #[test]
+fn todays_list_of_markets_does_not_deny_a_missed_days() {
+    let arena = Arena::new();
+    for day in ["05", "06", "07"] {
+        arena.put(&format!("2026-01-{day}"), &format!("date,value\nmarket-{day},1\n"));
+    }
+    arena.watch("{date}", &format!("extract = {{ {CSV}, dates = 'text' }}"));
+    arena.tick(&["05T10:00"]);
+    assert!(arena.ask("'market-06'", "2026-01-09").status.success());
+    arena.enter();
+    arena.tick(&["07T14:01", "07T20:00", "08T14:01", "08T23:00"]);
+    let report = arena.scratch.run("verify arena --policy practice/policy.toml --all").stdout;
+    let report = String::from_utf8(report).unwrap();
+    assert!(report.contains("extracted  attested"), "{report}");
+}
+
+#[test]
+fn an_outage_past_the_deadline_loses_no_answer_that_a_missed_day_has() {
+    let arena = Arena::new();
+    for day in ["05", "07", "08", "09", "16"] {
+        arena.put(&format!("2026-01-{day}"), &format!("date,value\n2026-01-{day},1\n"));
+    }
+    arena.watch("{date}", &format!("extract = {{ {CSV} }}"));
+    arena.tick(&["05T10:00"]);
+    assert!(arena.ask("2026-01-09", "2026-01-09").status.success());
+    arena.enter();
+    arena.tick(&["07T14:01", "07T20:00", "08T14:01"]);
+    assert_eq!(arena.tick(&["16T15:00"])[..2], ["2026-01-09", "2026-01-16"]);
+    assert!(!arena.scratch.ok("log arena --type resolution").contains("annulled"));
+}
+
+#[test]
+fn the_last_day_of_a_monthly_url_and_the_days_of_a_redefined_sum_are_fetched_again() {
+    let arena = Arena::new();
+    arena.put("2026-01", "date,value\n2026-01-29,1\n");
+    arena.watch("{date-1:%Y-%m}", &format!("extract = {{ {CSV} }}"));
+    arena.tick(&["30T10:00"]);
+    arena.scratch.set_clock("2026-02-02T10:00Z");
+    arena.scratch.run("tick arena --key log.key");
+    assert_eq!(arena.tick(&[]), ["2026-02", "2026-01"]);
+
+    let arena = Arena::new();
+    for day in ["05", "06"] {
+        arena.put(&format!("2026-01-{day}"), &format!("date,value\n2026-01-{day},1\n"));
+    }
+    arena.watch("{date}", &format!("extract = {{ {CSV}, sum_days = 2 }}"));
+    arena.tick(&["05T10:00"]);
+    arena.watch("{date}", &format!("extract = {{ {CSV}, sum_days = 2, round = 1 }}"));
+    arena.tick(&["06T10:00"]);
+    assert_eq!(arena.releases("", &["period", "first_value"]), ["2026-01-06 2"]);
+}
+
+#[test]
 fn releases_shows_flags_and_which_values_it_saw_appear() {
     let arena = Arena::new();
     arena.watch("a", &format!("extract = {{ {CSV} }}"));
@@ -168,6 +220,7 @@ fn releases_shows_flags_and_which_values_it_saw_appear() {
         ("05T11:00", "Nov 2025,1\nDec 2025 (P),2"),
         ("05T12:00", "Nov 2025,1\nDec 2025,2"),
         ("05T13:00", "2026,9"),
+        ("05T14:00", "2026-01-01,3\n2026-01-02,4"),
     ] {
         arena.put("a", &format!("date,value\n{rows}\n"));
         arena.tick(&[time]);

@@ -115,6 +115,7 @@ fn seen(value: f64, from: i64, until: i64) -> Sighting {
         provenance: Provenance::Live,
         confirmed: Some(Confirmation { time: at(from), edition: 0 }),
         denied_by: None,
+        preceded_by: None,
         body: Default::default(),
     }
 }

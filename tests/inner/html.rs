@@ -71,6 +71,7 @@ fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
         provenance: crate::season::Provenance::Live,
         confirmed: None,
         denied_by: None,
+        preceded_by: None,
     };
     let releases = periods.iter().enumerate().map(|(at, values)| Release {
         period: format!("{name}{at}"),

@@ -29,7 +29,7 @@ pub(crate) use flags::Flags;
 pub(crate) use length::Length;
 pub(crate) use rules::VERSION;
 use serde::{Deserialize, Serialize};
-pub(crate) use v2::{Link, Preview, View, count_rows, links, texts_at};
+pub(crate) use v2::{Link, Preview, View, any_inside, count_items, count_lines, links, texts_at};
 pub(crate) use window::Window;
 
 use self::{exact::Exact, gather::Gathered, rules::Rules};
@@ -179,9 +179,10 @@ impl Extractor {
         }
     }
 
-    /// Whether a page is CSV and not JSON, for counting its rows.
-    pub(crate) fn reads_csv(&self) -> bool {
-        self.0.format == rules::Format::Csv && self.0.path.is_none()
+    /// Whether its pages have a header, if they are CSV.
+    pub(crate) fn csv_header(&self) -> Option<bool> {
+        let is_csv = self.0.format == rules::Format::Csv && self.0.path.is_none();
+        is_csv.then(|| self.0.columns.is_empty())
     }
 
     /// The days that are added to the first day of each period.

@@ -31,6 +31,10 @@ impl Reading {
 }
 
 impl Extractor {
+    pub(crate) fn sums_days(&self) -> bool {
+        self.0.sum_days.is_some()
+    }
+
     /// The days whose sum is the value of `period`, if it is a sum.
     pub(crate) fn days_in(&self, period: &str) -> Option<RangeInclusive<Date>> {
         let earlier = i64::from(self.0.sum_days?.saturating_sub(1));
@@ -84,10 +88,18 @@ impl Window {
         reading: Reading,
     ) -> Result<BTreeMap<String, Figure>, ExtractError> {
         let Reading { found, mut flags, length } = reading;
+        let shift = extractor.map_or(0, Extractor::shift_days);
+        // A workbook's cell for a month holds the month's first day.
+        let are_first_days = |length: Length| {
+            let Found::Answers(answers) = &found else { return false };
+            let mut days = answers.keys().filter_map(|period| period.parse::<Date>().ok());
+            days.all(|day| length.start(day.plus(-shift)) == day.plus(-shift))
+        };
         let length = match (self.length, length) {
-            // A workbook's cell for a month holds the month's first day.
             (None | Some(Length::Day), Some(now)) => Some(now),
-            (Some(before), Some(now)) if now != before && now != Length::Day => {
+            (Some(before), Some(now))
+                if now != before && !(now == Length::Day && are_first_days(before)) =>
+            {
                 return Err(ExtractError::OtherLength { before, now });
             }
             (before, _) => before,

@@ -223,6 +223,17 @@ fn a_reply_that_repeats_a_secret_is_refused() {
         assert!(fetch::echoes_secret(&source, format!("<{echo}>").as_bytes(), &env), "{echo}");
     }
     assert!(!fetch::echoes_secret(&source, b"hush", &env));
+
+    let padded = SECRET.repeat(50);
+    let mut gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::best());
+    gzip.write_all(padded.as_bytes()).unwrap();
+    let mut zip = zip::ZipWriter::new(std::io::Cursor::new(Vec::new()));
+    zip.start_file("request.txt", zip::write::SimpleFileOptions::default()).unwrap();
+    zip.write_all(padded.as_bytes()).unwrap();
+    for packed in [gzip.finish().unwrap(), zip.finish().unwrap().into_inner()] {
+        assert!(!String::from_utf8_lossy(&packed).contains(SECRET));
+        assert!(fetch::echoes_secret(&source, &packed, &env));
+    }
 }
 
 #[test]

@@ -80,7 +80,7 @@ fn an_endless_query_is_stopped_by_a_count() {
     let long = "printf('%.2000c', 'a')";
     for (rest, cause) in [
         ("SELECT max(i) AS value FROM n".into(), "steps"),
-        (format!("SELECT max(trim({long}, printf('%.999c', i) || 'a')) FROM n"), "steps"),
+        (format!("SELECT max(instr({long}, printf('%.999c', 'a') || i)) FROM n"), "steps"),
         ("SELECT 2026 AS period, i AS value FROM n".into(), "200000 rows"),
         (format!("SELECT {long} || i AS long FROM n ORDER BY long"), "memory"),
     ] {

@@ -106,6 +106,9 @@ fn each_way_of_paging_reads_every_page() {
         ("/offset", "d,v\n2026-01-01,1\n"),
         ("/offset?$skip=1", "d,v\n2026-01-02,2\n"),
         ("/offset?$skip=2", "d,v\n"),
+        ("/bare", "2026-01-01;1\n"),
+        ("/bare?from=1", "2026-01-02;2\n"),
+        ("/bare?from=2", ""),
     ]);
     for (path, pages, extract) in [
         ("/link", "next = '/links/next'", JSON),
@@ -113,6 +116,7 @@ fn each_way_of_paging_reads_every_page() {
         ("/cursor?key=${KEY}", "cursor = 'after', from = '/cursor'", JSON),
         ("/number?page=0", "number = 'page', rows = '/data'", JSON),
         ("/offset", "offset = '$skip'", CSV),
+        ("/bare", "offset = 'from'", &CSV.replace(" }", ", columns = ['d', 'v'] }")),
     ] {
         assert_eq!(read(&site, path, &format!("pages = {{ {pages} }}\n{extract}")), BOTH, "{path}");
     }
@@ -136,6 +140,11 @@ fn a_poll_with_a_page_missing_or_pages_in_a_ring_fails_whole() {
         ("/ring", &page(1, r#", "next": "ring""#)),
         ("/busy", &page(1, "")),
         ("/busy?page=2", r#"{"error": "busy"}"#),
+        ("/null", &page(1, "")),
+        ("/null?page=2", r#"{"data": null, "errors": ["busy"]}"#),
+        ("/csv", "d,v\n2026-01-01,1\n"),
+        ("/csv?page=2", "Rate limit exceeded, sorry"),
+        ("/titled", "Table 1\nd,v\n2026-01-01,1\n"),
         ("/deaf", &page(1, "")),
         ("/deaf?page=2", &page(1, "")),
     ]);
@@ -143,10 +152,15 @@ fn a_poll_with_a_page_missing_or_pages_in_a_ring_fails_whole() {
         ("/gone", "next = '/next'", "/absent: the source answered with status 404"),
         ("/ring", "next = '/next'", "the pages repeat"),
         ("/busy", "number = 'page', rows = '/data'", "leads to no array"),
+        ("/null", "number = 'page', rows = '/data'", "reports an error"),
         ("/deaf", "number = 'page', rows = '/data'", "the pages repeat"),
     ] {
         let said = read(&site, path, &format!("pages = {{ {pages} }}\n{JSON}"));
         assert!(said.starts_with("Failed") && said.contains(cause), "{said}");
+    }
+    for path in ["/csv", "/titled"] {
+        let said = read(&site, path, &format!("pages.number = 'page'\n{CSV}"));
+        assert!(said.contains("the rows cannot be counted"), "{said}");
     }
     let endless =
         serve(|seen, stream| reply(stream, 200, &[], format!("d,v\n{},1\n", seen.path).as_bytes()));

@@ -27,6 +27,9 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         mended(past_limit());
     "catch-up-completes-sum": Attested(SnapshotNotLive), "A dated URL's missed day is fetched later, and completes the sum that answers the question.",
         caught_up(|_| ());
+    "catch-up-shows-earlier-value": Unproven(ObserverDisagrees), "The answer comes from a live poll, and the page of the missed day before it has another value.",
+        scheduled().skip(&[Watch, Release]).through(Start).define(level("url = 'https://source.invalid/{date}'")).poll("level", HISTORY).through(Open)
+            .at("2026-01-10T14:05Z").poll("level", REVISION).log(|scenario| catch_up(scenario, "2026-01-09", RELEASE, |_| ()));
     "catch-up-of-another-url": Failed(RecordRefused), "A catch-up is of a URL that the source has on none of the 31 days before.",
         caught_up(|poll| poll.url = "https://source.invalid/2025-11-08".into()).stop();
     "catch-up-not-kept": Failed(RecordRefused), "A catch-up has a body, and says that it is not stored.",
@@ -171,13 +174,19 @@ fn caught_up(change: impl FnOnce(&mut Poll)) -> Scenario {
         .through(Open)
         .at("2026-01-09T14:05Z")
         .poll("level", &days("2026-01", &[9]))
-        .log(|scenario| {
-            let url = "https://source.invalid/2026-01-08".into();
-            let live = scenario.live_poll(&days("2026-01", &[8]));
-            let mut poll = Poll { url, method: Method::CatchUp, ..live };
-            change(&mut poll);
-            Snapshot::sign(poll, &scenario.ledger.key)
-        })
+        .log(|scenario| catch_up(scenario, "2026-01-08", &days("2026-01", &[8]), change))
+}
+
+fn catch_up(
+    scenario: &mut Scenario,
+    day: &str,
+    body: &str,
+    change: impl FnOnce(&mut Poll),
+) -> Snapshot {
+    let url = format!("https://source.invalid/{day}");
+    let mut poll = Poll { url, method: Method::CatchUp, ..scenario.live_poll(body) };
+    change(&mut poll);
+    Snapshot::sign(poll, &scenario.ledger.key)
 }
 
 /// An archive whose one poll logs this many of an API's two pages.

@@ -33,8 +33,9 @@ use self::{
 };
 pub(crate) use self::{
     page::{Link, links},
-    paging::{count_rows, texts_at},
+    paging::{count_items, count_lines, texts_at},
     preview::{Preview, View},
+    unpack::any_inside,
 };
 use super::{
     Documents, ExtractError,

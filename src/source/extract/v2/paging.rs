@@ -20,21 +20,52 @@ pub(crate) fn texts_at(body: &[u8], pointer: &str) -> Result<Vec<String>, InputE
     values_at(&root, pointer).into_iter().filter_map(text).collect()
 }
 
-/// The items of the arrays at a JSON pointer, or without one the rows of CSV under its header.
-pub(crate) fn count_rows(body: &[u8], pointer: Option<&str>) -> Result<usize, InputError> {
-    let Some(pointer) = pointer else {
-        let grid = csv::split(&String::from_utf8_lossy(body), b',', 0, usize::MAX)?;
-        return Ok(grid.height().saturating_sub(1));
-    };
+/// The items of the arrays at a JSON pointer. An error in place of a page must not pass for the end.
+pub(crate) fn count_items(body: &[u8], pointer: &str) -> Result<usize, InputError> {
     let root = parse(body)?;
-    let length =
-        |value: &Value| if value.is_null() { Some(0) } else { value.as_array().map(<[_]>::len) };
-    // An error in place of a page must not pass for the end.
+    let has_error = ["error", "errors"].iter().any(|name| match root.get(name) {
+        Value::Null | Value::Bool(false) => false,
+        Value::Array(errors) => !errors.is_empty(),
+        _ => true,
+    });
+    let length = |value: &Value| match value {
+        Value::Null => Some(0),
+        list => list.as_array().map(<[_]>::len),
+    };
     let lists = Some(values_at(&root, pointer)).filter(|lists| !lists.is_empty());
-    let rows = lists.and_then(|lists| lists.into_iter().map(length).sum());
-    rows.ok_or_else(|| {
-        fault(if pointer.is_empty() { "/" } else { pointer }, "leads to no array in the JSON")
-    })
+    match lists.and_then(|lists| lists.into_iter().map(length).sum()) {
+        Some(0) if has_error => Err(InputError::new("the page has no rows, and reports an error")),
+        Some(rows) => Ok(rows),
+        None => {
+            let pointer = if pointer.is_empty() { "/" } else { pointer };
+            Err(fault(pointer, "leads to no array in the JSON"))
+        }
+    }
+}
+
+/// The rows of a page of CSV, each of which must be as wide as the first row of the `first` page.
+/// Otherwise a title would be counted, or an error message pass for the header of an empty page.
+pub(crate) fn count_lines(
+    first: &[u8],
+    page: &[u8],
+    has_header: bool,
+) -> Result<usize, InputError> {
+    let first = String::from_utf8_lossy(first);
+    let top = first.lines().next().unwrap_or_default();
+    let separator = b"\t;|,".iter().copied().find(|each| top.as_bytes().contains(each));
+    let top = csv::split(&first, separator.unwrap_or(b','), 0, 1)?;
+    let grid =
+        csv::split(&String::from_utf8_lossy(page), separator.unwrap_or(b','), 0, usize::MAX)?;
+    let is_unlike = |&row: &usize| {
+        grid.width(row) != top.width(0) || has_header && row == 0 && !grid.cells(0).eq(top.cells(0))
+    };
+    match (0..grid.height()).find(is_unlike) {
+        Some(row) => Err(InputError::new(format!(
+            "line {} is not like the first line of the first page, so the rows cannot be counted",
+            grid.number(row)
+        ))),
+        None => Ok(grid.height().saturating_sub(has_header.into())),
+    }
 }
 
 fn parse(body: &[u8]) -> Result<Value, InputError> {

@@ -12,6 +12,9 @@ use crate::{
     source::extract::xlsx::{MAX_PARTS, MAX_UNPACKED},
 };
 
+const GZIP: &[u8] = b"\x1f\x8b";
+const ZIP: &[u8] = b"PK\x03\x04";
+
 pub(super) type Zip<'a> = zip::ZipArchive<Cursor<&'a [u8]>>;
 
 /// `body` itself if it is not packed. `name` chooses among an archive's files.
@@ -20,10 +23,10 @@ pub(super) fn file<'a>(
     name: Option<&str>,
     allowance: &mut Allowance,
 ) -> Result<Cow<'a, [u8]>, InputError> {
-    if body.starts_with(b"\x1f\x8b") {
+    if body.starts_with(GZIP) {
         return read(flate2::read::MultiGzDecoder::new(body), allowance).map(Cow::Owned);
     }
-    if !body.starts_with(b"PK\x03\x04") || workbook::is_one(body) {
+    if !body.starts_with(ZIP) || workbook::is_one(body) {
         return Ok(body.into());
     }
     let mut zip = open(body)?;
@@ -43,6 +46,26 @@ pub(super) fn file<'a>(
             )))
         }
     }
+}
+
+/// Whether `test` holds for any file that is packed in `body`, as far as the limit lets it be seen.
+pub(crate) fn any_inside(body: &[u8], test: &dyn Fn(&[u8]) -> bool) -> bool {
+    fn search(body: &[u8], test: &dyn Fn(&[u8]) -> bool, left: &mut u64, depth: u8) -> bool {
+        let mut holds = |packed: &mut dyn Read| {
+            let mut bytes = Vec::new();
+            // What came out before any damage would be published too.
+            let _ = packed.take(*left).read_to_end(&mut bytes);
+            *left -= bytes.len() as u64;
+            test(&bytes) || depth > 0 && search(&bytes, test, left, depth - 1)
+        };
+        if body.starts_with(GZIP) {
+            return holds(&mut flate2::read::MultiGzDecoder::new(body));
+        }
+        let Some(Ok(mut zip)) = body.starts_with(ZIP).then(|| open(body)) else { return false };
+        (0..zip.len()).any(|index| zip.by_index(index).is_ok_and(|mut file| holds(&mut file)))
+    }
+    // A workbook inside an archive is packed twice.
+    search(body, test, &mut (2 * MAX_UNPACKED), 1)
 }
 
 pub(super) fn open(body: &[u8]) -> Result<Zip<'_>, InputError> {

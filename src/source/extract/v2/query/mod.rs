@@ -66,7 +66,7 @@ fn select(database: &Connection, sql: &str) -> Result<(Vec<String>, Vec<Vec<Valu
     if !statement.readonly() || statement.is_explain() != 0 || statement.column_count() == 0 {
         return Err(InputError::new("a query is one SELECT"));
     }
-    let names: Vec<String> = statement.column_names().into_iter().map(String::from).collect();
+    let names: Vec<String> = statement.column_names().map(String::from).collect();
     let mut found = statement.query([]).map_err(failed)?;
     let mut rows = Vec::new();
     let mut bytes = 0;

@@ -28,11 +28,10 @@ impl Attributes {
     }
 }
 
+type Take<'a> = dyn FnMut(Event, Range<usize>) -> Result<(), InputError> + 'a;
+
 /// Calls `take` with each event, and the bytes of `text` that it came from.
-pub(in crate::source::extract::v2) fn each(
-    text: &str,
-    take: &mut dyn FnMut(Event, Range<usize>) -> Result<(), InputError>,
-) -> Result<(), InputError> {
+pub(in crate::source::extract::v2) fn each(text: &str, take: &mut Take) -> Result<(), InputError> {
     let mut reader = Reader::from_str(text);
     reader.config_mut().expand_empty_elements = true;
     let mut depth = 0;
