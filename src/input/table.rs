@@ -21,6 +21,8 @@ pub(crate) struct Table {
     first: usize,
     header: Vec<String>,
     columns: Vec<Column>,
+    /// The part of a cell that has a say on its column's decimal mark.
+    figure: fn(&str) -> &str,
 }
 
 #[derive(Debug, Default)]
@@ -88,7 +90,7 @@ impl Table {
         let width =
             (first..grid.height()).map(|row| grid.width(row)).fold(header.len(), usize::max);
         columns.resize_with(width, Column::default);
-        Self { grid, first, header, columns }
+        Self { grid, first, header, columns, figure: |cell| cell }
     }
 
     /// Which row of `grid` [`Table::new`] would take as the header.
@@ -102,6 +104,11 @@ impl Table {
             column.mark = mark.map_or_else(OnceLock::new, |mark| Evidence::For(mark).into());
             column.order = order.map_or_else(OnceLock::new, |order| Evidence::For(order).into());
         }
+    }
+
+    /// Has only the `figure` of each cell vote on the decimal mark.
+    pub(crate) fn vote_by(&mut self, figure: fn(&str) -> &str) {
+        self.figure = figure;
     }
 
     pub(crate) fn header(&self) -> &[String] {
@@ -150,7 +157,11 @@ impl Table {
         }
     }
 
-    fn evidence<T: PartialEq>(&self, column: usize, vote: fn(&str) -> Option<T>) -> Evidence<T> {
+    fn evidence<T: PartialEq>(
+        &self,
+        column: usize,
+        vote: impl Fn(&str) -> Option<T>,
+    ) -> Evidence<T> {
         let cells = self.rows().map(|row| self.grid.cell(row.index, column));
         cells.filter(|(_, typed)| !typed).filter_map(|(cell, _)| vote(cell)).collect()
     }
@@ -218,7 +229,9 @@ impl<'a> Row<'a> {
         let lacks = || self.refuse(column, &format!("lacks the unit \"{}\"", excerpt(unit, 20)));
         let mark = || match typed {
             true => Evidence::For(Mark::Point),
-            false => *known.mark.get_or_init(|| table.evidence(column, number::vote)),
+            false => *known
+                .mark
+                .get_or_init(|| table.evidence(column, |cell| number::vote((table.figure)(cell)))),
         };
         let literal = number::read(bare.ok_or_else(lacks)?.trim(), mark, table.grid.layout.point);
         literal.map(Some).map_err(|cause| self.refuse(column, cause))
@@ -280,7 +293,8 @@ fn no_header(grid: &Grid, required: &[&[&str]]) -> InputError {
     let distance = |&row: &usize| (absent(grid, row, required).len(), row != likeliest);
     let Some(row) = rows.min_by_key(distance) else { return InputError::new("the table is empty") };
     let wanted: Vec<String> = absent(grid, row, required).into_iter().map(either).collect();
-    let found: Vec<String> = grid.cells(row).take(30).map(|cell| excerpt(cell, 60)).collect();
+    let found: Vec<String> =
+        grid.cells(row).take(30).map(|cell| excerpt(&cell.replace('\n', " "), 60)).collect();
     InputError(format!(
         "no column is named {}; the likeliest header, {} {}, has: {}",
         wanted.join(", nor "),

@@ -281,4 +281,9 @@ fn extract_prints_the_newest_periods_and_json_has_them_all() {
     assert!(extract("").starts_with("a  2026-01-03  3\n"));
     assert_eq!(extract("--all").lines().count(), 12);
     assert_eq!(extract("--json").matches("number").count(), 12);
+
+    arena.put("a", "date,value\n2026-01-01,-99.99\n2099-01-01,1\n");
+    let told =
+        String::from_utf8(arena.scratch.run("extract --sources sources.toml").stderr).unwrap();
+    assert!(told.contains("set missing = [\"-99.99\"]") && told.contains("years ahead"), "{told}");
 }

@@ -26,6 +26,8 @@ use crate::{
 
 /// How many periods are printed without `--all`.
 const NEWEST: usize = 10;
+/// Numbers that publishers write for "no value".
+const STAND_INS: [f64; 7] = [-99999.0, -9999.0, -999.99, -999.9, -999.0, -99.99, -99.9];
 
 /// Show what a source's extractor reads, without writing anything
 #[derive(clap::Args)]
@@ -144,6 +146,9 @@ fn periods(source: &Source, bodies: Vec<Body>) -> Result<Periods> {
         let reading = source.read(&bytes, day).context(name.clone())?;
         periods.figures.extend(periods.window.add(source.extract.as_ref(), reading).context(name)?);
     }
+    periods
+        .doubts(ProcessClock::new()?.now().date())
+        .for_each(|doubt| warn(&format!("{}: {doubt}", source.id)));
     if source.extract.is_none() {
         print::note(format!(
             "{}: it has no extractor, so it is kept whenever this SHA-256 changes. --cells shows \
@@ -157,6 +162,21 @@ fn periods(source: &Source, bodies: Vec<Body>) -> Result<Periods> {
 }
 
 impl Periods {
+    /// What was read without fault, and is likely wrong all the same.
+    fn doubts(&self, today: Date) -> impl Iterator<Item = String> {
+        let stand_in = self.figures.iter().find_map(|(period, figure)| match figure.answer {
+            Answer::Number(number) if STAND_INS.contains(&number.get()) => Some(printable(&format!(
+                "{period} is {number}; if that stands for no value, set missing = [\"{number}\"]"
+            ))),
+            _ => None,
+        });
+        let newest = self.figures.keys().next_back().and_then(|period| period.parse::<Date>().ok());
+        let future = newest.filter(|newest| newest.since(today) > 2 * 366);
+        stand_in
+            .into_iter()
+            .chain(future.map(|newest| format!("the newest period, {newest}, is years ahead")))
+    }
+
     fn json(&self) -> BTreeMap<&str, serde_json::Value> {
         let value = |figure: &Figure| match &figure.answer {
             Answer::Category(hash) => serde_json::json!({ "sha256": hash }),

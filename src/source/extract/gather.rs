@@ -76,6 +76,11 @@ impl Gathered {
     /// Counts the rows of a table that a series is about to go through.
     pub(super) fn visit(&mut self, tally: &mut Tally, rows: usize) -> Result<(), ExtractError> {
         tally.rows += rows;
+        self.charge(rows)
+    }
+
+    /// Counts work that is worth this many rows.
+    pub(super) fn charge(&mut self, rows: usize) -> Result<(), ExtractError> {
         self.visits += rows;
         if self.visits > MAX_VISITS {
             return Err(ExtractError::TooMany(MAX_VISITS, "rows times cells"));

@@ -93,7 +93,8 @@ impl Window {
         let are_first_days = |length: Length| {
             let Found::Answers(answers) = &found else { return false };
             let mut days = answers.keys().filter_map(|period| period.parse::<Date>().ok());
-            days.all(|day| length.start(day.plus(-shift)) == day.plus(-shift))
+            length == Length::Month
+                && days.all(|day| length.start(day.plus(-shift)) == day.plus(-shift))
         };
         let length = match (self.length, length) {
             (None | Some(Length::Day), Some(now)) => Some(now),

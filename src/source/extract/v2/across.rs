@@ -1,5 +1,7 @@
 //! Tables whose periods run across, turned so that each period has a row.
 
+use std::collections::BTreeSet;
+
 use super::{
     label::{self, Fault, Label},
     marks,
@@ -23,11 +25,20 @@ pub(super) struct Corner {
 
 pub(super) fn turn(wanted: &Wanted, grid: &Grid) -> Result<Table, InputError> {
     let Corner { periods: top, labels } = corner(wanted, grid)?;
+    check_one_row(wanted, grid, top, labels)?;
     let rules = wanted.rules;
     let mut names = wanted.by_key();
     names.retain(|_, name| !rules.period.iter().any(|period| period == name));
-    let is_wanted =
-        |&row: &usize| keys_of(grid.cell(row, labels).0).any(|key| names.contains_key(&key));
+    // "North*" answers to "North", unless another row is called just that.
+    let exact: BTreeSet<String> = (top + 1..grid.height())
+        .map(|row| name_key(grid.cell(row, labels).0))
+        .filter(|key| names.contains_key(key))
+        .collect();
+    let is_wanted = |&row: &usize| {
+        let label = grid.cell(row, labels).0;
+        exact.contains(&name_key(label))
+            || keys_of(label).any(|key| names.contains_key(&key) && !exact.contains(&key))
+    };
     let rows: Vec<usize> = (top + 1..grid.height()).filter(is_wanted).collect();
     let cells = |column: usize| rows.iter().map(move |&row| grid.cell(row, column));
     // Eurostat puts a period's flags in a column of their own, which has no heading.
@@ -55,8 +66,49 @@ pub(super) fn turn(wanted: &Wanted, grid: &Grid) -> Result<Table, InputError> {
         turned.end_row(column + 1);
     }
     let labelled = rows.iter().map(|&row| called(grid.cell(row, labels).0, &names));
+    let mut seen = BTreeSet::new();
+    if let Some(twice) = labelled.clone().find(|label| !seen.insert(*label)) {
+        let twice = excerpt(twice, 60);
+        return Err(InputError::new(format!(
+            "several rows are labelled \"{twice}\"; a query can pick one"
+        )));
+    }
     let header = rules.period.iter().map(String::as_str).chain([FLAG]).chain(labelled);
     Ok(Table::named(turned, 0, header.map(String::from).collect()))
+}
+
+/// Refuses a row of years if a row beside it divides them, as with months or quarters.
+fn check_one_row(
+    wanted: &Wanted,
+    grid: &Grid,
+    top: usize,
+    labels: usize,
+) -> Result<(), InputError> {
+    let reader = label::Reader::new(wanted.rules);
+    let length = |text: &str| match reader.read(text) {
+        Ok((Label::Known(_, length), _)) => Some(length),
+        _ => None,
+    };
+    let years = grid
+        .cells(top)
+        .enumerate()
+        .filter(|(at, cell)| *at != labels && length(cell) == Some(Length::Year));
+    for (column, year) in years {
+        for row in (top.saturating_sub(1)..=top + 2).filter(|row| *row != top) {
+            let part = grid.cell(row, column).0;
+            let joined =
+                length(&format!("{year} {part}")).filter(|_| part.contains(char::is_alphabetic));
+            if matches!(joined, Some(Length::Month | Length::Quarter)) {
+                return Err(InputError::new(format!(
+                    "{}s {} and {} each hold a part of the periods; a query can join them",
+                    grid.layout.unit,
+                    grid.number(top),
+                    grid.number(row)
+                )));
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Finds the first label, and above it the row that has periods over its figures.
@@ -69,7 +121,7 @@ pub(super) fn corner(wanted: &Wanted, grid: &Grid) -> Result<Corner, InputError>
     let place = |row| grid.cells(row).position(|cell| keys_of(cell).any(|each| each == key));
     let (below, labels) = (0..grid.height())
         .find_map(|row| Some((row, place(row)?)))
-        .ok_or_else(|| InputError::new(format!("no row is labelled \"{label}\"")))?;
+        .ok_or_else(|| no_such_label(grid, &label, &key))?;
 
     let mut rows = rows_of_periods(wanted, grid, below, labels);
     let is_named = |row: &usize| {
@@ -81,7 +133,8 @@ pub(super) fn corner(wanted: &Wanted, grid: &Grid) -> Result<Corner, InputError>
     }
     let periods = |row: usize| grid.cells(row).skip(labels + 1);
     let nearest = *rows.last().ok_or_else(|| {
-        InputError::new(format!("no row of periods stands above the row labelled \"{label}\""))
+        InputError::new(format!("no row of periods stands above the row labelled \"{label}\". With across, each name in \
+             value and where is the label of a row; to pick a row by several columns, use a query"))
     })?;
     match rows.iter().find(|row| !periods(**row).eq(periods(nearest))) {
         None => Ok(Corner { periods: nearest, labels }),
@@ -93,6 +146,15 @@ pub(super) fn corner(wanted: &Wanted, grid: &Grid) -> Result<Corner, InputError>
             unit = grid.layout.unit
         ))),
     }
+}
+
+fn no_such_label(grid: &Grid, label: &str, key: &str) -> InputError {
+    let cells = (0..grid.height()).flat_map(|row| grid.cells(row).take(10));
+    let near = cells.filter(|cell| cell.len() <= 200 && name_key(cell).starts_with(key));
+    let near: Vec<String> = near.take(3).map(|cell| format!("\"{}\"", excerpt(cell, 60))).collect();
+    let hint =
+        if near.is_empty() { String::new() } else { format!("; there is {}", near.join(", ")) };
+    InputError::new(format!("no row is labelled \"{label}\"{hint}"))
 }
 
 /// The rows above `below` with a period over most of its figures, or else over as many as any has.

@@ -1,7 +1,7 @@
 //! Text whose columns are made with spaces. A blank cell leaves no trace but its place, so a line
 //! with too few cells is laid against a full one.
 
-use std::ops::Range;
+use std::{collections::BTreeSet, ops::Range};
 
 use crate::input::{Grid, InputError, Layout};
 
@@ -17,6 +17,8 @@ struct Piece {
 struct Line<'a> {
     text: &'a str,
     words: Vec<Piece>,
+    /// Whether one space never parts two cells, as in a table of `Jan 2026` and `1 005`.
+    is_by_phrases: bool,
 }
 
 pub(super) fn grid(text: &str) -> Result<Grid, InputError> {
@@ -25,14 +27,15 @@ pub(super) fn grid(text: &str) -> Result<Grid, InputError> {
         let number = long + 1;
         return Err(InputError::new(format!("line {number} is over {MAX_LINE} bytes, the limit")));
     }
-    let lines = || {
+    let lines = |is_by_phrases| {
         let numbered = (1..).zip(text.lines());
         let kept = numbered.filter(|(_, line)| !line.trim().is_empty() && !is_comment(line));
-        kept.map(|(number, line)| (number, Line::new(line)))
+        kept.map(move |(number, line)| (number, Line::new(line, is_by_phrases)))
     };
-    let full = lines().filter(|(_, line)| line.is_data()).map(|(_, line)| line.cells());
-    // The first of the fullest lines, until a later one is passed.
-    let mut model = full.reduce(|first, next| if next.len() > first.len() { next } else { first });
+    let is_by_phrases = header_shows_phrases(lines(false).map(|(_, line)| line));
+    let lines = || lines(is_by_phrases);
+    // Until a later line as full is passed.
+    let mut model = fullest(lines().map(|(_, line)| line));
     let mut grid = Grid::new(Layout { unit: "line", point: true });
     for (number, line) in lines() {
         for cell in line.lay_out(model.as_deref().unwrap_or_default()) {
@@ -45,12 +48,49 @@ pub(super) fn grid(text: &str) -> Result<Grid, InputError> {
     Ok(grid)
 }
 
+/// The cells of the first fullest line in the longest run of data lines. A sentence in a preamble can
+/// have many figures too.
+fn fullest<'a>(lines: impl Iterator<Item = Line<'a>>) -> Option<Vec<Piece>> {
+    // Each has the length of a run, and its fullest line.
+    let mut best: (usize, Vec<Piece>) = (0, Vec::new());
+    let mut run = (0, Vec::new());
+    for line in lines.map(Some).chain([None]) {
+        match line.filter(Line::is_data).map(|line| line.cells()) {
+            Some(cells) if cells.len() > run.1.len() => run = (run.0 + 1, cells),
+            Some(_) => run.0 += 1,
+            None if run.0 >= best.0 => best = std::mem::take(&mut run),
+            None => run = Default::default(),
+        }
+    }
+    (best.0 > 0).then_some(best.1)
+}
+
+/// Whether some heading has as many phrases as the figures have, and none has a word for each of
+/// their cells.
+fn header_shows_phrases<'a>(lines: impl Iterator<Item = Line<'a>>) -> bool {
+    let mut most_cells = 0;
+    let mut most_phrases = 0;
+    // How many phrases and words each other line has.
+    let mut headings = BTreeSet::new();
+    for line in lines {
+        let phrases = line.joined(|_, _| true).len();
+        if line.is_data() {
+            most_cells = most_cells.max(line.cells().len());
+            most_phrases = most_phrases.max(phrases);
+        } else if phrases > 1 {
+            headings.insert((phrases, line.words.len()));
+        }
+    }
+    headings.iter().any(|(phrases, _)| *phrases == most_phrases)
+        && headings.iter().all(|(_, words)| *words != most_cells)
+}
+
 fn is_comment(line: &str) -> bool {
     line.trim_start().starts_with('#')
 }
 
 impl<'a> Line<'a> {
-    fn new(text: &'a str) -> Self {
+    fn new(text: &'a str, is_by_phrases: bool) -> Self {
         let mut words: Vec<Piece> = Vec::new();
         let mut column = 0;
         for (at, c) in text.char_indices() {
@@ -65,13 +105,17 @@ impl<'a> Line<'a> {
             }
             column = if c == '\t' { (column / 8 + 1) * 8 } else { column + 1 };
         }
-        Self { text, words }
+        Self { text, words, is_by_phrases }
     }
 
-    /// Whether at least half of its cells are figures.
+    /// Whether it has a figure, and at least half of its cells are figures or signs such as `---`.
     fn is_data(&self) -> bool {
         let cells = self.cells();
-        cells.iter().filter(|cell| self.has_digit(cell)).count() * 2 >= cells.len()
+        let is_no_word = |cell: &&Piece| {
+            self.has_digit(cell) || !self.text_of(cell).contains(char::is_alphabetic)
+        };
+        cells.iter().any(|cell| self.has_digit(cell))
+            && cells.iter().filter(is_no_word).count() * 2 >= cells.len()
     }
 
     /// Its words, where those of a name such as "New York" are one.
@@ -79,7 +123,7 @@ impl<'a> Line<'a> {
         let is_word = |piece: &Piece| {
             !self.has_digit(piece) && self.text_of(piece).contains(char::is_alphabetic)
         };
-        self.joined(|left, right| is_word(left) && is_word(right))
+        self.joined(|left, right| self.is_by_phrases || is_word(left) && is_word(right))
     }
 
     /// Its words, joined over one space where `joins` allows.
@@ -118,7 +162,8 @@ impl<'a> Line<'a> {
             _ => self.place(if is_data { &cells } else { &phrases }, model).unwrap_or_else(|| {
                 // Figures that fit no column stand in all, so that reading any is refused.
                 let figures = cells.iter().filter(|cell| self.has_digit(cell)).count();
-                let times = if is_data && figures > 1 { model.len() } else { 1 };
+                let times =
+                    if figures > 1 && (is_data || phrases.len() > 1) { model.len() } else { 1 };
                 vec![self.text.trim(); times]
             }),
         }
@@ -130,6 +175,11 @@ impl<'a> Line<'a> {
         for piece in pieces {
             let first = model.partition_point(|cell| cell.columns.end <= piece.columns.start);
             let after = model.partition_point(|cell| cell.columns.start < piece.columns.end);
+            if first == model.len() && cells.len() >= first {
+                // A note after a full line.
+                cells.push(self.text_of(piece));
+                continue;
+            }
             if after != first + 1 || first < cells.len() {
                 return None;
             }

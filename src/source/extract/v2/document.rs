@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8};
 
 use super::{
-    aligned, csv, json, json_stat, page, pattern, query, table::Wanted, unpack, workbook, xml,
+    aligned, csv, json, json_stat, marks, page, pattern, query, table::Wanted, unpack, workbook,
+    xml,
 };
 use crate::{
     input::{Grid, InputError, Table, json::Value, name_key},
@@ -111,11 +112,11 @@ impl Document {
                     }
                     _ => {}
                 }
-                (Some("the query's result".into()), wanted.of_result(result)?)
+                (Some("the query's sorted result".into()), wanted.of_result(result)?)
             }
             (Self::Json(root), None) => (None, json::table(wanted, root)?),
             (Self::Xml(tree), None) => {
-                let grid = tree.grid(rules.element.as_deref(), &wanted.optional)?;
+                let grid = tree.grid(rules.element.as_deref(), &wanted.optional, &wanted.tested)?;
                 allowance.count(&grid)?;
                 (None, wanted.of(grid)?)
             }
@@ -135,6 +136,7 @@ impl Document {
             },
         };
         table.assume(rules.decimal, None);
+        table.vote_by(|cell| marks::split(cell, &[], "").0);
         Ok((place, table))
     }
 }

@@ -51,7 +51,7 @@ pub(super) enum Label {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Form {
-    /// `2025 3` or `202503`.
+    /// `2025 3`, `2025-3` or `202503`.
     Bare,
     /// `2025-03` or `3/2025`, which is how months are written.
     Dashed,
@@ -104,7 +104,26 @@ impl<'a> Reader<'a> {
                 return first.map(|label| (label, flags_then));
             }
         }
-        self.parse(&bare, &mut flags).map(|label| (label, flags))
+        match self.parse(&bare, &mut flags)? {
+            Label::Known(_, Length::Year)
+                if flags.texts().iter().any(|flag| self.is_part_of_year(flag)) =>
+            {
+                Err(Fault::NoPeriod)
+            }
+            label => Ok((label, flags)),
+        }
+    }
+
+    /// Whether a text such as `IV`, `H1` or `Jan-Jun` narrows a year down.
+    fn is_part_of_year(&self, text: &str) -> bool {
+        let is_numbered = matches!(
+            text.as_bytes(),
+            [b'H' | b'S' | b'Q', b'1'..=b'4', ..] | [b'1'..=b'4', b'H' | b'Q']
+        );
+        let lower = text.to_lowercase();
+        is_numbered
+            || ["I", "II", "III", "IV"].contains(&text)
+            || lower.split(|c: char| !c.is_alphabetic()).any(|word| self.month(word).is_some())
     }
 
     fn without_marks(&self, cell: &str, flags: &mut Flags) -> Option<String> {
@@ -126,6 +145,11 @@ impl<'a> Reader<'a> {
         }
         text.split(|c| !marks::is_symbol(c)).for_each(|symbols| flags.add(symbols));
         let mut text = text.replace(marks::is_symbol, " ").trim().to_owned();
+        let is_note = |word: &&str| word.strip_suffix('/').is_some_and(marks::is_note_number);
+        if text.split(' ').any(|word| is_note(&word)) && text.matches('/').count() == 1 {
+            text.split(' ').filter(is_note).for_each(|note| flags.add(note));
+            text = text.split(' ').filter(|word| !is_note(word)).collect::<Vec<_>>().join(" ");
+        }
         if let Some(mark) = self.rules.marks.iter().find(|mark| is_last_word(&text, mark)) {
             flags.add(mark);
             text.truncate(text.len() - mark.len());
@@ -134,7 +158,10 @@ impl<'a> Reader<'a> {
     }
 
     fn parse(&self, text: &str, flags: &mut Flags) -> Result<Label, Fault> {
-        let lower = text.trim().to_lowercase().replace(['年', '月', '日', '년', '월', '일'], "-");
+        let lower = text.trim().to_lowercase().replace(['年', '년'], " ");
+        // A month's sign follows its number, and stands for nothing in a day.
+        let month = if lower.contains(['日', '일']) { " " } else { "m" };
+        let lower = lower.replace(['月', '월'], month).replace(['日', '일'], " ");
         let text =
             WEEK_PREFIXES.iter().find_map(|start| lower.strip_prefix(start)).unwrap_or(&lower);
         // A spreadsheet may write 202601 as 202601.0.
@@ -224,7 +251,12 @@ impl<'a> Reader<'a> {
             {
                 // 2025.1 may be October, or a tenth of the way through the year.
                 let is_decimal = text.contains(['.', ',']);
-                let form = if text.contains(['-', '/']) { Form::Dashed } else { Form::Bare };
+                let is_like_a_month = count.len() == 2 || !text.trim_start().starts_with(year);
+                let form = if text.contains(['-', '/']) && is_like_a_month {
+                    Form::Dashed
+                } else {
+                    Form::Bare
+                };
                 let is_clear = !is_decimal || count.len() == 2 && self.rules.frequency.is_some();
                 let parts = full_year(year).zip(number(count)).filter(|_| is_clear);
                 parts.map(|(year, number)| Label::Numbered { year, number, form })

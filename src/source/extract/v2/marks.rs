@@ -43,14 +43,41 @@ pub(super) fn write_run(text: &mut String, run: &str, style: Style) {
     }
 }
 
-/// The ways in which a setting may name a cell: without its raised text, with that in line, and as
-/// version 1 wrote it.
+/// The ways in which a setting may name a cell: as it is and without its footnote marks. Raised
+/// text may also be named in line, or as version 1 wrote it.
 pub(super) fn spellings(cell: &str) -> Vec<Cow<'_, str>> {
-    if !cell.contains("^{") {
-        return vec![cell.into()];
+    let mut all = vec![unraised(cell)];
+    let bare = without_note(&all[0]);
+    if !bare.is_empty() && bare.len() < all[0].len() {
+        all.push(bare.to_owned().into());
     }
-    let closed = cell.replace(SEAM, "").replace('}', "");
-    vec![unraised(cell), closed.replace("^{", "").into(), closed.replace("^{", "^").into()]
+    if cell.contains("^{") {
+        let closed = cell.replace(SEAM, "").replace('}', "");
+        all.extend([closed.replace("^{", "").into(), closed.replace("^{", "^").into()]);
+    }
+    all
+}
+
+/// A label without a last `*`, `¹`, `[1]` or `[note 1]`. Other brackets may hold a unit.
+fn without_note(label: &str) -> &str {
+    let is_note = |inside: &str| {
+        let inside = inside.to_lowercase();
+        inside.starts_with("note")
+            || inside.len() == 1
+            || inside.bytes().all(|b| b.is_ascii_digit())
+    };
+    let bracketed = label.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
+    let label = bracketed.filter(|(_, inside)| is_note(inside)).map_or(label, |(before, _)| before);
+    label.trim_end().trim_end_matches(is_symbol).trim_end()
+}
+
+/// What a cell whose whole font is raised says, if that is the number of a footnote.
+pub(super) fn as_note(text: &str) -> Option<String> {
+    is_note_number(text.trim()).then(|| format!("^{{{}}}", text.trim()))
+}
+
+pub(super) fn is_note_number(text: &str) -> bool {
+    (1..=2).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// A cell without its raised text.
@@ -107,6 +134,12 @@ fn last_mark<'a>(text: &'a str, own: &[String]) -> Option<(&'a str, &'a str)> {
             return is_enclosed_mark(open, mark, before).then_some((mark, before));
         }
     }
+    // American offices write a footnote as "2/".
+    if let Some((before, mark)) = text.rsplit_once(' ')
+        && mark.strip_suffix('/').is_some_and(is_note_number)
+    {
+        return Some((mark, before));
+    }
     let before = text.trim_end_matches(is_symbol);
     if before.len() < text.len() {
         return Some((&text[before.len()..], before));
@@ -138,11 +171,13 @@ pub(super) const BRACKETS: [(&str, char); 3] = [("^{", '}'), ("(", ')'), ("[", '
 fn is_enclosed_mark(open: &str, mark: &str, rest: &str) -> bool {
     let mark = mark.trim();
     let says_something = mark.contains(|c: char| c.is_alphanumeric() || is_symbol(c));
+    let is_digit = |c: char| c.is_ascii_digit();
     let may_be_a_figure =
-        mark.contains(|c: char| c.is_ascii_digit()) && !mark.starts_with(char::is_alphabetic);
+        mark.contains(is_digit) && (mark.contains('.') || !mark.starts_with(char::is_alphabetic));
     // Raised decimals, as on a price tag, are part of their figure.
-    let is_fraction = mark.starts_with(['.', ',']) || open == "^{" && mark.contains('.');
+    let is_fraction = mark.starts_with(['.', ','])
+        || open == "^{" && (mark.contains('.') || rest.ends_with(['.', ',']));
     let is_magnitude = open != "^{" && MAGNITUDES.contains(&&*mark.to_lowercase());
-    let stands_alone = open != "^{" && !rest.contains(|c: char| c.is_ascii_digit());
+    let stands_alone = open != "^{" && !rest.contains(is_digit);
     says_something && !is_magnitude && !(may_be_a_figure && (is_fraction || stands_alone))
 }

@@ -16,6 +16,7 @@ pub(super) struct Node<'a> {
     pub(super) name: &'a str,
     pub(super) path: &'a str,
     pub(super) text: Option<&'a str>,
+    pub(super) is_number: bool,
 }
 
 type Visit<'a> = dyn FnMut(Node) -> Result<(), InputError> + 'a;
@@ -34,7 +35,7 @@ pub(super) fn each(document: &Document, visit: &mut Visit) -> Result<(), InputEr
                 let name = format!("{}{}", if node.is_attribute { "@" } else { "" }, node.name);
                 let path = below(open.last().map_or("", |(_, path)| path), &name)?;
                 let text = Some(node.text.trim()).filter(|text| !text.is_empty());
-                visit(Node { id, parent, name: &name, path: &path, text })?;
+                visit(Node { id, parent, name: &name, path: &path, text, is_number: false })?;
                 open.push((id, path));
             }
             Ok(())
@@ -57,7 +58,7 @@ fn json(
         Value::Number(text) | Value::String(text) => Some(text.as_str()),
         Value::Null | Value::Array(_) | Value::Object(_) => None,
     };
-    visit(Node { id, parent, name, path, text })?;
+    visit(Node { id, parent, name, path, text, is_number: matches!(value, Value::Number(_)) })?;
     for (index, (key, child)) in children(value).into_iter().flatten().enumerate() {
         let name = key.map_or_else(|| index.to_string(), str::to_owned);
         let path = below(path, &name.replace('~', "~0").replace('/', "~1"))?;

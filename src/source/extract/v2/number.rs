@@ -74,8 +74,21 @@ fn exact<'a>(
         return Err(row.refuse(column, "is a percentage; set unit = \"%\" to read it"));
     }
     let too_long = |_| row.refuse(column, "needs more than 28 digits or places");
-    let literal = row.literal_in(column, figure, &rules.unit)?;
-    literal.map(|text| text.parse().map_err(too_long)).transpose()
+    let literal = row.literal_in(column, figure, &rules.unit).map_err(|error| {
+        let bare = figure.trim_matches(|c: char| !c.is_numeric() && !"+-.,<>".contains(c));
+        match bare.len() < figure.len() && row.literal_in(column, bare, "").is_ok_and(|n| n.is_some()) {
+            true if rules.unit.is_empty() => InputError::new(format!(
+                "{error}. If what stands beside the digits is a flag after them, list it in marks; if \
+                 every figure has it, set unit"
+            )),
+            _ => error,
+        }
+    })?;
+    let value: Option<Exact> = literal.map(|text| text.parse().map_err(too_long)).transpose()?;
+    // To `missing`, -1 and -1.0 are the same.
+    Ok(value.filter(|value| {
+        !rules.missing.iter().any(|word| word.parse::<Exact>().is_ok_and(|none| none == *value))
+    }))
 }
 
 fn bracketed(figure: &str) -> Option<&str> {

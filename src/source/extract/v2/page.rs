@@ -2,7 +2,7 @@
 
 use html5gum::{HtmlString, StartTag, Token};
 
-use super::marks::SEAM;
+use super::marks::{self, SEAM, Style};
 use crate::{
     input::InputError,
     source::extract::html::{attribute, tokens},
@@ -11,8 +11,9 @@ use crate::{
 const CELL_BOUNDS: [&str; 7] = ["table", "tr", "td", "th", "thead", "tbody", "tfoot"];
 const WITHOUT_END: [&str; 8] = ["br", "img", "hr", "input", "meta", "link", "wbr", "col"];
 const UNSEEN: [&str; 7] = ["script", "style", "noscript", "template", "del", "s", "strike"];
-const HIDING_CLASSES: [&str; 7] = [
+const HIDING_CLASSES: [&str; 8] = [
     "hidden",
+    "d-none",
     "sr-only",
     "visually-hidden",
     "visuallyhidden",
@@ -37,7 +38,7 @@ pub(super) fn visible(tokens: impl Iterator<Item = Token>) -> impl Iterator<Item
     tokens.flat_map(move |token| filter.take(token)).flatten()
 }
 
-/// The text of a page, with a line for each paragraph.
+/// The text of a page, with a line for each paragraph, and without what is raised.
 pub(super) fn lines(page: &str) -> Result<String, InputError> {
     let mut text = String::new();
     for token in visible(tokens(page)?) {
@@ -56,7 +57,17 @@ pub(super) fn lines(page: &str) -> Result<String, InputError> {
             write(&mut text, ' ');
         }
     }
-    Ok(text)
+    let mut pieces = text.split("^{");
+    let mut plain = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let (raised, after) = piece.split_once('}').unwrap_or(("", piece));
+        // Raised decimals stay as a seam, so that their figure is not read without them.
+        let is_fraction =
+            raised.starts_with(['.', ',']) && plain.ends_with(|c: char| c.is_ascii_digit());
+        plain.extend(is_fraction.then_some(SEAM));
+        marks::write_run(&mut plain, after, Style::Plain);
+    }
+    Ok(plain)
 }
 
 /// The page's `base`, if it names one, and its links in order.
@@ -98,8 +109,8 @@ fn write(text: &mut String, c: char) {
 struct Filter {
     hidden: Option<Inside>,
     raised: Option<Inside>,
-    /// Whether the last text ended in a digit, and whether a tag has come since.
-    after_digit: bool,
+    /// The last two bytes of text, and whether a tag has come since.
+    tail: [u8; 2],
     after_tag: bool,
 }
 
@@ -118,10 +129,15 @@ impl Filter {
             Token::String(part) => return [self.seam(part), Some(token)],
             _ => return [None, None],
         };
-        // A whole cell or row that is hidden changes no figure, and a tab or a small screen shows it.
-        if is_any(name, &CELL_BOUNDS) {
+        let is_in_template = self.hidden.as_ref().is_some_and(|inside| inside.name == b"template");
+        // A whole row or table that is hidden shifts no column, and a tab may show it.
+        if is_any(name, &CELL_BOUNDS) && !is_in_template {
             let closing = self.raised.is_some().then(|| text("}"));
             *self = Self::default();
+            if is_any(name, &["td", "th"]) && start.is_some_and(is_taken_out) {
+                self.hidden = Some(Inside { name: name.clone(), depth: 1 });
+                return [closing, None];
+            }
             return [closing, Some(token)];
         }
         self.after_tag = true;
@@ -137,28 +153,33 @@ impl Filter {
         }
         if self.raised.is_some() {
             let ended = self.raised.take_if(|inside| inside.ends_with(name, start.is_some()));
-            self.after_digit = false;
+            self.tail = [0; 2];
             return [ended.map(|_| text("}")), None];
         }
         if opens.is_some_and(is_raised) {
             self.raised = inside();
             return [Some(text("^{")), None];
         }
-        self.after_digit &= !is_any(name, &BLOCKS) && *name != b"br";
-        [
-            None,
-            Some(token)
-                .filter(|token| !matches!(token, Token::StartTag(tag) if tag.name == b"sup")),
-        ]
+        if is_any(name, &BLOCKS) || *name == b"br" {
+            self.tail = [0; 2];
+        }
+        // The table's reader would mark a `sup` once more.
+        [None, (*name != b"sup").then_some(token)]
     }
 
-    /// A style sheet may raise or hide any element, so digits are never joined across a tag.
+    /// A style sheet may raise or hide any element, so digits are never joined across a tag. Nor
+    /// are three digits taken for the next group of thousands.
     fn seam(&mut self, part: &[u8]) -> Option<Token> {
-        let splits_digits =
-            self.after_digit && self.after_tag && part.first().is_some_and(u8::is_ascii_digit);
-        self.after_digit = part.last().is_some_and(u8::is_ascii_digit);
+        let digits = |text: &[u8]| text.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        let splits_digits = match self.tail {
+            [_, b'0'..=b'9'] => digits(part) > 0 || digits(part.trim_ascii_start()) == 3,
+            [b'0'..=b'9', b' ' | b'\n' | b','] => digits(part.trim_ascii_start()) == 3,
+            _ => false,
+        };
+        let is_seam = splits_digits && self.after_tag && self.raised.is_none();
+        part.iter().rev().take(2).rev().for_each(|byte| self.tail = [self.tail[1], *byte]);
         self.after_tag = false;
-        (splits_digits && self.raised.is_none()).then(|| text(SEAM))
+        is_seam.then(|| text(SEAM))
     }
 }
 
@@ -172,17 +193,26 @@ impl Inside {
 }
 
 fn is_hidden(tag: &StartTag<()>) -> bool {
+    // As in "hidden md:inline" and "d-none d-md-block", which a wide screen shows.
+    let is_responsive =
+        has_class(tag, |class| class.contains(':') || class.starts_with("d-") && class != "d-none");
+    let unseen_styles = ["visibility:hidden", "color:transparent", "text-decoration:line-through"];
     is_any(&tag.name, &UNSEEN)
-        || attribute(tag, "hidden").is_some()
-        || has_class(tag, |class| HIDING_CLASSES.contains(&class))
-        || has_style(tag, &["display:none", "visibility:hidden", "color:transparent"])
+        || is_taken_out(tag)
+        || has_style(tag, &unseen_styles)
+        || !is_responsive && has_class(tag, |class| HIDING_CLASSES.contains(&class))
+}
+
+/// Whether an element takes up no room on the page.
+fn is_taken_out(tag: &StartTag<()>) -> bool {
+    attribute(tag, "hidden").is_some() || has_style(tag, &["display:none"])
 }
 
 fn is_raised(tag: &StartTag<()>) -> bool {
     let is_inline = is_any(&tag.name, &["a", "span", "small"]);
     is_any(&tag.name, &["sup", "sub"])
         || has_style(tag, &["vertical-align:super"])
-        || is_inline && has_class(tag, |class| class.contains("footnote") || class == "sup")
+        || is_inline && has_class(tag, |class| class.starts_with("footnote") || class == "sup")
 }
 
 fn has_class(tag: &StartTag<()>, test: impl Fn(&str) -> bool) -> bool {

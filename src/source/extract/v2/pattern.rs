@@ -2,7 +2,7 @@
 
 use regex_lite::{Regex, RegexBuilder};
 
-use super::document::Allowance;
+use super::{document::Allowance, marks::SEAM};
 use crate::{
     input::{Grid, InputError, Layout},
     model::text::excerpt,
@@ -37,13 +37,18 @@ pub(super) fn grid(pattern: &str, text: &str, spent: &mut Allowance) -> Result<G
             // A search may run to the end, however early its match is.
             spent.searched += line.len() - from + 1;
             if spent.searched > MAX_SEARCHED {
-                let limit =
-                    format!("the pattern would search over {MAX_SEARCHED} bytes, the limit");
+                let limit = format!(
+                    "the pattern would search over {MAX_SEARCHED} bytes, the limit; each match counts the rest of its line, or with (?s) of the text"
+                );
                 return Err(InputError::new(limit));
             }
             let Some(found) = matches.next() else { break };
             for name in &names {
-                grid.push(found.name(name).map_or("", |group| group.as_str()), false)?;
+                let place = found.name(name).map_or(0..0, |group| group.range());
+                // A group that stops at a seam keeps it, so that a part of a number is refused.
+                let is_cut = !place.is_empty()
+                    && (line[..place.start].ends_with(SEAM) || line[place.end..].starts_with(SEAM));
+                grid.push(&[&line[place], if is_cut { SEAM } else { "" }].concat(), false)?;
             }
             grid.end_row(grid.height());
             from = found.get(0).map_or(from, |all| all.end());

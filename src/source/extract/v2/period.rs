@@ -16,6 +16,7 @@ use crate::{
 const WEEK_NAMES: [&str; 6] = ["week", "wk", "woche", "semaine", "semana", "kw"];
 const QUARTER_NAMES: [&str; 4] = ["quarter", "qtr", "quartal", "trimestre"];
 const MONTH_NAMES: [&str; 8] = ["month", "monat", "mois", "mes", "yyyymm", "mo", "mm", "m"];
+const MAX_FLAGGED: usize = 100_000;
 /// A year that is written once holds for rows that are no further apart than this.
 const MAX_STEP_DAYS: i64 = 184;
 
@@ -37,11 +38,18 @@ pub(super) fn of_rows(rules: &Rules, table: &Table, columns: &[usize]) -> Vec<Fo
     }
     let reader = label::Reader::new(rules);
     let texts = Texts::new(rules, columns);
+    let mut flagged = 0;
+    let mut read = |text: &str| {
+        let (label, flags) = read(rules, &reader, text)?;
+        flagged += usize::from(!flags.is_empty());
+        match flagged {
+            ..=MAX_FLAGGED => Ok((label, flags)),
+            _ => Err("comes after 100,000 periods with flags, which is the limit"),
+        }
+    };
     let labels: Vec<_> = texts
         .of(table)
-        .map(|text| {
-            text.and_then(|(text, is_filled)| Ok((read(rules, &reader, &text)?, is_filled)))
-        })
+        .map(|text| text.and_then(|(text, is_filled)| Ok((read(&text)?, is_filled))))
         .collect();
     let names = columns.iter().filter_map(|column| table.header().get(*column));
     let column = Column::new(rules, names, labels.iter().flatten().map(|((label, _), _)| *label));
@@ -87,7 +95,7 @@ fn read(rules: &Rules, reader: &label::Reader, text: &str) -> Result<(Label, Fla
         (_, Fault::NoPeriod) => Err(
             "is not a period such as 2026-10-07, 2026-W41, Oct 2026, 2026 Q4 or 2026. If its row \
              is no period's, leave that out with where; if it is in another language, set months; \
-             for any other spelling, use a query",
+             a query can rewrite any other spelling",
         ),
     })
 }
@@ -171,6 +179,8 @@ struct Column {
     order: Result<Order, &'static str>,
     is_named_for_weeks_or_quarters: bool,
     counts_months: bool,
+    /// Whether all its numbers are the last digits of the next year, as in `2025/26`.
+    has_fiscal_years: bool,
 }
 
 impl Column {
@@ -211,7 +221,11 @@ impl Column {
         };
         let turns_after_twelve = numbered.iter().all(|(_, number)| *number <= 12)
             && numbered.iter().any(|&(year, n)| n == 12 && numbered.contains(&(year + 1, 1)));
+        let names_next_year = |&(year, number): &(i32, u32)| (year + 1) % 100 == number as i32;
+        let could_be_one_month =
+            numbered.len() == 1 && rules.frequency.is_some_and(|kind| kind < Length::Year);
         Self {
+            has_fiscal_years: numbered.iter().all(names_next_year) && !could_be_one_month,
             frequency: rules.frequency,
             order,
             is_named_for_weeks_or_quarters: WEEK_NAMES.iter().chain(&QUARTER_NAMES).any(has),
@@ -248,6 +262,10 @@ impl Column {
     /// What the number after a year counts.
     fn counted(&self, form: Form) -> Result<Length, &'static str> {
         match (form, self.frequency) {
+            (Form::Dashed, _) if self.has_fiscal_years => Err(
+                "may be a fiscal year or a season, which does not say when it starts; a query can \
+                 give it its first day",
+            ),
             (_, Some(weeks)) if weeks.is_week() => Ok(weeks),
             (Form::IsoWeek, _) | (Form::Week, Some(_)) => Ok(Length::IsoWeek),
             (Form::Week, None) => {

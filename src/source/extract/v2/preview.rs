@@ -56,7 +56,7 @@ impl Preview {
         let result = rules.query.as_deref().map(run);
         let table = match &document {
             Document::Xml(tree) if result.is_none() => {
-                tree.grid(rules.element.as_deref(), &[]).ok()
+                tree.grid(rules.element.as_deref(), &[], &[]).ok()
             }
             _ => None,
         };

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::{
     marks, number,
     period::{self, Found, Period},
-    table,
+    table, xml,
 };
 use crate::{
     input::{InputError, Row, Table, name_key},
@@ -20,9 +20,14 @@ use crate::{
         flags::Flags,
         gather::{Entry, Gathered, Slot, Tally},
         length::Length,
-        rules::{Dates, Rules, Series},
+        rules::{Dates, Format, Rules, Series},
     },
 };
+
+/// With these statuses the Federal Reserve, among others, writes -9999 for no value.
+const SDMX_NO_VALUE: [&str; 5] = ["ND", "NA", "NC", "M", "L"];
+/// Reading this many bytes of cells counts as one more row.
+const BYTES_PER_VISIT: usize = 32;
 
 /// A table with its dates, which are the same for every series.
 pub(super) struct Rows<'a> {
@@ -34,6 +39,8 @@ pub(super) struct Rows<'a> {
     flag: Option<usize>,
     /// The first row that has a period. Those above it may be headings.
     first_dated: usize,
+    /// The lengths that its periods have.
+    lengths: BTreeSet<Length>,
 }
 
 /// One series over all pages.
@@ -68,6 +75,7 @@ impl<'a> Rows<'a> {
             rules,
             table,
             first_dated: periods.iter().position(Result::is_ok).unwrap_or(0),
+            lengths: periods.iter().flatten().map(|period| period.length).collect(),
             periods,
             newest: dates(rules.newest.as_slice())?,
             flag: table::flag_name(rules).and_then(|name| table.column(&[name])),
@@ -83,7 +91,22 @@ impl<'a> Rows<'a> {
     ) -> Result<(), ExtractError> {
         let columns = Columns::new(self.rules, series, self.table)?;
         gathered.visit(&mut tally.tally, self.table.rows().len())?;
+        let tested = || columns.tests.iter().map(|test| test.column);
         for (index, row) in self.table.rows().enumerate() {
+            let read = tested().chain(
+                columns
+                    .terms
+                    .iter()
+                    .flat_map(|(at, label)| label.iter().map(|named| named.0).chain([*at])),
+            );
+            gathered.charge(
+                read.map(|column| row.text(column).len()).sum::<usize>() / BYTES_PER_VISIT,
+            )?;
+            if let Some(column) = tested().find(|column| row.text(*column) == xml::AMBIGUOUS) {
+                return Err(row
+                    .error(column, "where tests a field that the row has twice; use a query")
+                    .into());
+            }
             if columns
                 .tests
                 .iter()
@@ -120,6 +143,14 @@ impl<'a> Rows<'a> {
                 return Ok(None);
             }
             Some(Err(cause)) => return Err(refuse(row, &columns.period, cause)),
+            // A year that heads its months is not their January.
+            Some(Ok(period)) if is_blank && self.lengths.first() < Some(&period.length) => {
+                return Ok(None);
+            }
+            Some(Ok(period)) if !is_blank && self.is_stray_day(period) => {
+                let cause = "is one day, among periods of the length that frequency names; leave its row out with where";
+                return Err(refuse(row, &columns.period, cause));
+            }
             Some(Ok(period)) => {
                 let Some(start) = self.start(period) else {
                     tally.other_lengths += 1;
@@ -162,12 +193,21 @@ impl<'a> Rows<'a> {
         let is_named = |(names, name): &(usize, String)| {
             marks::spellings(row.text(*names)).iter().any(|cell| name_key(cell) == *name)
         };
+        let status = self
+            .flag
+            .filter(|_| {
+                self.rules.format == Format::Xml
+                    && table::flag_name(self.rules) == Some(table::SDMX_STATUS)
+            })
+            .map(|column| row.text(column));
+        let read = |column: usize| match status {
+            Some(status) if SDMX_NO_VALUE.contains(&status) => Ok((None, Flags::default())),
+            _ => number::read(self.rules, &columns.words, row, column),
+        };
         let terms = columns.terms.iter().enumerate();
         terms
             .filter(|(_, (_, label))| label.as_ref().is_none_or(is_named))
-            .map(|(term, (column, _))| {
-                (term, number::read(self.rules, &columns.words, row, *column))
-            })
+            .map(|(term, (column, _))| (term, read(*column)))
             .collect()
     }
 
@@ -178,6 +218,20 @@ impl<'a> Rows<'a> {
             && self.rules.query.is_none()
             && !columns.period.iter().any(has_digit)
             && !terms.iter().any(|(_, value)| matches!(value, Ok((Some(_), _))))
+            && !columns.terms.iter().any(|(column, _)| is_figure(row.text(*column)))
+    }
+
+    /// A workbook may have dates for most of its months, and text for the flagged ones. Any other day
+    /// among longer periods is a period of its own.
+    fn is_stray_day(&self, period: &Period) -> bool {
+        let Some(wanted) = self.rules.frequency.filter(|wanted| self.lengths.contains(wanted))
+        else {
+            return false;
+        };
+        let is_first = |day: Date| Length::Month.start(day) == day;
+        let stands_for_month =
+            wanted == Length::Month && (is_first(period.start) || is_first(period.start.plus(1)));
+        period.length == Length::Day && wanted != Length::Day && !stands_for_month
     }
 
     /// The day that a period is written as, unless it has another length than the wanted one.
@@ -244,14 +298,20 @@ impl Lengths {
             return Err(InputError::new(format!("sum_days needs days, and \"{example}\" is none")));
         }
         // A workbook's cell for a month holds the month's first day.
-        match self.days.iter().find(|day| length.start(**day) != **day) {
+        match self.days.iter().find(|day| length != Length::Month || length.start(**day) != **day) {
             None => Ok(Some(length)),
             Some(day) => Err(InputError::new(format!(
-                "{day} is one day, and \"{example}\" is one {length}; set frequency to the one \
-                 that you want"
+                "{day} is one day, and \"{example}\" is one {length}; leave one kind out with where"
             ))),
         }
     }
+}
+
+/// Whether a cell is a number, but for symbols such as `%` around it.
+fn is_figure(cell: &str) -> bool {
+    let bare = marks::split(cell, &[], "").0.trim_matches(|c: char| !c.is_alphanumeric());
+    bare.starts_with(|c: char| c.is_ascii_digit())
+        && bare.replace([',', ' '], "").parse::<f64>().is_ok()
 }
 
 /// An error that quotes a row's period, from all its columns.

@@ -7,11 +7,13 @@ use crate::{
     input::{Grid, HEADER_ROWS, InputError, Table, name_key},
     model::text::excerpt,
     source::extract::{
+        columns,
         rules::{Format, Rules, Series},
         shape::Shape,
     },
 };
 
+pub(super) const SDMX_STATUS: &str = "OBS_STATUS";
 /// A cell that is longer than this is no column's name.
 const MAX_NAME_BYTES: usize = 32 << 10;
 
@@ -23,6 +25,8 @@ pub(super) struct Wanted<'a> {
     pub(super) required: Vec<&'a str>,
     /// Fields that JSON and XML leave out while no row has them.
     pub(super) optional: Vec<&'a str>,
+    /// The columns of `where` that give no term and no period.
+    pub(super) tested: Vec<&'a str>,
 }
 
 /// The column that holds each row's flag, if the table has it.
@@ -31,7 +35,7 @@ pub(super) fn flag_name(rules: &Rules) -> Option<&str> {
         _ if rules.query.is_some() || rules.pattern.is_some() => Some("flag"),
         _ if rules.across => Some(across::FLAG),
         Format::JsonStat => Some("status"),
-        Format::Xml => Some("OBS_STATUS"),
+        Format::Xml => Some(SDMX_STATUS),
         _ => None,
     })
 }
@@ -52,8 +56,14 @@ impl<'a> Wanted<'a> {
             required.extend(names);
         }
         if is_tree { &mut optional } else { &mut required }.extend(rules.flag.as_deref());
+        let is_read = |name: &&str| {
+            rules.period.iter().any(|period| period == name)
+                || all.iter().any(|series| series.terms.contains(name))
+        };
+        let tested = all.iter().flat_map(|series| &series.tests).map(|(name, _)| *name);
         Self {
             rules,
+            tested: tested.filter(|name| !is_read(name)).collect(),
             sheets: Vec::from_iter(all.iter().map(|series| series.sheet).collect::<BTreeSet<_>>()),
             optional: optional.difference(&required).copied().collect(),
             required: required.into_iter().collect(),
@@ -94,11 +104,12 @@ impl<'a> Wanted<'a> {
             let required: Vec<&[&str]> = self.required.chunks(1).filter(|n| *n != [""]).collect();
             return Table::new(grid, &required).and(Err(InputError::new("no header was found")));
         };
-        let keys = self.by_key();
+        // "Rate*" answers to "Rate", unless another column is called just that.
+        let mut keys = self.by_key();
+        grid.cells(row).for_each(|cell| _ = keys.remove(&name_key(cell)));
         let header = grid.cells(row).map(|cell| called(cell, &keys).to_owned()).collect();
         let table = Table::named(grid, row + 1, header);
-        let mut named = self.required.iter().filter(|name| !name.is_empty());
-        match named.find_map(|name| table.find(&[name]).err()) {
+        match self.required.iter().find_map(|name| columns::find(&table, name).err()) {
             None => Ok(table),
             Some(error) => {
                 Err(InputError::new(format!("{error}; a query can pick one by its letter")))
@@ -118,13 +129,20 @@ impl<'a> Wanted<'a> {
         let is_full = |&row: &usize| {
             grid.width(row) >= width && grid.cells(row).skip(width).all(str::is_empty)
         };
-        (0..grid.height().min(HEADER_ROWS)).find(is_full)
+        let top = || 0..grid.height().min(HEADER_ROWS);
+        // A last column, such as one of flags, may be filled only in the newest rows.
+        let nearly_full = || {
+            top()
+                .find(|&row| width > 2 && grid.width(row) == width - 1)
+                .filter(|_| (0..grid.height()).any(|row| is_full(&row)))
+        };
+        top().find(is_full).or_else(nearly_full)
     }
 
     fn under_columns(&self, grid: Grid) -> Result<Table, InputError> {
         let columns = &self.rules.columns;
         let Some(first) = self.first_full_row(&grid) else {
-            let widest = (0..grid.height().min(HEADER_ROWS)).map(|row| grid.width(row)).max();
+            let widest = (0..grid.height()).map(|row| grid.width(row)).max();
             return Err(InputError::new(format!(
                 "columns has {} names, and no row at the top has that many cells; the widest has {}",
                 columns.len(),

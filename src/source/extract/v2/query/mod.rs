@@ -5,14 +5,17 @@ mod guard;
 mod load;
 
 use std::{
-    collections::BTreeSet,
+    collections::BTreeMap,
     sync::{Mutex, PoisonError},
 };
 
 use rusqlite::{Connection, types::ValueRef};
 
 use self::{guard::Meter, load::Direction};
-use super::document::{self, Document};
+use super::{
+    document::{self, Document},
+    nodes,
+};
 use crate::{
     input::{Grid, InputError, Layout},
     model::{number::decimal, text::excerpt},
@@ -103,22 +106,30 @@ fn grid(
     document: &Document,
     sheets: &[Option<&str>],
 ) -> Result<Grid, InputError> {
-    // A workbook's number is text to the query, and must not come back as 1.234 that may be 1234.
-    let mut as_number = BTreeSet::new();
-    let mut as_text = BTreeSet::new();
+    // A stored number is text to the query, and must not come back as a 1.234 that may be 1234.
+    let with_point =
+        rows.iter().flatten().map(|(text, _)| &**text).filter(|text| text.contains('.'));
+    let mut was_number: BTreeMap<&str, Option<bool>> =
+        with_point.map(|text| (text, None)).collect();
+    let mut note = |text: &str, typed: bool| {
+        if let Some(always) = was_number.get_mut(text) {
+            *always = Some(typed && always.unwrap_or(true));
+        }
+    };
     let mut point = true;
     if let Document::Sheets(all) = document {
         for (_, sheet) in document::chosen(all, sheets) {
             point &= sheet.layout.point;
-            let places =
-                (0..sheet.height()).flat_map(|row| (0..sheet.width(row)).map(move |at| (row, at)));
-            for (text, typed) in places.map(|(row, column)| sheet.cell(row, column)) {
-                if text.contains('.') {
-                    if typed { &mut as_number } else { &mut as_text }.insert(text);
-                }
+            for row in 0..sheet.height() {
+                let cells = (0..sheet.width(row)).map(|column| sheet.cell(row, column));
+                cells.for_each(|(text, typed)| note(text, typed));
             }
         }
     }
+    nodes::each(document, &mut |node| {
+        note(node.text.unwrap_or_default(), node.is_number);
+        Ok(())
+    })?;
     let mut grid = Grid::new(Layout { unit: "row", point });
     names
         .iter()
@@ -126,8 +137,7 @@ fn grid(
     grid.end_row(0);
     for (number, row) in (1..).zip(rows) {
         for (text, typed) in row {
-            let was_number = as_number.contains(&**text) && !as_text.contains(&**text);
-            grid.push(text, *typed || was_number)?;
+            grid.push(text, *typed || was_number.get(&**text) == Some(&Some(true)))?;
         }
         grid.end_row(number);
     }

@@ -4,6 +4,7 @@
 mod ods;
 mod xls;
 mod xlsx;
+mod xlsx_raised;
 
 use super::{
     document::{Allowance, is_chosen},

@@ -62,6 +62,7 @@ struct Sheet {
 
 struct Cell {
     repeats: usize,
+    is_raised: bool,
     /// Its text and whether that is a number, if its attributes give them.
     stored: Option<(String, bool)>,
     text: String,
@@ -108,7 +109,7 @@ impl Book {
                 sheet.row_repeats = repeats(&row, "number-rows-repeated");
             }
             (Event::Start("table-cell" | "covered-table-cell", cell), Some(_)) => {
-                self.cell = Some(Cell::new(&cell));
+                self.cell = Some(Cell::new(&cell, &self.styles));
             }
             (Event::End("table-row"), Some(sheet)) => sheet.end_row()?,
             (Event::End("table"), Some(sheet)) => {
@@ -129,6 +130,8 @@ impl Sheet {
 
     fn add(&mut self, cell: Cell) -> Result<(), InputError> {
         let (text, typed) = cell.stored.unwrap_or((cell.text, false));
+        let note = marks::as_note(&text).filter(|_| cell.is_raised);
+        let (text, typed) = note.map_or((text, typed), |note| (note, false));
         let first = self.columns;
         self.columns = first.saturating_add(cell.repeats);
         if text
@@ -159,7 +162,7 @@ impl Sheet {
 }
 
 impl Cell {
-    fn new(attributes: &Attributes) -> Self {
+    fn new(attributes: &Attributes, styles: &BTreeMap<String, Style>) -> Self {
         let text = |name| attributes.get(name).map(|text| (text.to_owned(), false));
         let stored = match attributes.get("value-type") {
             _ if attributes.all("value-type").any(|kind| kind == "error") => None,
@@ -176,7 +179,16 @@ impl Cell {
             _ => None,
         };
         let repeats = repeats(attributes, "number-columns-repeated");
-        Self { repeats, stored, text: String::new(), run: String::new(), open: Vec::new() }
+        let is_raised =
+            attributes.get("style-name").and_then(|name| styles.get(name)) == Some(&Style::Raised);
+        Self {
+            repeats,
+            is_raised,
+            stored,
+            text: String::new(),
+            run: String::new(),
+            open: Vec::new(),
+        }
     }
 
     fn take(&mut self, event: Event, styles: &BTreeMap<String, Style>) {

@@ -2,7 +2,7 @@
 //! tells a footnote from a digit, so that is read here, from the records of [MS-XLS].
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::{Cursor, Read, Write},
     ops::Range,
 };
@@ -34,10 +34,14 @@ const PASSWORD: u16 = 0x002f;
 const FONT: u16 = 0x0031;
 const CONTINUE: u16 = 0x003c;
 const SHEET: u16 = 0x0085;
+const NUMBER_CELLS: u16 = 0x00bd;
 const OLD_RICH_STRING: u16 = 0x00d6;
+const STYLE: u16 = 0x00e0;
 const SHARED_STRINGS: u16 = 0x00fc;
 const STRING_CELL: u16 = 0x00fd;
+const NUMBER_CELL: u16 = 0x0203;
 const ARRAY_FORMULA: u16 = 0x0221;
+const SHORT_NUMBER_CELL: u16 = 0x027e;
 const SHARED_FORMULA: u16 = 0x04bc;
 const START: u16 = 0x0809;
 const UNKNOWN: u16 = 0xffff;
@@ -46,11 +50,15 @@ const UNKNOWN: u16 = 0xffff;
 #[derive(Default)]
 struct Formatting {
     fonts: Vec<Style>,
+    /// The font of each style of cell.
+    styles: Vec<u16>,
     strings: Vec<SharedString>,
     /// Where each sheet starts.
     sheets: Vec<usize>,
     /// The string of each cell that has runs, by its sheet, row and column.
     rich_cells: BTreeMap<(usize, usize, usize), usize>,
+    /// The cells whose own font is raised.
+    raised_cells: BTreeSet<(usize, usize, usize)>,
     characters: usize,
 }
 
@@ -139,6 +147,7 @@ impl Formatting {
                     let strings = Pieces { stream, data: data.start + 8..data.end }.strings();
                     self.strings = strings.ok_or_else(|| damaged("its strings are cut short"))?;
                 }
+                STYLE => self.styles.push(field(0)?),
                 DEFINED_NAME => stream[at..at + 2].copy_from_slice(&UNKNOWN.to_le_bytes()),
                 _ => {}
             }
@@ -159,6 +168,18 @@ impl Formatting {
         loop {
             let (kind, data) = record(stream, at)?;
             let field = |offset| word(&stream[data.clone()], offset).map(usize::from);
+            // Each cell has its style in six bytes of its own.
+            let cells = match kind {
+                STRING_CELL | NUMBER_CELL | SHORT_NUMBER_CELL => 1,
+                NUMBER_CELLS => data.len().saturating_sub(6) / 6,
+                _ => 0,
+            };
+            for index in 0..cells {
+                let font = self.styles.get(field(4 + 6 * index)?);
+                if font.is_some_and(|font| self.font(*font) == Style::Raised) {
+                    self.raised_cells.insert((sheet, field(0)?, field(2)? + index));
+                }
+            }
             match kind {
                 START => depth += 1,
                 END if depth <= 1 => return Ok(data.end),
@@ -197,7 +218,13 @@ impl Formatting {
             for (column, cell) in (left as usize..).zip(cells) {
                 let Some((text, typed)) = spell(&borrowed(cell)) else { continue };
                 let string = self.rich_cells.get(&(sheet, row, column));
-                let text = string.map(|at| self.marked(&text, &self.strings[*at])).unwrap_or(text);
+                let is_raised = self.raised_cells.contains(&(sheet, row, column));
+                let own = if is_raised { Style::Raised } else { Style::Plain };
+                let marked = match string {
+                    Some(at) => Some(self.marked(&text, &self.strings[*at], own)),
+                    None => marks::as_note(&text).filter(|_| is_raised),
+                };
+                let (text, typed) = marked.map_or((text, typed), |marked| (marked, false));
                 (grid.open_width()..column).try_for_each(|_| grid.push("", false))?;
                 grid.push(&text, typed)?;
             }
@@ -206,20 +233,23 @@ impl Formatting {
         Ok(grid)
     }
 
-    fn marked(&self, plain: &str, string: &SharedString) -> String {
+    /// `style` is that of the text before the first run.
+    fn marked(&self, plain: &str, string: &SharedString, mut style: Style) -> String {
         let units: Vec<u16> = plain.encode_utf16().collect();
         let mut text = String::new();
         let mut from = 0;
-        let mut style = Style::Plain;
         for &(start, font) in string.runs.iter().take(units.len()).chain([&(u16::MAX, 0)]) {
             let to = usize::from(start).clamp(from, units.len());
             marks::write_run(&mut text, &String::from_utf16_lossy(&units[from..to]), style);
             from = to;
-            // No font has the number 4.
-            let font = usize::from(font) - usize::from(font > 4);
-            style = self.fonts.get(font).copied().unwrap_or_default();
+            style = self.font(font);
         }
         text
+    }
+
+    fn font(&self, number: u16) -> Style {
+        // No font has the number 4.
+        self.fonts.get(usize::from(number) - usize::from(number > 4)).copied().unwrap_or_default()
     }
 }
 

@@ -2,19 +2,21 @@
 //! a copy that holds only the parts that are needed, with raised text already set apart.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     io::{Cursor, Write},
 };
 
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
-use super::{Sheets, check_names};
+use super::{
+    Sheets, check_names,
+    xlsx_raised::{self as raised, Cells},
+};
 use crate::{
     input::InputError,
     source::extract::{
         v2::{
             document::{self, Allowance, is_chosen},
-            marks::{self, Style},
             unpack::{self, Zip},
             xml::events::{self, Attributes, Event},
         },
@@ -30,11 +32,14 @@ pub(super) fn sheets(
     wanted: &[Option<&str>],
     allowance: &mut Allowance,
 ) -> Result<Sheets, InputError> {
-    let copy = Copier::new(body, allowance)?.copy(wanted)?;
+    let (copy, raised) = Copier::new(body, allowance)?.copy(wanted)?;
     let mut book = Workbook::open(&copy)?;
     let mut sheets = Vec::new();
     for name in book.sheets(None)?.into_iter().filter(|name| is_chosen(name, wanted)) {
-        let grid = book.grid(&name)?;
+        let mut grid = book.grid(&name)?;
+        if let Some(cells) = raised.get(&name).filter(|cells| !cells.is_empty()) {
+            grid = raised::set_apart(&grid, cells)?;
+        }
         allowance.count(&grid)?;
         sheets.push((name, grid));
     }
@@ -56,7 +61,11 @@ impl<'a> Copier<'a> {
         Ok(Self { names: names.collect(), from, to: ZipWriter::new(Cursor::default()), allowance })
     }
 
-    fn copy(mut self, wanted: &[Option<&str>]) -> Result<Vec<u8>, InputError> {
+    /// The copy, and the cells of each sheet whose own font is raised.
+    fn copy(
+        mut self,
+        wanted: &[Option<&str>],
+    ) -> Result<(Vec<u8>, BTreeMap<String, Cells>), InputError> {
         let package = self.elements("_rels/.rels", "Relationship")?;
         let path = targets(&package, "/officeDocument").next().map(|path| resolve("", path));
         let path = path.filter(|path| path.ends_with(".xml"));
@@ -70,20 +79,25 @@ impl<'a> Copier<'a> {
         let name = |sheet: &Attributes| sheet.get("name").unwrap_or_default().to_owned();
         check_names(&listed.iter().map(name).collect::<Vec<_>>(), wanted)?;
         let chosen = listed.iter().filter(|sheet| is_chosen(&name(sheet), wanted));
-        let sheets = chosen.filter_map(|sheet| {
-            related.iter().find(|each| each.get("Id") == sheet.get("id"))?.get("Target")
-        });
+        let mut raised_styles = BTreeSet::new();
         for target in targets(&related, "/styles").chain(["styles.xml"]) {
             let styles = self.part(&in_folder(target))?;
             if memchr::memchr_iter(b'<', &styles).count() > MAX_STYLE_TAGS {
                 return Err(too_large(MAX_STYLE_TAGS, "tags of styles"));
             }
+            raised_styles.extend(raised::styles(&styles)?);
         }
-        for target in targets(&related, "/sharedStrings").chain(["sharedStrings.xml"]).chain(sheets)
-        {
+        for target in targets(&related, "/sharedStrings").chain(["sharedStrings.xml"]) {
             self.part(&in_folder(target))?;
         }
-        Ok(self.to.finish().map_err(damaged)?.into_inner())
+        let mut raised = BTreeMap::new();
+        for sheet in chosen {
+            let own = related.iter().find(|each| each.get("Id") == sheet.get("id"));
+            let part =
+                self.part(&in_folder(own.and_then(|own| own.get("Target")).unwrap_or_default()))?;
+            raised.insert(name(sheet), raised::cells(&part, &raised_styles)?);
+        }
+        Ok((self.to.finish().map_err(damaged)?.into_inner(), raised))
     }
 
     /// Copies a part, and returns the attributes of its elements of one name.
@@ -108,7 +122,8 @@ impl<'a> Copier<'a> {
         let mut bytes = unpack::read(self.from.by_name(&name).map_err(damaged)?, self.allowance)?;
         // Only a run with properties of its own can be raised. A zero byte means UTF-16.
         if memchr::memmem::find(&bytes, b"rPr").is_some() || bytes.iter().take(4).any(|b| *b == 0) {
-            bytes = with_marks(&document::text(&bytes, None).map_err(damaged)?)?.into_bytes();
+            bytes =
+                raised::with_marks(&document::text(&bytes, None).map_err(damaged)?)?.into_bytes();
         }
         let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
         self.to.start_file(name, stored).map_err(damaged)?;
@@ -136,67 +151,4 @@ fn resolve(folder: &str, target: &str) -> String {
         }
     }
     steps.join("/")
-}
-
-/// The same part, where each string that is made of runs is one plain text.
-fn with_marks(part: &str) -> Result<String, InputError> {
-    let mut out = String::new();
-    let mut copied = 0;
-    let mut string = RichString::default();
-    events::each(part, &mut |event, span| {
-        match event {
-            Event::Start("si" | "is", _) => {
-                string = RichString { start: span.end, ..Default::default() }
-            }
-            Event::End("si" | "is") if string.has_runs && string.start >= copied => {
-                let text = quick_xml::escape::partial_escape(&*string.text);
-                let before = part.get(copied..string.start).unwrap_or_default();
-                out.extend([before, "<t xml:space=\"preserve\">", &text, "</t>"]);
-                copied = span.start;
-            }
-            event => string.take(event),
-        }
-        Ok(())
-    })
-    .map_err(damaged)?;
-    Ok(out + part.get(copied..).unwrap_or_default())
-}
-
-#[derive(Default)]
-struct RichString {
-    /// Where its content starts in the part.
-    start: usize,
-    has_runs: bool,
-    text: String,
-    style: Style,
-    /// The text of the open `t` element.
-    run: Option<String>,
-    /// Japanese text can carry its pronunciation, which is not shown in the cell.
-    is_phonetic: bool,
-}
-
-impl RichString {
-    fn take(&mut self, event: Event) {
-        match event {
-            Event::Start("r", _) => {
-                self.has_runs = true;
-                self.style = Style::Plain;
-            }
-            Event::Start("vertAlign", how) if how.get("val") != Some("baseline") => {
-                self.style =
-                    if self.style == Style::Hidden { Style::Hidden } else { Style::Raised };
-            }
-            Event::Start("strike", how) if !matches!(how.get("val"), Some("0" | "false")) => {
-                self.style = Style::Hidden;
-            }
-            Event::Start("rPh", _) => self.is_phonetic = true,
-            Event::End("rPh") => self.is_phonetic = false,
-            Event::Start("t", _) if !self.is_phonetic => self.run = Some(String::new()),
-            Event::Text(part) => self.run.iter_mut().for_each(|run| run.push_str(part)),
-            Event::End("t") => {
-                marks::write_run(&mut self.text, &self.run.take().unwrap_or_default(), self.style);
-            }
-            _ => {}
-        }
-    }
 }

@@ -7,6 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use indexmap::IndexSet;
 
 use self::events::Event;
+use super::marks::SEAM;
 use crate::{
     input::{Grid, InputError, Layout, name_key},
     model::text::excerpt,
@@ -14,8 +15,10 @@ use crate::{
 
 const MAX_NODES: usize = 2_000_000;
 const MAX_FIELDS: usize = 1000;
+/// The bytes of the fields above rows, and the times that one is looked for.
+const MAX_WORK: usize = 64 << 20;
 /// Stands for a field that an element has twice, and is refused wherever it is read.
-const AMBIGUOUS: &str = "several values";
+pub(super) const AMBIGUOUS: &str = "several values";
 
 /// Elements and attributes, in the order of the document.
 pub(super) struct Tree(pub(super) Vec<Node>);
@@ -53,6 +56,13 @@ impl Tree {
                 (Event::End(_), Some(node)) => {
                     node.end = place;
                     open = node.parent;
+                    // What stood inside may have been a footnote between two digits.
+                    let around = open.map(|open| &mut nodes[open as usize].text);
+                    if let Some(text) =
+                        around.filter(|text| text.ends_with(|c: char| c.is_ascii_digit()))
+                    {
+                        text.push_str(SEAM);
+                    }
                 }
                 _ => {}
             }
@@ -68,11 +78,13 @@ impl Tree {
     }
 
     /// A row for each innermost element of this name, under a row that names the columns. Those
-    /// include the `optional` ones, whether or not any row has them.
+    /// include the `optional` ones, whether or not any row has them. The `tested` ones only say which
+    /// series a row is of, so a row that lacks one may take it from above.
     pub(super) fn grid(
         &self,
         element: Option<&str>,
         optional: &[&str],
+        tested: &[&str],
     ) -> Result<Grid, InputError> {
         let element = element.unwrap_or("Obs");
         let rows = self.rows(element);
@@ -86,7 +98,13 @@ impl Tree {
         }
         // What a row lacks it must not get from above, or a missing value would be filled in.
         let mut inherited = self.fields_above(&rows)?;
-        inherited.values_mut().for_each(|fields| fields.retain(|name, _| !own.contains(name)));
+        let tested: BTreeSet<String> = tested.iter().map(|name| name_key(name)).collect();
+        let is_kept_back: BTreeSet<&String> =
+            own.iter().filter(|name| !tested.contains(&name_key(name))).collect();
+        inherited
+            .values_mut()
+            .for_each(|fields| fields.retain(|name, _| !is_kept_back.contains(name)));
+        inherited.retain(|_, fields| !fields.is_empty());
         let mut names = own;
         names.extend(inherited.values().flat_map(|fields| fields.keys().cloned()));
         check_width(names.len())?;
@@ -97,10 +115,12 @@ impl Tree {
         let mut grid = Grid::new(Layout { unit: "row", point: true });
         names.iter().try_for_each(|name| grid.push(name, false))?;
         grid.end_row(1);
+        let mut work = 0;
         for (number, row) in (2..).zip(rows) {
             let own = self.fields(row, |_| true)?;
             let above = self.ancestors(row).filter_map(|place| inherited.get(&place));
             let nearest_first: Vec<&Fields> = [&own].into_iter().chain(above).collect();
+            spend(&mut work, names.len() * nearest_first.len())?;
             for name in &names {
                 let text = nearest_first.iter().find_map(|fields| fields.get(name));
                 grid.push(text.copied().unwrap_or_default(), false)?;
@@ -127,8 +147,12 @@ impl Tree {
         // By name, so that a series with no observations lends nothing to the others.
         let holders: BTreeSet<&str> =
             above.iter().chain(rows).map(|at| &*self.0[*at].name).collect();
-        let fields =
-            |place| Ok((place, self.fields(place, |node| !holders.contains(&*node.name))?));
+        let mut work = 0;
+        let fields = |place| {
+            let fields = self.fields(place, |node| !holders.contains(&*node.name))?;
+            spend(&mut work, fields.keys().map(|name| name.len() + 64).sum::<usize>() + 512)?;
+            Ok((place, fields))
+        };
         above.iter().copied().map(fields).collect()
     }
 
@@ -154,7 +178,7 @@ impl Tree {
                 _ if id.is_some_and(|id| id.name == each.name) && attribute("value").is_some() => {
                     None
                 }
-                name => Some((format!("{}.{name}", excerpt(label, 200)), &*each.text)),
+                name => Some((format!("{}.{name}", excerpt(label, 60)), &*each.text)),
             });
             for (name, text) in own.into_iter().chain(named) {
                 let known = fields.entry(name).or_insert(text);
@@ -186,6 +210,16 @@ impl Tree {
 impl Node {
     fn new(parent: Option<u32>, name: &str, text: String, is_attribute: bool) -> Self {
         Self { parent, name: name.into(), text, is_attribute, end: 0 }
+    }
+}
+
+fn spend(work: &mut usize, more: usize) -> Result<(), InputError> {
+    *work += more;
+    match *work {
+        ..=MAX_WORK => Ok(()),
+        _ => Err(InputError::new(
+            "the rows and the elements around them have more fields than the limit",
+        )),
     }
 }
 
