@@ -8,10 +8,14 @@ use crate::input::{Grid, InputError, Layout};
 const MAX_LINE: usize = 64 << 10;
 
 /// A word, or several that make one cell.
+#[derive(Clone)]
 struct Piece {
     bytes: Range<usize>,
     /// Where it stands on the page, in characters.
     columns: Range<usize>,
+    has_digit: bool,
+    has_letter: bool,
+    has_dash: bool,
 }
 
 struct Line<'a> {
@@ -95,13 +99,17 @@ impl<'a> Line<'a> {
         let mut column = 0;
         for (at, c) in text.char_indices() {
             let end = at + c.len_utf8();
+            let piece = Piece {
+                bytes: at..end,
+                columns: column..column + 1,
+                has_digit: c.is_ascii_digit(),
+                has_letter: c.is_alphabetic(),
+                has_dash: c == '-',
+            };
             match words.last_mut() {
                 _ if c == ' ' || c == '\t' || c == '\u{c}' => {}
-                Some(word) if word.bytes.end == at => {
-                    word.bytes.end = end;
-                    word.columns.end = column + 1;
-                }
-                _ => words.push(Piece { bytes: at..end, columns: column..column + 1 }),
+                Some(word) if word.bytes.end == at => word.extend(&piece),
+                _ => words.push(piece),
             }
             column = if c == '\t' { (column / 8 + 1) * 8 } else { column + 1 };
         }
@@ -111,19 +119,13 @@ impl<'a> Line<'a> {
     /// Whether it has a figure, and at least half of its cells are figures or signs such as `---`.
     fn is_data(&self) -> bool {
         let cells = self.cells();
-        let is_no_word = |cell: &&Piece| {
-            self.has_digit(cell) || !self.text_of(cell).contains(char::is_alphabetic)
-        };
-        cells.iter().any(|cell| self.has_digit(cell))
-            && cells.iter().filter(is_no_word).count() * 2 >= cells.len()
+        let figures = cells.iter().filter(|cell| !cell.is_word()).count();
+        cells.iter().any(|cell| cell.has_digit) && figures * 2 >= cells.len()
     }
 
     /// Its words, where those of a name such as "New York" are one.
     fn cells(&self) -> Vec<Piece> {
-        let is_word = |piece: &Piece| {
-            !self.has_digit(piece) && self.text_of(piece).contains(char::is_alphabetic)
-        };
-        self.joined(|left, right| self.is_by_phrases || is_word(left) && is_word(right))
+        self.joined(|left, right| self.is_by_phrases || left.is_word() && right.is_word())
     }
 
     /// Its words, joined over one space where `joins` allows.
@@ -135,13 +137,8 @@ impl<'a> Line<'a> {
                 &self.text[before.bytes.end..word.bytes.start] == " " && joins(before, word)
             });
             match pieces.last_mut().filter(|_| is_joined) {
-                Some(piece) => {
-                    piece.bytes.end = word.bytes.end;
-                    piece.columns.end = word.columns.end;
-                }
-                None => {
-                    pieces.push(Piece { bytes: word.bytes.clone(), columns: word.columns.clone() })
-                }
+                Some(piece) => piece.extend(word),
+                None => pieces.push(word.clone()),
             }
         }
         pieces
@@ -155,13 +152,23 @@ impl<'a> Line<'a> {
         match () {
             _ if model.is_empty() || phrases.len() == model.len() => texts(&phrases),
             _ if cells.len() == model.len() => texts(&cells),
+            // Some lines end in a remark, such as "Provisional".
+            _ if is_data
+                && is_in_step(
+                    &cells[..before_remarks(&cells)],
+                    &model[..before_remarks(model)],
+                ) =>
+            {
+                texts(&cells)
+            }
+            _ if !is_data && cells.len() == before_remarks(model) => texts(&cells),
             // With single spaces throughout, no blank cell can hide between two others.
             _ if is_data && phrases.len() == 1 && cells.len() > 1 && !is_spread(model) => {
                 texts(&cells)
             }
             _ => self.place(if is_data { &cells } else { &phrases }, model).unwrap_or_else(|| {
                 // Figures that fit no column stand in all, so that reading any is refused.
-                let figures = cells.iter().filter(|cell| self.has_digit(cell)).count();
+                let figures = cells.iter().filter(|cell| cell.has_digit).count();
                 let times =
                     if figures > 1 && (is_data || phrases.len() > 1) { model.len() } else { 1 };
                 vec![self.text.trim(); times]
@@ -192,10 +199,36 @@ impl<'a> Line<'a> {
     fn text_of(&self, piece: &Piece) -> &'a str {
         &self.text[piece.bytes.clone()]
     }
+}
 
-    fn has_digit(&self, piece: &Piece) -> bool {
-        self.text_of(piece).bytes().any(|byte| byte.is_ascii_digit())
+impl Piece {
+    fn extend(&mut self, next: &Self) {
+        self.bytes.end = next.bytes.end;
+        self.columns.end = next.columns.end;
+        self.has_digit |= next.has_digit;
+        self.has_letter |= next.has_letter;
+        self.has_dash |= next.has_dash;
     }
+
+    fn is_word(&self) -> bool {
+        self.has_letter && !self.has_digit
+    }
+}
+
+/// How many cells a line has, up to its last figure or `---`.
+fn before_remarks(cells: &[Piece]) -> usize {
+    cells
+        .iter()
+        .rposition(|cell| cell.has_digit || cell.has_dash && !cell.has_letter)
+        .map_or(0, |last| last + 1)
+}
+
+/// Whether two lines have as many cells, and none of the first reaches a neighbour of its fellow.
+fn is_in_step(cells: &[Piece], model: &[Piece]) -> bool {
+    let is_before = |(left, right): (&Piece, &Piece)| left.columns.end <= right.columns.start;
+    cells.len() == model.len()
+        && cells.iter().zip(model.iter().skip(1)).all(is_before)
+        && model.iter().zip(cells.iter().skip(1)).all(is_before)
 }
 
 /// Whether a line has more than one space between two of its cells.
