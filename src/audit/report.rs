@@ -95,6 +95,8 @@ pub(crate) struct SeasonInfo {
 pub(crate) struct SourceReport {
     pub(crate) id: String,
     pub(crate) url: String,
+    /// How many of its bodies are not to be had.
+    pub(crate) withheld: usize,
     pub(crate) releases: Vec<Release>,
 }
 

@@ -19,7 +19,7 @@ use crate::{
     fetch::{SourceFile, Watched},
     log::writer::beside,
     maintainer::{capture, schedule, snapshots},
-    model::{Id, Time},
+    model::{Id, Time, text::count},
     net::Http,
     report::tables,
     sheet::{Cell, Sheet},
@@ -192,6 +192,12 @@ impl Releases {
             release.values.retain(|value| value.seen <= self.audit.as_of.unwrap_or(Time::MAX));
             !release.values.is_empty()
         });
+        if source.withheld > 0 {
+            let snapshots = count(source.withheld, "snapshot");
+            print::note(format!(
+                "note: this copy lacks the body of {snapshots}, so a first release may be missing here; see --withheld"
+            ));
+        }
         // A document has one period, and its versions are what there is to see.
         let is_document = matches!(&source.releases[..], [only] if only.period == DOCUMENT);
         let table = if self.vintages || is_document { tables::vintages } else { tables::releases };

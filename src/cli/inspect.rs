@@ -1,6 +1,6 @@
 //! `log` and `show`: looking inside a ledger, with no verdict on it.
 
-use std::process::ExitCode;
+use std::{path::Path, process::ExitCode};
 
 use anyhow::{Context, Result, anyhow, bail};
 
@@ -8,6 +8,7 @@ use super::{board::FormatArgs, print};
 
 use crate::{
     audit::Target,
+    log::writer::beside,
     log::{Reader, reader::read_checkpoint},
     model::text::excerpt,
     model::{Hash, Id},
@@ -18,6 +19,7 @@ use crate::{
     report::records,
     sheet::Sheet,
     source::{fetches, route::MAX_FETCHES},
+    store::disk,
     store::object::{self, MAX_OBJECT},
 };
 
@@ -106,9 +108,18 @@ impl Show {
             }
             _ => bail!("{} is neither a record's index nor an object's SHA-256", self.what),
         };
-        let bytes = object::load(&*reader.files, &hash, MAX_OBJECT).map_err(|error| {
-            anyhow!("{error}; a private, taken-down or unchanged body is not stored")
-        })?;
+        // A maintainer has their own private bodies beside the ledger.
+        let private = beside(Path::new(&self.target), "private").join(hash.to_string());
+        let kept = |error| {
+            disk::read(&private, MAX_OBJECT)
+                .ok()
+                .filter(|bytes| Hash::of(bytes) == hash)
+                .ok_or(error)
+        };
+        let bytes =
+            object::load(&*reader.files, &hash, MAX_OBJECT).or_else(kept).map_err(|error| {
+                anyhow!("{error}; a private, taken-down or unchanged body is not stored")
+            })?;
         let all = fetches::decode(&bytes, MAX_FETCHES).unwrap_or_default();
         match self.fetch {
             Some(number) => {

@@ -120,7 +120,9 @@ impl AuditArgs {
         };
         for path in &self.withheld {
             let files = if path.is_dir() { disk::list(path)? } else { vec![path.clone()] };
-            for file in files.into_iter().filter(|file| !file.is_dir()) {
+            for file in
+                files.into_iter().filter(|file| !file.is_dir() && !file.ends_with(".gitignore"))
+            {
                 options.withheld.insert(Hash::of(&disk::read(&file, MAX_OBJECT)?), file);
             }
         }

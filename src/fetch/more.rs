@@ -20,14 +20,19 @@ const NEXT: [&str; 10] = [
     "odatanextlink",
     "hasmore",
 ];
+const TOTALS: [&str; 4] = ["total", "totalcount", "totalresults", "count"];
 const HOLDERS: [&str; 6] = ["links", "meta", "paging", "pagination", "pageinfo", "metadata"];
 
-/// What in the reply speaks of another page, if anything does.
-pub(super) fn sign_of_more(reply: &Response) -> Option<String> {
+/// What in the reply speaks of another page, if anything does. Of a source that `is_paged`, any
+/// page has fewer rows than the total.
+pub(super) fn sign_of_more(reply: &Response, is_paged: bool) -> Option<String> {
     if reply.headers.iter().any(|(name, value)| name == "link" && next_link(value).is_some()) {
         return Some("its Link header".into());
     }
     let root = json::parse(Some(&*reply.body).filter(|body| body.len() <= MAX_BYTES)?).ok()?;
+    if !is_paged && is_cut_short(&root) {
+        return Some("its number of rows".into());
+    }
     // The World Bank puts its counts in the first item of an array.
     let top = root.as_array().map_or(Some(&root), <[Value]>::first)?;
     let members = || top.as_object().into_iter().flatten();
@@ -44,6 +49,17 @@ pub(super) fn sign_of_more(reply: &Response) -> Option<String> {
             members.find(|(name, value)| NEXT.contains(&&*letters(name)) && is_set(value))?;
         Some(format!("{path}/{name}"))
     })
+}
+
+/// Whether the reply has fewer rows than its own total, or just as many as Socrata sends at a time.
+fn is_cut_short(root: &Value) -> bool {
+    let Some(members) = root.as_object() else {
+        return root.as_array().is_some_and(|rows| rows.len() == 1000);
+    };
+    let rows = members.values().filter_map(Value::as_array).map(<[Value]>::len).max();
+    let mut totals = members.iter().filter(|(name, _)| TOTALS.contains(&&*letters(name)));
+    totals
+        .any(|(_, total)| total.as_f64().zip(rows).is_some_and(|(total, rows)| total > rows as f64))
 }
 
 fn is_set(value: &Value) -> bool {

@@ -249,7 +249,7 @@ impl Exchange<'_> {
         match reply.status {
             200 => {
                 self.bytes_left = self.bytes_left.saturating_sub(reply.body.len() as u64);
-                self.more = more::sign_of_more(&reply);
+                self.more = more::sign_of_more(&reply, self.source.pages.is_some());
                 Ok(Some(Fetch { url: target.url.clone(), redirected, link, body: reply.body }))
             }
             304 if !self.conditions.is_empty() => Ok(None),

@@ -221,6 +221,16 @@ fn freeze(
         question.lock,
         if question.history.is_none() { " and has no history" } else { "" }
     );
+    let extractor = question
+        .feed()
+        .and_then(|feed| ledger.state().sources.get(&feed.source)?.source.extract.as_ref());
+    let held = extractor.is_some_and(Extractor::holds_back).then(|| {
+        format!(
+            ". Its source has hold_back, so a later period must be out by {}, or it is annulled",
+            question.resolve_by
+        )
+    });
+    let told = told + &held.unwrap_or_default();
     ledger.append(question)?;
     if let Some(bytes) = &drawn_from {
         ledger.put(bytes)?;

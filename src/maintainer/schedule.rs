@@ -54,16 +54,16 @@ pub(crate) fn due(
     Ok(sources.iter().filter(is_due).cloned().collect())
 }
 
-/// The days that a source lacks: those of the last `days` since its first poll, and any among them
-/// that a question needs. The state must hold the live questions.
-pub(crate) fn missing(state: &State, archive: &Archive, days: i64, now: Time) -> Vec<Missing> {
+/// The days that a source lacks: those since its first poll, and any that a question needs.
+/// The state must hold the live questions.
+pub(crate) fn missing(state: &State, archive: &Archive, now: Time) -> Vec<Missing> {
     let source = &archive.source;
     let Some(first) = archive.days.first else { return Vec::new() };
     let needs: Vec<_> = waiting_on(state, &source.id)
         .filter_map(|question| Some((question, days_needed(question, archive)?)))
         .collect();
     let today = now.date();
-    let missing = archive.days.missing(source, today.plus(-days), today).into_iter().map(|due| {
+    let missing = archive.days.missing(source, today).into_iter().map(|due| {
         let named = source.day_named_on(due);
         let needing = || needs.iter().filter(|(_, days)| days.contains(&named)).map(|need| need.0);
         let needed_by = needing().next().map(|question| question.id.clone());
@@ -87,8 +87,11 @@ pub(crate) fn to_catch_up(
             .get(&day.due)
             .is_none_or(|tried| now.since(*tried) >= wait - EARLY_SECONDS)
     };
-    let days = missing(state, archive, schedule.catch_up_days.into(), now).into_iter();
-    days.filter(is_due).collect()
+    let is_in_reach = |day: &Missing| match i64::from(schedule.catch_up_days) {
+        0 => false,
+        days => day.needed_by.is_some() || now.date().since(day.due) <= days,
+    };
+    missing(state, archive, now).into_iter().filter(is_in_reach).filter(is_due).collect()
 }
 
 /// The unresolved questions that take an answer or a price from a source.

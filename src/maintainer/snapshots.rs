@@ -59,7 +59,7 @@ pub(crate) fn add_observer(ledger: &mut Ledger, theirs: &Opened) -> Result<Progr
         ledger.append(*snapshot)
     })?;
     Ok(Progress::did(format!(
-        "added {} of sources with the same id and URL",
+        "added {} of sources that are not private, and have the same id, URLs, follow and pages",
         count(added, "snapshot")
     )))
 }

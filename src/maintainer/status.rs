@@ -17,7 +17,6 @@ use crate::{
     },
     record::{Oracle, Outcome, Rules},
     season::{Archive, QuestionState, State},
-    source::MAX_CATCH_UP_DAYS,
     writer::{
         Ledger, Opened, StateCache,
         memory::{Memory, Refusal},
@@ -95,6 +94,8 @@ fn all(cache: &mut StateCache, memory: &Memory, now: Time) -> Result<Vec<Task>, 
         tasks.anchor(&cache.state, question, rules);
     }
     tasks.stamps(&cache.state);
+    let sources: Vec<_> = cache.state.head.sources.iter().cloned().collect();
+    sources.iter().try_for_each(|id| cache.recall_source(id))?;
     tasks.sources(&cache.state);
     tasks.remembered(memory);
     tasks.list.sort_by(|a, b| (a.due, &a.subject).cmp(&(b.due, &b.subject)));
@@ -171,23 +172,27 @@ impl Tasks {
         }
     }
 
-    /// A day that no question needs is only named, and only while a poll may still catch up on it.
+    /// A day that no question needs is only named. Once the source has failed to give it for a week,
+    /// it is taken for a day that the source does not have.
     fn missing_days(&mut self, state: &State, archive: &Archive) {
         let recent = self.now.date().plus(-i64::from(Schedule::default().catch_up_days));
-        for day in schedule::missing(state, archive, MAX_CATCH_UP_DAYS, self.now) {
+        for day in schedule::missing(state, archive, self.now) {
             let source = &archive.source;
             let subject = format!("{}/{}", source.id, source.day_named_on(day.due));
             let missed = day.due.plus(1).start();
             match day.needed_by {
                 Some(question) => {
                     let advice = format!(
-                        "this day is missing, and {question} needs it. `foreseal tick` asks for it \
-                         while it is within the source's catch_up_days; `foreseal log` shows why \
-                         that fails"
+                        "this day is missing, and {question} needs it. `foreseal tick` asks for it, \
+                         unless catch_up_days is 0; `foreseal log` shows why that fails"
                     );
                     self.add("catch up", subject, missed, missed.plus(GRACE), advice);
                 }
-                None if day.due >= recent => self.add("catch up", subject, missed, Time::MAX, ""),
+                // The source may have left the sources file.
+                None if archive.own.last_poll < Some(missed) => {}
+                None if day.due >= recent || !archive.days.tried.contains_key(&day.due) => {
+                    self.add("catch up", subject, missed, Time::MAX, "")
+                }
                 None => {}
             }
         }

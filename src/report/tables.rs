@@ -114,11 +114,7 @@ pub(crate) fn releases(releases: &[Release]) -> Sheet {
             Cell::text(first.method.name()),
             Cell::count(first.index),
         ];
-        let marks = [
-            Cell::text(if first.appeared { "appeared" } else { "already-there" }),
-            flags(first),
-            flags(latest),
-        ];
+        let marks = [Cell::text(first.arrival.name()), flags(first), flags(latest)];
         let timing = bound(release.existed_by.as_ref());
         sheet.rows.push(cells.into_iter().chain(origin).chain(timing).chain(marks).collect());
     }

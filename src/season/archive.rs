@@ -251,7 +251,12 @@ impl Archive {
     pub(crate) fn price(&self, period: &str, time: Time) -> Option<Price> {
         let (sighting, taken) = in_force(&self.own, period, time)?;
         let Answer::Number(value) = sighting.value else { return None };
-        (0.0..=1.0).contains(&value.get()).then_some(Price { value, taken: taken.time })
+        // A catch-up is none of the track's polls, and its price is as old as its page.
+        let is_only_caught_up = sighting.method == Method::CatchUp
+            && sighting.confirmed.is_none_or(|live| live.time > time);
+        let taken =
+            sighting.missed_day.filter(|_| is_only_caught_up).map_or(taken.time, Date::start);
+        (0.0..=1.0).contains(&value.get()).then_some(Price { value, taken })
     }
 
     /// A value that is no probability has a provenance too, since it takes the price away.

@@ -37,12 +37,12 @@ impl Days {
         self.read.clear();
     }
 
-    /// The days from `since` to yesterday on which no body could be read, oldest first. Of days
+    /// The days within reach, up to yesterday, on which no body could be read, oldest first. Of days
     /// that share a URL only the last counts, since its page has the most.
-    pub(crate) fn missing(&self, source: &Source, since: Date, today: Date) -> Vec<Date> {
+    pub(crate) fn missing(&self, source: &Source, today: Date) -> Vec<Date> {
         let url = |day: Date| source.url_at(day.start());
         let mut later = BTreeSet::from([url(today)]);
-        let days = (1..=today.since(since).min(MAX_CATCH_UP_DAYS)).map(|back| today.plus(-back));
+        let days = (1..=MAX_CATCH_UP_DAYS).map(|back| today.plus(-back));
         let last_days = days.filter(|day| later.insert(url(*day)));
         let mut missing: Vec<Date> = last_days.filter(|day| !self.read.contains(day)).collect();
         missing.reverse();

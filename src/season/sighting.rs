@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Provenance;
 use crate::{
-    model::{Answer, Hash, Time},
+    model::{Answer, Date, Hash, Time},
     record::Method,
     source::extract::Flags,
 };
@@ -18,8 +18,7 @@ pub(crate) struct Sighting {
     pub(crate) value: Answer,
     /// A change of these alone is a new sighting too.
     pub(crate) flags: Flags,
-    /// Whether an earlier poll of the source, as it was then defined, showed that it was not out.
-    pub(crate) appeared: bool,
+    pub(crate) arrival: Arrival,
     /// The snapshot's record.
     pub(crate) index: u64,
     pub(crate) seen: Time,
@@ -41,7 +40,19 @@ pub(crate) struct Sighting {
     pub(crate) denied_by: Option<u64>,
     /// For a live first release: a catch-up whose page, of an earlier day, gives another value.
     pub(crate) preceded_by: Option<u64>,
+    /// For a first release: the earliest missed day whose page has the period.
+    pub(crate) missed_day: Option<Date>,
     pub(crate) body: Hash,
+}
+
+/// Whether the archive saw a value come out.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) enum Arrival {
+    /// The poll before it, of the source as it was then defined, lacked it.
+    Appeared,
+    AlreadyThere,
+    /// The body before it is not to be had, and may have held it or another value.
+    AfterWithheld,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -61,6 +72,16 @@ pub(crate) struct Stated {
 /// The sightings after the first that changed the value, and not only its flags.
 pub(crate) fn revisions(sightings: &[Sighting]) -> impl Iterator<Item = &Sighting> {
     sightings.windows(2).filter(|pair| pair[0].value != pair[1].value).map(|pair| &pair[1])
+}
+
+impl Arrival {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Appeared => "appeared",
+            Self::AlreadyThere => "already-there",
+            Self::AfterWithheld => "after-withheld",
+        }
+    }
 }
 
 impl Stated {

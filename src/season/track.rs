@@ -8,7 +8,7 @@ use super::{
     archive::Horizon,
     polls::Polls,
     provenance::{Polled, Provenance},
-    sighting::{Confirmation, Sighting, Stated},
+    sighting::{Arrival, Confirmation, Sighting, Stated},
 };
 use crate::{
     model::{Date, Hash, Time},
@@ -57,6 +57,8 @@ pub(crate) struct Track {
     last_shown: Option<Time>,
     /// The edition that read it.
     shown_edition: Option<u64>,
+    /// Whether a body has been withheld since then.
+    has_withheld_since: bool,
     /// The last unkept poll since that one.
     last_unkept: Option<u64>,
     /// The periods that the last body gave, in order.
@@ -165,6 +167,7 @@ impl Track {
         }
         let Some(body) = load(&object) else {
             self.withheld.push(index);
+            self.has_withheld_since = true;
             self.last_read = None;
             self.last_withheld = Some(object);
             return Reading::Withheld;
@@ -198,19 +201,23 @@ impl Track {
             Ok(read) => read,
             Err(error) => return Reading::Unreadable(error.to_string()),
         };
+        self.weak_days.extend(days.into_iter().map(|day| (day, polled.provenance)));
+        figures.retain(|period, _| !self.periods.contains_key(period));
+        let reading = self.sight(figures, object, poll.method, polled, edition);
         for (period, figure) in by_itself {
             let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
-            let is_later = |first: &&mut Sighting| {
-                first.method == Method::Live && day < Some(first.seen.date())
+            let Some((first, day)) = first.zip(day).filter(|(first, day)| *day < first.seen.date())
+            else {
+                continue;
             };
-            if let Some(first) = first.filter(is_later).filter(|first| first.value != figure.answer)
-            {
+            first.missed_day = Some(first.missed_day.map_or(day, |known| known.min(day)));
+            // Another extractor may give another value for the same figure.
+            let is_comparable = first.confirmed.is_some_and(|live| live.edition == edition.number);
+            if first.method == Method::Live && is_comparable && first.value != figure.answer {
                 first.preceded_by.get_or_insert(polled.index);
             }
         }
-        self.weak_days.extend(days.into_iter().map(|day| (day, polled.provenance)));
-        figures.retain(|period, _| !self.periods.contains_key(period));
-        self.sight(figures, object, poll.method, polled, edition)
+        reading
     }
 
     /// Keeps of each period its first value, and those that were in force from the horizon on.
@@ -327,6 +334,11 @@ impl Track {
         let mut revised = 0;
         // The polls before a catch-up were of other days.
         let follows_polls = method != Method::CatchUp;
+        let arrival = match follows_polls && self.shown_edition == Some(edition.number) {
+            _ if self.has_withheld_since => Arrival::AfterWithheld,
+            true => Arrival::Appeared,
+            false => Arrival::AlreadyThere,
+        };
         for (period, Figure { answer: value, flags }) in values {
             let provenance = polled.provenance.max(weakest_day(&self.weak_days, &period, edition));
             let known = self.periods.get(&period).map_or(&[][..], Vec::as_slice);
@@ -337,8 +349,9 @@ impl Track {
                     new += 1;
                     // A page of single days need not complete a sum, so its silence denies none.
                     let is_sum = edition.days_in(&period).is_some();
-                    // Nor need today's page list what a missed day's did.
-                    let is_older = matches!(method, Method::Backfill | Method::CatchUp);
+                    // Nor need today's list of names, such as markets, have a missed day's.
+                    let is_older = method == Method::Backfill
+                        || method == Method::CatchUp && period.parse::<Date>().is_err();
                     if provenance != Provenance::Live && !is_older && !is_sum {
                         self.unconfirmed.push(period.clone());
                     }
@@ -347,7 +360,7 @@ impl Track {
             let sighting = Sighting {
                 value,
                 flags,
-                appeared: follows_polls && self.shown_edition == Some(edition.number),
+                arrival,
                 index: polled.index,
                 seen: polled.time,
                 until: polled.time,
@@ -360,6 +373,7 @@ impl Track {
                 confirmed: None,
                 denied_by: None,
                 preceded_by: None,
+                missed_day: None,
                 body: body.sha256,
             };
             self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1)).push(sighting);
@@ -382,6 +396,7 @@ impl Track {
         if polled.provenance.shows_absence() {
             self.last_shown = Some(polled.time);
             self.shown_edition = Some(edition.number);
+            self.has_withheld_since = false;
             self.last_unkept = None;
         }
         if polled.provenance != Provenance::Live {
@@ -416,9 +431,11 @@ impl Track {
     /// Marks what files have released, and the live poll in record `index` should list but lacks.
     fn test_files(&mut self, index: u64) {
         for period in std::mem::take(&mut self.unconfirmed) {
-            let Some(released) = self.first(&period).map(|first| first.index) else { continue };
+            let Some(first) = self.first(&period) else { continue };
+            // An empty page for today says nothing against the page of a missed day.
+            let lists_nothing = self.stated.is_empty() && first.method != Method::CatchUp;
             let denied = self.stated.binary_search(&period).is_err()
-                && (self.stated.is_empty() || self.reached_back(&period, released, index));
+                && (lists_nothing || self.reached_back(&period, first.index, index));
             let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
             if let Some(first) = first.filter(|_| denied) {
                 first.denied_by = Some(index);

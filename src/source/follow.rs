@@ -73,9 +73,21 @@ impl Follow {
             }
             Some(Pick::First) | None => found.first(),
         };
-        picked
-            .cloned()
-            .ok_or_else(|| format!("of {}, none fits follow", count(links.len(), "link")))
+        picked.cloned().ok_or_else(|| {
+            let example =
+                links.last().and_then(|link| page.resolve(base.as_deref(), &link.href).ok());
+            let example = example.map(|url| {
+                format!(
+                    "; link is held against whole addresses, such as {}",
+                    excerpt(url.as_str(), 100)
+                )
+            });
+            format!(
+                "of {}, none fits follow{}",
+                count(links.len(), "link"),
+                example.unwrap_or_default()
+            )
+        })
     }
 }
 

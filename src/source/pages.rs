@@ -82,10 +82,10 @@ impl Pages {
             is_template: target.is_template,
             is_start: false,
         };
-        let further = |parameter: &str, start: u64, by: usize| {
+        let further = |parameter: &str, start: Option<u64>, by: usize| {
             let now = match parameter_in(&page.url, parameter) {
                 Some(text) => text.parse().map_err(|_| format!("{parameter} is not a number"))?,
-                None => start,
+                None => start.ok_or_else(|| format!("the url must ask for its first page, with {parameter}=0 or {parameter}=1 as the API counts"))?,
             };
             Ok::<_, String>(Some(with(parameter, &now.saturating_add(by as u64).to_string())))
         };
@@ -94,9 +94,9 @@ impl Pages {
             Way::Header => page.link.as_deref().and_then(next_link).map(linked).transpose()?,
             Way::Next(pointer) => text_at(page, pointer)?.map(linked).transpose()?,
             Way::Cursor { parameter, from } => text_at(page, from)?.map(|at| with(parameter, &at)),
-            Way::Number(parameter) => further(parameter, 1, 1)?,
+            Way::Number(parameter) => further(parameter, None, 1)?,
             // By the rows that came, since a server may send fewer than were asked for.
-            Way::Offset(parameter) => further(parameter, 0, rows.unwrap_or_default())?,
+            Way::Offset(parameter) => further(parameter, Some(0), rows.unwrap_or_default())?,
         };
         Ok(After { is_empty: false, next })
     }

@@ -178,7 +178,7 @@ fn todays_list_of_markets_does_not_deny_a_missed_days() {
 #[test]
 fn an_outage_past_the_deadline_loses_no_answer_that_a_missed_day_has() {
     let arena = Arena::new();
-    for day in ["05", "07", "08", "09", "16"] {
+    for day in ["05", "07", "08", "09", "20"] {
         arena.put(&format!("2026-01-{day}"), &format!("date,value\n2026-01-{day},1\n"));
     }
     arena.watch("{date}", &format!("extract = {{ {CSV} }}"));
@@ -186,7 +186,8 @@ fn an_outage_past_the_deadline_loses_no_answer_that_a_missed_day_has() {
     assert!(arena.ask("2026-01-09", "2026-01-09").status.success());
     arena.enter();
     arena.tick(&["07T14:01", "07T20:00", "08T14:01"]);
-    assert_eq!(arena.tick(&["16T15:00"])[..2], ["2026-01-09", "2026-01-16"]);
+    assert_eq!(arena.tick(&["20T15:00"])[..2], ["2026-01-09", "2026-01-20"]);
+    assert!(arena.scratch.ok("status arena").contains("a/2026-01-10"));
     assert!(!arena.scratch.ok("log arena --type resolution").contains("annulled"));
 }
 
@@ -232,6 +233,21 @@ fn releases_shows_flags_and_which_values_it_saw_appear() {
     assert_eq!(arena.releases("--vintages", &["value", "flag"]), ["1 null", "2 P", "2 null"]);
     let refusal = String::from_utf8(arena.ask("2026-01-31", "2026-01-09").stderr).unwrap();
     assert!(refusal.contains("is written 2026-01-01"), "{refusal}");
+}
+
+#[test]
+fn a_copy_without_a_body_does_not_say_that_it_saw_the_next_value_appear() {
+    let arena = Arena::new();
+    arena.watch("a", &format!("extract = {{ {CSV} }}"));
+    for (time, rows) in [("05T10:00", ""), ("05T11:00", "2025-12,20"), ("05T12:00", "2025-12,25")] {
+        arena.put("a", &format!("date,value\n2025-11,1\n{rows}\n"));
+        arena.tick(&[time]);
+    }
+    let record = arena.releases("", &["record"]).remove(1);
+    arena.scratch.ok(&format!("snapshot takedown arena {record} --key log.key --reason asked"));
+    assert!(arena.scratch.ok(&format!("show arena {record} --body")).contains(",20"));
+    std::fs::remove_dir_all(arena.scratch.path("arena.private")).unwrap();
+    assert_eq!(arena.releases("", &["first_value", "release"])[1], "25 after-withheld");
 }
 
 #[test]

@@ -103,7 +103,7 @@ fn seen(value: f64, from: i64, until: i64) -> Sighting {
     Sighting {
         value: Answer::Number(Number::saturating(value)),
         flags: Default::default(),
-        appeared: true,
+        arrival: crate::season::sighting::Arrival::Appeared,
         index: from.unsigned_abs(),
         seen: at(from),
         until: at(until),
@@ -116,6 +116,7 @@ fn seen(value: f64, from: i64, until: i64) -> Sighting {
         confirmed: Some(Confirmation { time: at(from), edition: 0 }),
         denied_by: None,
         preceded_by: None,
+        missed_day: None,
         body: Default::default(),
     }
 }

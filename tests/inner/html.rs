@@ -58,7 +58,7 @@ fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
     let sighting = |value: &f64| Sighting {
         value: Answer::Number(number(*value)),
         flags: Default::default(),
-        appeared: true,
+        arrival: crate::season::sighting::Arrival::Appeared,
         index: 1,
         seen: day(1),
         until: day(2),
@@ -72,13 +72,14 @@ fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
         confirmed: None,
         denied_by: None,
         preceded_by: None,
+        missed_day: None,
     };
     let releases = periods.iter().enumerate().map(|(at, values)| Release {
         period: format!("{name}{at}"),
         values: values.iter().map(sighting).collect(),
         existed_by: None,
     });
-    SourceReport { id: name.into(), url: name.into(), releases: releases.collect() }
+    SourceReport { id: name.into(), url: name.into(), withheld: 0, releases: releases.collect() }
 }
 
 /// The page after its style, which names classes whether they are used or not.

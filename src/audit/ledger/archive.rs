@@ -61,6 +61,7 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
             report.sources.push(SourceReport {
                 id: id.to_string(),
                 url: archive.source.url.clone(),
+                withheld: archive.own.withheld.len(),
                 releases: vintages.into_iter().map(release).collect(),
             });
         }

@@ -50,7 +50,10 @@ fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
         .into_iter()
         .chain(archive.observers.values());
     let firsts = tracks.filter_map(|track| track.first(&feed.period));
-    firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen)).min()
+    let fetched = firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen));
+    // The page of a missed day says that the answer was out by the end of that day.
+    let missed = archive.own.first(&feed.period).and_then(|first| first.missed_day);
+    fetched.chain(missed.map(|day| day.plus(1).start())).min()
 }
 
 /// A note, if the source's newest value would give another answer. A file must not hide one.

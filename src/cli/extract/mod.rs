@@ -12,13 +12,15 @@ use crate::{
     fetch::{self, Outcome, SourceFile},
     model::{
         Answer, Date, Id,
-        text::{count, printable},
+        text::{count, excerpt, printable},
     },
     net::Network,
     progress::warn,
     source::{
         Source,
         extract::{Figure, MAX_BODY, Window},
+        fetches,
+        route::MAX_FETCHES,
         upgrade,
     },
     store::disk,
@@ -128,7 +130,18 @@ impl Args {
         let poll = fetch::poll(network, source, day, None, &|name| std::env::var(name).ok());
         poll.warning().iter().for_each(|warning| warn(&format!("{}: {warning}", source.id)));
         match poll.outcome {
-            Outcome::Body(bytes) => Ok(vec![Body { name: poll.url, bytes, day: Some(day) }]),
+            Outcome::Body(bytes) => {
+                let all = fetches::decode(&bytes, MAX_FETCHES).unwrap_or_default();
+                if let [_, .., last] = &all[..] {
+                    let requests = count(all.len(), "request");
+                    print::note(format!(
+                        "{}: {requests}, the last for {}",
+                        source.id,
+                        excerpt(&last.url, 300)
+                    ));
+                }
+                Ok(vec![Body { name: poll.url, bytes, day: Some(day) }])
+            }
             // The cause names the request that failed.
             Outcome::Failed(cause) if source.has_route() => bail!(cause),
             Outcome::Failed(cause) => bail!("{}: {cause}", poll.url),

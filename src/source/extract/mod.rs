@@ -154,7 +154,9 @@ impl Extractor {
             answers.extend(self.answer(&period, values)?.map(|answer| (period, answer)));
         }
         if answers.is_empty() && !rules.allow_empty {
-            let why = barren.unwrap_or_else(|| "no period has all the values that it needs".into());
+            let held = if self.holds_back() { ", or hold_back leaves none" } else { "" };
+            let why = barren
+                .unwrap_or_else(|| format!("no period has all the values that it needs{held}"));
             return Err(ExtractError::Nothing(why));
         }
         Ok(Reading { found: Found::Answers(answers), flags, length })
@@ -183,6 +185,10 @@ impl Extractor {
     pub(crate) fn csv_header(&self) -> Option<bool> {
         let is_csv = self.0.format == rules::Format::Csv && self.0.path.is_none();
         is_csv.then(|| self.0.columns.is_empty())
+    }
+
+    pub(crate) fn holds_back(&self) -> bool {
+        self.0.hold_back > 0
     }
 
     /// The days that are added to the first day of each period.

@@ -106,6 +106,7 @@ fn each_way_of_paging_reads_every_page() {
         ("/offset", "d,v\n2026-01-01,1\n"),
         ("/offset?$skip=1", "d,v\n2026-01-02,2\n"),
         ("/offset?$skip=2", "d,v\n"),
+        ("/total", &page(1, r#", "total": 2"#)),
         ("/bare", "2026-01-01;1\n"),
         ("/bare?from=1", "2026-01-02;2\n"),
         ("/bare?from=2", ""),
@@ -124,6 +125,7 @@ fn each_way_of_paging_reads_every_page() {
         ("/link", "", true),
         ("/header", "", true),
         ("/link2", "", false),
+        ("/total", "", true),
         ("/link", "pages.next = '/links/nxt'", true),
         ("/link", "pages.next = '/links/next'", false),
     ] {
@@ -138,33 +140,35 @@ fn a_poll_with_a_page_missing_or_pages_in_a_ring_fails_whole() {
     let site = site(&[
         ("/gone", &page(1, r#", "next": "absent""#)),
         ("/ring", &page(1, r#", "next": "ring""#)),
-        ("/busy", &page(1, "")),
+        ("/busy?page=1", &page(1, "")),
         ("/busy?page=2", r#"{"error": "busy"}"#),
-        ("/null", &page(1, "")),
+        ("/null?page=1", &page(1, "")),
         ("/null?page=2", r#"{"data": null, "errors": ["busy"]}"#),
-        ("/csv", "d,v\n2026-01-01,1\n"),
+        ("/csv?page=1", "d,v\n2026-01-01,1\n"),
         ("/csv?page=2", "Rate limit exceeded, sorry"),
-        ("/titled", "Table 1\nd,v\n2026-01-01,1\n"),
-        ("/deaf", &page(1, "")),
+        ("/titled?page=1", "Table 1\nd,v\n2026-01-01,1\n"),
+        ("/deaf?page=1", &page(1, "")),
         ("/deaf?page=2", &page(1, "")),
     ]);
     for (path, pages, cause) in [
         ("/gone", "next = '/next'", "/absent: the source answered with status 404"),
+        ("/ring", "number = 'page', rows = '/data'", "must ask for its first page"),
         ("/ring", "next = '/next'", "the pages repeat"),
-        ("/busy", "number = 'page', rows = '/data'", "leads to no array"),
-        ("/null", "number = 'page', rows = '/data'", "reports an error"),
-        ("/deaf", "number = 'page', rows = '/data'", "the pages repeat"),
+        ("/busy?page=1", "number = 'page', rows = '/data'", "leads to no array"),
+        ("/null?page=1", "number = 'page', rows = '/data'", "reports an error"),
+        ("/deaf?page=1", "number = 'page', rows = '/data'", "the pages repeat"),
     ] {
         let said = read(&site, path, &format!("pages = {{ {pages} }}\n{JSON}"));
         assert!(said.starts_with("Failed") && said.contains(cause), "{said}");
     }
-    for path in ["/csv", "/titled"] {
+    for path in ["/csv?page=1", "/titled?page=1"] {
         let said = read(&site, path, &format!("pages.number = 'page'\n{CSV}"));
         assert!(said.contains("the rows cannot be counted"), "{said}");
     }
     let endless =
         serve(|seen, stream| reply(stream, 200, &[], format!("d,v\n{},1\n", seen.path).as_bytes()));
-    let source = written(&endless, &format!("pages.number = 'page'\n{CSV}")).unwrap();
+    let source =
+        written(&format!("{endless}/?page=1"), &format!("pages.number = 'page'\n{CSV}")).unwrap();
     assert!(body(&source).unwrap_err().contains("at most 300 requests"));
 }
 

@@ -28,8 +28,11 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "catch-up-completes-sum": Attested(SnapshotNotLive), "A dated URL's missed day is fetched later, and completes the sum that answers the question.",
         caught_up(|_| ());
     "catch-up-shows-earlier-value": Unproven(ObserverDisagrees), "The answer comes from a live poll, and the page of the missed day before it has another value.",
-        scheduled().skip(&[Watch, Release]).through(Start).define(level("url = 'https://source.invalid/{date}'")).poll("level", HISTORY).through(Open)
-            .at("2026-01-10T14:05Z").poll("level", REVISION).log(|scenario| catch_up(scenario, "2026-01-09", RELEASE, |_| ()));
+        dated().at("2026-01-10T14:05Z").poll("level", REVISION).log(|scenario| catch_up(scenario, "2026-01-09", RELEASE, |_| ()));
+    "catch-up-shows-answer-before-lock": Unproven(StampAfterRelease), "The page of a missed day before the lock already has the answer.",
+        dated().at("2026-01-09T14:05Z").poll("level", RELEASE).log(|scenario| catch_up(scenario, "2026-01-06", RELEASE, |_| ()));
+    "catch-up-denied-by-live-poll": Unproven(SnapshotNotLive), "Only a missed day's page has the answer, and the next live poll, which reaches back, lacks it.",
+        dated().at("2026-01-10T14:05Z").log(|scenario| catch_up(scenario, "2026-01-09", RELEASE, |_| ())).poll("level", HISTORY);
     "catch-up-of-another-url": Failed(RecordRefused), "A catch-up is of a URL that the source has on none of the 31 days before.",
         caught_up(|poll| poll.url = "https://source.invalid/2025-11-08".into()).stop();
     "catch-up-not-kept": Failed(RecordRefused), "A catch-up has a body, and says that it is not stored.",
@@ -175,6 +178,17 @@ fn caught_up(change: impl FnOnce(&mut Poll)) -> Scenario {
         .at("2026-01-09T14:05Z")
         .poll("level", &days("2026-01", &[9]))
         .log(|scenario| catch_up(scenario, "2026-01-08", &days("2026-01", &[8]), change))
+}
+
+/// The forecasts are open, and the source has a page for each day. The recipe does the rest of the polling.
+fn dated() -> Scenario {
+    let source = level("url = 'https://source.invalid/{date}'");
+    scheduled()
+        .skip(&[Watch, Release])
+        .through(Start)
+        .define(source)
+        .poll("level", HISTORY)
+        .through(Open)
 }
 
 fn catch_up(

@@ -47,7 +47,13 @@ pub(super) fn grid(text: &str) -> Result<Grid, InputError> {
         }
         grid.end_row(number);
         let cells = Some(line.cells()).filter(|_| line.is_data());
-        model = cells.filter(|cells| model.as_ref().map(Vec::len) == Some(cells.len())).or(model);
+        let known = model.as_deref().unwrap_or_default();
+        // A later block may add columns to the right.
+        let is_model = |cells: &Vec<Piece>| {
+            cells.len() == known.len()
+                || cells.len() > known.len() && is_in_step(&cells[..known.len()], known)
+        };
+        model = cells.filter(is_model).or(model);
     }
     Ok(grid)
 }
@@ -149,31 +155,30 @@ impl<'a> Line<'a> {
         let is_data = self.is_data();
         let cells = if is_data { self.cells() } else { self.joined(|_, _| false) };
         let phrases = self.joined(|_, _| true);
-        match () {
-            _ if model.is_empty() || phrases.len() == model.len() => texts(&phrases),
-            _ if cells.len() == model.len() => texts(&cells),
-            // Some lines end in a remark, such as "Provisional".
-            _ if is_data
-                && is_in_step(
-                    &cells[..before_remarks(&cells)],
-                    &model[..before_remarks(model)],
-                ) =>
-            {
-                texts(&cells)
-            }
-            _ if !is_data && cells.len() == before_remarks(model) => texts(&cells),
-            // With single spaces throughout, no blank cell can hide between two others.
-            _ if is_data && phrases.len() == 1 && cells.len() > 1 && !is_spread(model) => {
-                texts(&cells)
-            }
-            _ => self.place(if is_data { &cells } else { &phrases }, model).unwrap_or_else(|| {
-                // Figures that fit no column stand in all, so that reading any is refused.
-                let figures = cells.iter().filter(|cell| cell.has_digit).count();
-                let times =
-                    if figures > 1 && (is_data || phrases.len() > 1) { model.len() } else { 1 };
-                vec![self.text.trim(); times]
-            }),
+        if model.is_empty() || phrases.len() == model.len() {
+            return texts(&phrases);
         }
+        // With single spaces throughout, no blank cell can hide between two others.
+        let is_close = is_data && phrases.len() == 1 && cells.len() > 1 && !is_spread(model);
+        if cells.len() == model.len() || is_close {
+            return texts(&cells);
+        }
+        if let Some(placed) = self.place(if is_data { &cells } else { &phrases }, model) {
+            return placed;
+        }
+        // Some lines end in a remark, such as "Provisional".
+        let columns = &model[..before_remarks(model)];
+        let fits = match is_data {
+            true => is_in_step(&cells[..before_remarks(&cells)], columns),
+            false => cells.len() == columns.len(),
+        };
+        if fits {
+            return texts(&cells);
+        }
+        // Figures that fit no column stand in all, so that reading any is refused.
+        let figures = cells.iter().filter(|cell| cell.has_digit).count();
+        let times = if figures > 1 && (is_data || phrases.len() > 1) { model.len() } else { 1 };
+        vec![self.text.trim(); times]
     }
 
     /// Puts each piece under the one cell of the model that it overlaps, if there always is one.

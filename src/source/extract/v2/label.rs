@@ -146,7 +146,7 @@ impl<'a> Reader<'a> {
         text.split(|c| !marks::is_symbol(c)).for_each(|symbols| flags.add(symbols));
         let mut text = text.replace(marks::is_symbol, " ").trim().to_owned();
         let is_note = |word: &&str| word.strip_suffix('/').is_some_and(marks::is_note_number);
-        if text.split(' ').any(|word| is_note(&word)) && text.matches('/').count() == 1 {
+        if text.split(' ').skip(1).any(|word| is_note(&word)) && text.matches('/').count() == 1 {
             text.split(' ').filter(is_note).for_each(|note| flags.add(note));
             text = text.split(' ').filter(|word| !is_note(word)).collect::<Vec<_>>().join(" ");
         }

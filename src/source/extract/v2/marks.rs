@@ -63,12 +63,13 @@ fn without_note(label: &str) -> &str {
     let is_note = |inside: &str| {
         let inside = inside.to_lowercase();
         inside.starts_with("note")
-            || inside.len() == 1
+            || inside.len() == 1 && inside.starts_with(char::is_alphabetic)
             || inside.bytes().all(|b| b.is_ascii_digit())
     };
     let bracketed = label.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
     let label = bracketed.filter(|(_, inside)| is_note(inside)).map_or(label, |(before, _)| before);
-    label.trim_end().trim_end_matches(is_symbol).trim_end()
+    let is_unit = label.ends_with("m²") || label.ends_with("m³");
+    if is_unit { label } else { label.trim_end().trim_end_matches(is_symbol).trim_end() }
 }
 
 /// What a cell whose whole font is raised says, if that is the number of a footnote.

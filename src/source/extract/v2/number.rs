@@ -22,6 +22,20 @@ pub(super) fn read(
     row: Row,
     column: usize,
 ) -> Result<(Option<Exact>, Flags), InputError> {
+    let (value, flags) = as_written(rules, words, row, column)?;
+    // To `missing`, -1 and -1.0 are the same.
+    let is_missing = |value: &Exact| {
+        rules.missing.iter().any(|word| word.parse().is_ok_and(|none: Exact| none == *value))
+    };
+    Ok((value.filter(|value| !is_missing(value)), flags))
+}
+
+fn as_written(
+    rules: &Rules,
+    words: &BTreeMap<String, Option<Exact>>,
+    row: Row,
+    column: usize,
+) -> Result<(Option<Exact>, Flags), InputError> {
     let word = |text: &str| if words.is_empty() { None } else { words.get(&fold(text)).copied() };
     if let Some(value) = word(row.text(column)) {
         return Ok((value, Flags::default()));
@@ -84,11 +98,7 @@ fn exact<'a>(
             _ => error,
         }
     })?;
-    let value: Option<Exact> = literal.map(|text| text.parse().map_err(too_long)).transpose()?;
-    // To `missing`, -1 and -1.0 are the same.
-    Ok(value.filter(|value| {
-        !rules.missing.iter().any(|word| word.parse::<Exact>().is_ok_and(|none| none == *value))
-    }))
+    literal.map(|text| text.parse().map_err(too_long)).transpose()
 }
 
 fn bracketed(figure: &str) -> Option<&str> {

@@ -11,16 +11,8 @@ use crate::{
 const CELL_BOUNDS: [&str; 7] = ["table", "tr", "td", "th", "thead", "tbody", "tfoot"];
 const WITHOUT_END: [&str; 8] = ["br", "img", "hr", "input", "meta", "link", "wbr", "col"];
 const UNSEEN: [&str; 7] = ["script", "style", "noscript", "template", "del", "s", "strike"];
-const HIDING_CLASSES: [&str; 8] = [
-    "hidden",
-    "d-none",
-    "sr-only",
-    "visually-hidden",
-    "visuallyhidden",
-    "screen-reader-text",
-    "sortkey",
-    "offscreen",
-];
+const HIDING_CLASSES: [&str; 6] =
+    ["sr-only", "visually-hidden", "visuallyhidden", "screen-reader-text", "sortkey", "offscreen"];
 const BLOCKS: [&str; 16] = [
     "p", "div", "li", "tr", "table", "h1", "h2", "h3", "h4", "h5", "h6", "title", "pre", "section",
     "dt", "dd",
@@ -61,10 +53,13 @@ pub(super) fn lines(page: &str) -> Result<String, InputError> {
     let mut plain = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
         let (raised, after) = piece.split_once('}').unwrap_or(("", piece));
-        // Raised decimals stay as a seam, so that their figure is not read without them.
-        let is_fraction =
-            raised.starts_with(['.', ',']) && plain.ends_with(|c: char| c.is_ascii_digit());
-        plain.extend(is_fraction.then_some(SEAM));
+        // Raised decimals leave a seam, so that their figure is not read without them.
+        let is_digit = |c: char| c.is_ascii_digit();
+        let is_fraction = match plain.strip_suffix(['.', ',']) {
+            Some(before) => before.ends_with(is_digit) && raised.starts_with(is_digit),
+            None => plain.ends_with(is_digit) && raised.starts_with(['.', ',']),
+        };
+        plain.extend((raised.is_empty() || is_fraction).then_some(SEAM));
         marks::write_run(&mut plain, after, Style::Plain);
     }
     Ok(plain)
@@ -193,19 +188,21 @@ impl Inside {
 }
 
 fn is_hidden(tag: &StartTag<()>) -> bool {
-    // As in "hidden md:inline" and "d-none d-md-block", which a wide screen shows.
-    let is_responsive =
-        has_class(tag, |class| class.contains(':') || class.starts_with("d-") && class != "d-none");
     let unseen_styles = ["visibility:hidden", "color:transparent", "text-decoration:line-through"];
     is_any(&tag.name, &UNSEEN)
         || is_taken_out(tag)
         || has_style(tag, &unseen_styles)
-        || !is_responsive && has_class(tag, |class| HIDING_CLASSES.contains(&class))
+        || has_class(tag, |class| HIDING_CLASSES.contains(&class))
 }
 
 /// Whether an element takes up no room on the page.
 fn is_taken_out(tag: &StartTag<()>) -> bool {
-    attribute(tag, "hidden").is_some() || has_style(tag, &["display:none"])
+    // As in "hidden md:inline" and "d-none d-md-block", which a wide screen shows.
+    let is_responsive =
+        has_class(tag, |class| class.contains(':') || class.starts_with("d-") && class != "d-none");
+    attribute(tag, "hidden").is_some()
+        || has_style(tag, &["display:none"])
+        || !is_responsive && has_class(tag, |class| ["hidden", "d-none"].contains(&class))
 }
 
 fn is_raised(tag: &StartTag<()>) -> bool {

@@ -36,10 +36,10 @@ pub(crate) fn count_items(body: &[u8], pointer: &str) -> Result<usize, InputErro
     match lists.and_then(|lists| lists.into_iter().map(length).sum()) {
         Some(0) if has_error => Err(InputError::new("the page has no rows, and reports an error")),
         Some(rows) => Ok(rows),
-        None => {
-            let pointer = if pointer.is_empty() { "/" } else { pointer };
-            Err(fault(pointer, "leads to no array in the JSON"))
+        None if pointer.is_empty() => {
+            Err(InputError::new("the page is no array; set rows to say where its rows are"))
         }
+        None => Err(fault(pointer, "leads to no array in the JSON")),
     }
 }
 

@@ -179,6 +179,8 @@ struct Column {
     order: Result<Order, &'static str>,
     is_named_for_weeks_or_quarters: bool,
     counts_months: bool,
+    /// Whether some label is written as only months are.
+    has_dashed: bool,
     /// Whether all its numbers are the last digits of the next year, as in `2025/26`.
     has_fiscal_years: bool,
 }
@@ -191,12 +193,16 @@ impl Column {
     ) -> Self {
         let mut only_day_first = false;
         let mut only_month_first = false;
+        let mut has_dashed = false;
         let mut numbered = BTreeSet::new();
         for label in labels {
             match label {
                 Label::Either { day_first: None, .. } => only_month_first = true,
                 Label::Either { month_first: None, .. } => only_day_first = true,
-                Label::Numbered { year, number, .. } => _ = numbered.insert((year, number)),
+                Label::Numbered { year, number, form } => {
+                    numbered.insert((year, number));
+                    has_dashed |= form == Form::Dashed;
+                }
                 _ => {}
             }
         }
@@ -226,6 +232,7 @@ impl Column {
             numbered.len() == 1 && rules.frequency.is_some_and(|kind| kind < Length::Year);
         Self {
             has_fiscal_years: numbered.iter().all(names_next_year) && !could_be_one_month,
+            has_dashed,
             frequency: rules.frequency,
             order,
             is_named_for_weeks_or_quarters: WEEK_NAMES.iter().chain(&QUARTER_NAMES).any(has),
@@ -261,6 +268,7 @@ impl Column {
 
     /// What the number after a year counts.
     fn counted(&self, form: Form) -> Result<Length, &'static str> {
+        let form = if form == Form::Bare && self.has_dashed { Form::Dashed } else { form };
         match (form, self.frequency) {
             (Form::Dashed, _) if self.has_fiscal_years => Err(
                 "may be a fiscal year or a season, which does not say when it starts; a query can \

@@ -144,7 +144,7 @@ impl<'a> Rows<'a> {
             }
             Some(Err(cause)) => return Err(refuse(row, &columns.period, cause)),
             // A year that heads its months is not their January.
-            Some(Ok(period)) if is_blank && self.lengths.first() < Some(&period.length) => {
+            Some(Ok(period)) if is_blank && self.is_year_over_its_parts(period) => {
                 return Ok(None);
             }
             Some(Ok(period)) if !is_blank && self.is_stray_day(period) => {
@@ -219,6 +219,13 @@ impl<'a> Rows<'a> {
             && !columns.period.iter().any(has_digit)
             && !terms.iter().any(|(_, value)| matches!(value, Ok((Some(_), _))))
             && !columns.terms.iter().any(|(column, _)| is_figure(row.text(*column)))
+    }
+
+    fn is_year_over_its_parts(&self, period: &Period) -> bool {
+        self.rules.period.len() > 1
+            && self.rules.frequency.is_none()
+            && period.length == Length::Year
+            && self.lengths.len() > 1
     }
 
     /// A workbook may have dates for most of its months, and text for the flagged ones. Any other day
