@@ -126,7 +126,9 @@ pub fn limits() -> Result<()> {
     for (name, command, words, input) in CASES {
         let folder = arena()?;
         input.make(folder.path())?;
-        let (accepted, ended) = attempt_capped(folder.path(), command)?;
+        // A stranger's extractor runs in every audit, so these are held to a cap.
+        let attempt = if command.starts_with("extract") { attempt_capped } else { attempt };
+        let (accepted, ended) = attempt(folder.path(), command)?;
         let (seconds, megabytes) = (ended.cost.wall, ended.peak_bytes / 1_000_000);
         let clear = !accepted && ended.output.contains(words);
         if !clear || seconds > 1.0 || megabytes > 128 {

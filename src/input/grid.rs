@@ -31,6 +31,9 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
+    /// What a cell takes besides its text.
+    pub(crate) const CELL_BYTES: usize = 5;
+
     pub(crate) fn new(layout: Layout) -> Self {
         Self {
             layout,
@@ -81,7 +84,7 @@ impl Grid {
 
     /// The bytes of its text, with five for each cell and eight for each row.
     pub(crate) fn size(&self) -> usize {
-        self.text.len() + 5 * self.ends.len() + 8 * self.rows.len()
+        self.text.len() + Self::CELL_BYTES * self.ends.len() + 8 * self.rows.len()
     }
 
     pub(crate) fn height(&self) -> usize {

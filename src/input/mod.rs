@@ -93,12 +93,12 @@ fn bare_utf16(bytes: &[u8]) -> Option<&'static Encoding> {
 /// The form in which two names of a column are compared.
 pub(crate) fn name_key(name: &str) -> String {
     let mut key = String::with_capacity(name.len());
-    for c in name.chars().filter(|c| !is_spacing(*c)).map(plain) {
+    for c in name.chars().filter(|c| c.is_ascii_alphanumeric() || !is_spacing(*c)).map(plain) {
         // A hyphen joins words, but before a digit it may be a sign.
-        if c.is_alphabetic() && key.ends_with('-') {
+        if key.as_bytes().last() == Some(&b'-') && c.is_alphabetic() {
             key.pop();
         }
-        key.extend(c.to_lowercase());
+        if c.is_ascii() { key.push(c.to_ascii_lowercase()) } else { key.extend(c.to_lowercase()) }
     }
     key
 }

@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-const MAX_GRID_BYTES: usize = 160 << 20;
+const MAX_GRID_BYTES: usize = 128 << 20;
 
 pub(super) enum Document {
     /// Each with its name. Only a workbook or a web page has several.
@@ -35,6 +35,9 @@ pub(super) struct Allowance {
     pub(super) query: query::Spent,
     grid_bytes: usize,
 }
+
+/// The bytes that the cells of one more sheet may take, to stop it before it is built.
+pub(super) struct Room(usize);
 
 /// What a body seems to be. It is for messages and previews, and never decides a reading.
 #[derive(Clone, Copy, PartialEq)]
@@ -55,8 +58,10 @@ impl Document {
     ) -> Result<(Self, Looks), InputError> {
         let rules = wanted.rules;
         let body = unpack::file(body, rules.file.as_deref(), allowance)?;
-        let looks = Looks::of(&body);
+        let is_workbook = rules.format.is_workbook();
         let document = Self::decode(wanted, &body, allowance);
+        let looks =
+            if is_workbook && document.is_ok() { Looks::Workbook } else { Looks::of(&body) };
         Ok((document.map_err(|error| looks.explain(rules, error))?, looks))
     }
 
@@ -150,7 +155,9 @@ pub(super) fn chosen<'a>(
 }
 
 pub(super) fn is_chosen(sheet: &str, names: &[Option<&str>]) -> bool {
-    names.iter().any(|name| name.is_none_or(|name| name_key(name) == name_key(sheet)))
+    names
+        .iter()
+        .any(|name| name.is_none_or(|name| name == sheet || name_key(name) == name_key(sheet)))
 }
 
 pub(in crate::source::extract) fn encoding(label: &str) -> Option<&'static Encoding> {
@@ -159,7 +166,8 @@ pub(in crate::source::extract) fn encoding(label: &str) -> Option<&'static Encod
 
 pub(super) fn text<'a>(body: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>, InputError> {
     let (text, used, is_damaged) = label.and_then(encoding).unwrap_or(UTF_8).decode(body);
-    match text.find(|c| c == '\0' || (is_damaged && c == char::REPLACEMENT_CHARACTER)) {
+    let damage = is_damaged.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
+    match damage.or_else(|| memchr::memchr(0, text.as_bytes())) {
         None => Ok(text),
         Some(at) => {
             let cause = format!(
@@ -175,11 +183,22 @@ pub(super) fn text<'a>(body: &'a [u8], label: Option<&str>) -> Result<Cow<'a, st
 impl Allowance {
     /// A few bytes of a workbook can stand for a great many cells.
     pub(super) fn count(&mut self, grid: &Grid) -> Result<(), InputError> {
+        self.room().spend(grid.size())?;
         self.grid_bytes += grid.size();
-        if self.grid_bytes > MAX_GRID_BYTES {
-            let limit = format!("the cells take more than the limit of {MAX_GRID_BYTES} bytes");
-            return Err(InputError::new(limit));
-        }
+        Ok(())
+    }
+
+    pub(super) fn room(&self) -> Room {
+        Room(MAX_GRID_BYTES - self.grid_bytes)
+    }
+}
+
+impl Room {
+    pub(super) fn spend(&mut self, bytes: usize) -> Result<(), InputError> {
+        let full = || {
+            InputError::new(format!("the cells take more than the limit of {MAX_GRID_BYTES} bytes"))
+        };
+        self.0 = self.0.checked_sub(bytes).ok_or_else(full)?;
         Ok(())
     }
 }

@@ -4,11 +4,10 @@
 mod ods;
 mod xls;
 mod xlsx;
-mod xlsx_raised;
 
 use super::{
     document::{Allowance, is_chosen},
-    unpack,
+    unpack::{self, Zip},
 };
 use crate::{
     input::{Grid, InputError},
@@ -18,10 +17,10 @@ use crate::{
 
 const COMPOUND_FILE: &[u8] = b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1";
 
-enum Kind {
+enum Kind<'a> {
     Xls,
-    Xlsx,
-    Ods,
+    Xlsx(Zip<'a>),
+    Ods(Zip<'a>),
 }
 
 type Sheets = Vec<(String, Grid)>;
@@ -38,30 +37,37 @@ pub(super) fn sheets(
 ) -> Result<Sheets, InputError> {
     guarded(|| match kind(body) {
         Some(Kind::Xls) => xls::sheets(body, wanted, allowance),
-        Some(Kind::Xlsx) => xlsx::sheets(body, wanted, allowance),
-        Some(Kind::Ods) => ods::sheets(body, wanted, allowance),
+        Some(Kind::Xlsx(zip)) => xlsx::sheets(zip, wanted, allowance),
+        Some(Kind::Ods(zip)) => ods::sheets(zip, wanted, allowance),
         None => Err(InputError::new("the body is not an XLSX, XLS or ODS workbook")),
     })
 }
 
-fn kind(body: &[u8]) -> Option<Kind> {
+fn kind(body: &[u8]) -> Option<Kind<'_>> {
     if body.starts_with(COMPOUND_FILE) {
         return Some(Kind::Xls);
     }
     let zip = Some(body).filter(|body| body.starts_with(b"PK")).map(unpack::open)?.ok()?;
     let has = |name| zip.index_for_name(name).is_some();
-    match () {
-        _ if has("[Content_Types].xml") => Some(Kind::Xlsx),
-        _ if has("mimetype") && has("content.xml") => Some(Kind::Ods),
-        _ => None,
+    if has("[Content_Types].xml") {
+        return Some(Kind::Xlsx(zip));
     }
+    (has("mimetype") && has("content.xml")).then_some(Kind::Ods(zip))
+}
+
+/// Whether a grid would hold nothing for this text.
+fn is_blank(text: &str) -> bool {
+    text.chars().all(|c| c.is_whitespace() || c == '\u{feff}' || c == '\u{200b}')
 }
 
 /// Refuses a wanted name that no sheet has.
-fn check_names(names: &[String], wanted: &[Option<&str>]) -> Result<(), InputError> {
-    let is_absent = |name: &&str| !names.iter().any(|sheet| is_chosen(sheet, &[Some(name)]));
+fn check_names<'a>(
+    names: impl Iterator<Item = &'a str> + Clone,
+    wanted: &[Option<&str>],
+) -> Result<(), InputError> {
+    let is_absent = |name: &&str| !names.clone().any(|sheet| is_chosen(sheet, &[Some(name)]));
     let Some(absent) = wanted.iter().flatten().copied().find(is_absent) else { return Ok(()) };
-    let all: Vec<String> = names.iter().take(40).map(|name| excerpt(name, 40)).collect();
+    let all: Vec<String> = names.clone().take(40).map(|name| excerpt(name, 40)).collect();
     let absent = excerpt(absent, 60);
     Err(InputError::new(format!("no sheet is named \"{absent}\"; there are: {}", all.join(", "))))
 }

@@ -3,15 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use super::{Sheets, check_names};
+use super::{Sheets, check_names, is_blank};
 use crate::{
     input::{Grid, InputError, Layout},
     model::number::decimal,
     source::extract::{
         v2::{
-            document::{self, Allowance, is_chosen},
+            document::{self, Allowance, Room, is_chosen},
             marks::{self, Style},
-            unpack,
+            unpack::{self, Zip},
             xml::events::{self, Attributes, Event},
         },
         xlsx::{MAX_PARTS, damaged, too_large},
@@ -22,19 +22,18 @@ const MAX_STYLES: usize = 100_000;
 const MAX_ROW: usize = 16_384;
 
 pub(super) fn sheets(
-    body: &[u8],
+    mut zip: Zip,
     wanted: &[Option<&str>],
     allowance: &mut Allowance,
 ) -> Result<Sheets, InputError> {
-    let mut zip = unpack::open(body)?;
     let mut book = Book::default();
     for name in ["styles.xml", "content.xml"] {
         let Some(index) = zip.index_for_name(name) else { continue };
         let part = unpack::read(zip.by_index(index).map_err(damaged)?, allowance)?;
         let text = document::text(&part, None).map_err(damaged)?;
-        events::each(&text, &mut |event, _| book.take(event, wanted, allowance))?;
+        events::each(&text, &mut |event| book.take(event, wanted, allowance))?;
     }
-    check_names(&book.names, wanted)?;
+    check_names(book.names.iter().map(String::as_str), wanted)?;
     Ok(book.sheets)
 }
 
@@ -52,6 +51,7 @@ struct Book {
 
 struct Sheet {
     name: String,
+    room: Room,
     grid: Grid,
     rows: usize,
     /// The open row's cells that are not empty: their first column, repeats, text and type.
@@ -91,8 +91,7 @@ impl Book {
                 self.open_style = style.get("name").unwrap_or_default().chars().take(200).collect();
             }
             (Event::Start("text-properties", properties), _) => {
-                self.styles
-                    .extend(style(&properties).map(|style| (self.open_style.clone(), style)));
+                self.styles.extend(style(properties).map(|style| (self.open_style.clone(), style)));
                 if self.styles.len() > MAX_STYLES {
                     return Err(too_large(MAX_STYLES, "styles"));
                 }
@@ -103,13 +102,13 @@ impl Book {
             (Event::Start("table", table), None) => {
                 let Some(name) = table.get("name") else { return Ok(()) };
                 self.names.push(name.into());
-                self.sheet = is_chosen(name, wanted).then(|| Sheet::new(name));
+                self.sheet = is_chosen(name, wanted).then(|| Sheet::new(name, allowance.room()));
             }
             (Event::Start("table-row", row), Some(sheet)) => {
-                sheet.row_repeats = repeats(&row, "number-rows-repeated");
+                sheet.row_repeats = repeats(row, "number-rows-repeated");
             }
             (Event::Start("table-cell" | "covered-table-cell", cell), Some(_)) => {
-                self.cell = Some(Cell::new(&cell, &self.styles));
+                self.cell = Some(Cell::new(cell, &self.styles));
             }
             (Event::End("table-row"), Some(sheet)) => sheet.end_row()?,
             (Event::End("table"), Some(sheet)) => {
@@ -123,9 +122,9 @@ impl Book {
 }
 
 impl Sheet {
-    fn new(name: &str) -> Self {
+    fn new(name: &str, room: Room) -> Self {
         let grid = Grid::new(Layout { unit: "row", point: false });
-        Self { name: name.into(), grid, rows: 0, row: Vec::new(), columns: 0, row_repeats: 1 }
+        Self { name: name.into(), room, grid, rows: 0, row: Vec::new(), columns: 0, row_repeats: 1 }
     }
 
     fn add(&mut self, cell: Cell) -> Result<(), InputError> {
@@ -134,10 +133,7 @@ impl Sheet {
         let (text, typed) = note.map_or((text, typed), |note| (note, false));
         let first = self.columns;
         self.columns = first.saturating_add(cell.repeats);
-        if text
-            .trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}".contains(c))
-            .is_empty()
-        {
+        if is_blank(&text) {
             return Ok(());
         }
         self.row.push((first, cell.repeats, text, typed));
@@ -146,6 +142,10 @@ impl Sheet {
 
     /// Empty cells and rows are only counted, since a sheet often ends in a million of them.
     fn end_row(&mut self) -> Result<(), InputError> {
+        let texts = self.row.iter().map(|(_, repeats, text, _)| repeats.saturating_mul(text.len()));
+        let width = self.row.last().map_or(0, |(column, repeats, ..)| column + repeats);
+        let bytes = texts.fold(width * Grid::CELL_BYTES, usize::saturating_add);
+        self.room.spend(bytes.saturating_mul(self.row_repeats))?;
         let first = self.rows.saturating_add(1);
         self.rows = self.rows.saturating_add(self.row_repeats);
         for number in (first..=self.rows).take_while(|_| !self.row.is_empty()) {
@@ -229,5 +229,5 @@ fn style(properties: &Attributes) -> Option<Style> {
 }
 
 fn repeats(attributes: &Attributes, name: &str) -> usize {
-    attributes.get(name).and_then(|count| count.parse().ok()).unwrap_or(1).max(1)
+    attributes.number(name).unwrap_or(1).max(1)
 }

@@ -82,7 +82,7 @@ pub(super) fn sheets(
     let mut book = Xls::new_with_options(copy.into_inner(), options).map_err(damaged)?;
 
     let listed = book.sheets_metadata().to_vec();
-    check_names(&book.sheet_names(), wanted)?;
+    check_names(listed.iter().map(|sheet| &*sheet.name), wanted)?;
     let mut sheets = Vec::new();
     for (index, sheet) in listed.into_iter().enumerate() {
         if sheet.typ == SheetType::WorkSheet && is_chosen(&sheet.name, wanted) {

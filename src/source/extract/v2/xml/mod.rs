@@ -39,13 +39,17 @@ impl Tree {
     pub(super) fn parse(text: &str) -> Result<Self, InputError> {
         let mut nodes: Vec<Node> = Vec::new();
         let mut open: Option<u32> = None;
-        events::each(text, &mut |event, _| {
+        events::each(text, &mut |event| {
             let place = nodes.len() as u32;
             match (event, open.map(|open| &mut nodes[open as usize])) {
                 (Event::Start(name, attributes), _) => {
                     nodes.push(Node::new(open, name, String::new(), false));
-                    let own = attributes.0.into_iter();
-                    nodes.extend(own.map(|(name, text)| Node::new(Some(place), &name, text, true)));
+                    let own = attributes.0.iter();
+                    nodes.extend(
+                        own.map(|(name, text)| {
+                            Node::new(Some(place), name, text.to_string(), true)
+                        }),
+                    );
                     open = Some(place);
                 }
                 (Event::Text(part), Some(node))
