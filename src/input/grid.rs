@@ -49,7 +49,8 @@ impl Grid {
     /// that no local spelling applies to it.
     pub(crate) fn push(&mut self, cell: &str, typed: bool) -> Result<(), InputError> {
         self.pushed += cell.len();
-        let cell = cell.trim_matches(|c: char| c.is_whitespace() || "\u{feff}\u{200b}".contains(c));
+        let cell =
+            cell.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}' || c == '\u{200b}');
         let limit = if self.pushed > MAX_BYTES {
             format!("{MAX_BYTES} bytes")
         } else if self.ends.len() >= MAX_CELLS {
@@ -101,6 +102,7 @@ impl Grid {
     }
 
     /// A cell's text, and whether it is typed. Outside the grid every cell is empty.
+    #[inline]
     pub(crate) fn cell(&self, row: usize, column: usize) -> (&str, bool) {
         if column >= self.width(row) {
             return ("", false);

@@ -132,11 +132,11 @@ impl Table {
     /// The one column that has cells but no name.
     pub(crate) fn unnamed(&self) -> Result<usize, InputError> {
         let mut found = std::collections::BTreeSet::new();
+        let nameless = |column: &usize| self.columns[*column].key.is_empty();
+        let nameless: Vec<usize> = (0..self.columns.len()).filter(nameless).collect();
         for row in self.rows() {
-            let cells = self.grid.cells(row.index).zip(&self.columns).enumerate();
-            let bare =
-                cells.filter(|(_, (cell, column))| !cell.is_empty() && column.key.is_empty());
-            found.extend(bare.map(|(index, _)| index));
+            let within = nameless.iter().take_while(|column| **column < self.grid.width(row.index));
+            found.extend(within.copied().filter(|column| !row.text(*column).is_empty()));
         }
         let count = found.len();
         found.pop_first().filter(|_| count == 1).ok_or_else(|| {
@@ -181,6 +181,11 @@ impl<'a> Row<'a> {
     /// The cell without its padding.
     pub(crate) fn text(&self, column: usize) -> &'a str {
         self.table.grid.cell(self.index, column).0
+    }
+
+    /// Whether the format stores the cell as a number.
+    pub(crate) fn is_typed(&self, column: usize) -> bool {
+        self.table.grid.cell(self.index, column).1
     }
 
     /// The cell as a name, which is the same however its spaces and accents were typed.

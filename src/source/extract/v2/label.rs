@@ -92,8 +92,12 @@ impl<'a> Reader<'a> {
         if cell.len() > MAX_BYTES {
             return Err(Fault::NoPeriod);
         }
-        let cell = plain_text(cell);
         let mut flags = Flags::default();
+        // Most periods are like 2026-01-09, and have nothing to take off.
+        if cell.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
+            return self.parse_plain(cell, &mut flags).map(|label| (label, flags));
+        }
+        let cell = plain_text(cell);
         let bare = self.without_marks(&cell, &mut flags).ok_or(Fault::NoPeriod)?;
         // In "2025 (Q1)" the brackets hold a part of the period, and no flag.
         if flags.texts().iter().any(|flag| flag.contains(char::is_alphabetic)) {
@@ -166,6 +170,11 @@ impl<'a> Reader<'a> {
             WEEK_PREFIXES.iter().find_map(|start| lower.strip_prefix(start)).unwrap_or(&lower);
         // A spreadsheet may write 202601 as 202601.0.
         let text = without_time(text.strip_suffix(".0").unwrap_or(text));
+        self.parse_plain(text, flags)
+    }
+
+    /// For a text in lower case, with no time of day.
+    fn parse_plain(&self, text: &str, flags: &mut Flags) -> Result<Label, Fault> {
         let words = self.words(text, flags).ok_or(Fault::NoPeriod)?;
         let label = match words[..] {
             [Word::Digits(all)] => self.compact(all),
@@ -196,7 +205,7 @@ impl<'a> Reader<'a> {
             let (word, after) = rest.split_at(Some(end).filter(|end| *end > 0)?);
             rest = after;
             let follows_digits = matches!(words.last(), Some(Word::Digits(_)));
-            match self.month(word) {
+            match if is_digits { None } else { self.month(word) } {
                 _ if is_digits => words.push(Word::Digits(word)),
                 Some(month) => words.push(Word::Month(month)),
                 None if marks::is_flag_word(word) => flags.add(word),

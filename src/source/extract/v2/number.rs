@@ -40,6 +40,13 @@ fn as_written(
     if let Some(value) = word(row.text(column)) {
         return Ok((value, Flags::default()));
     }
+    // A stored number has no marks, and only one spelling.
+    if row.is_typed(column)
+        && rules.unit.is_empty()
+        && let Ok(value) = row.text(column).parse()
+    {
+        return Ok((Some(value), Flags::default()));
+    }
     let (figure, mut flags) = marks::split(row.text(column), &rules.marks, &rules.unit);
     if let Some(value) = word(figure) {
         return Ok((value, flags));

@@ -145,7 +145,13 @@ impl<'a> Texts<'a> {
     }
 
     fn join(&mut self, row: Row<'a>) -> Result<(String, bool), &'static str> {
-        let cell = |column: &usize| row.text(*column).trim_end_matches(".0");
+        let cell =
+            |column: &usize| row.text(*column).strip_suffix(".0").unwrap_or(row.text(*column));
+        if let [column] = self.columns
+            && !is_missing(row.text(*column))
+        {
+            return Ok((cell(column).into(), false));
+        }
         let mut parts: Vec<&str> = self.columns.iter().map(cell).collect();
         let written: Vec<&str> = parts.iter().copied().filter(|part| !is_missing(part)).collect();
         let mut is_filled = false;

@@ -82,7 +82,7 @@ pub(super) fn names(zip: &Zip) -> Vec<String> {
 
 /// Counts what comes out, since the sizes that an archive declares can lie.
 pub(super) fn read(packed: impl Read, allowance: &mut Allowance) -> Result<Vec<u8>, InputError> {
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(64 << 10);
     let left = MAX_UNPACKED.saturating_sub(allowance.unpacked);
     packed.take(left + 1).read_to_end(&mut bytes).map_err(damaged)?;
     allowance.unpacked += bytes.len() as u64;

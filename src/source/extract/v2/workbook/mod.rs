@@ -65,7 +65,10 @@ fn check_names<'a>(
     names: impl Iterator<Item = &'a str> + Clone,
     wanted: &[Option<&str>],
 ) -> Result<(), InputError> {
-    let is_absent = |name: &&str| !names.clone().any(|sheet| is_chosen(sheet, &[Some(name)]));
+    let is_absent = |name: &&str| {
+        !names.clone().any(|sheet| sheet == *name)
+            && !names.clone().any(|sheet| is_chosen(sheet, &[Some(name)]))
+    };
     let Some(absent) = wanted.iter().flatten().copied().find(is_absent) else { return Ok(()) };
     let all: Vec<String> = names.clone().take(40).map(|name| excerpt(name, 40)).collect();
     let absent = excerpt(absent, 60);

@@ -104,7 +104,7 @@ impl<'a> Reader<'a> {
 
     fn end_cell(&mut self, kind: Kind) -> Result<(), InputError> {
         self.kind = None;
-        let stored = self.value.trim();
+        let stored = self.value.trim_ascii();
         let (text, typed) = match kind {
             Kind::Inline => (self.inline.finish(), false),
             _ if stored.is_empty() => (String::new(), false),
