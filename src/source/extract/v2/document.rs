@@ -167,17 +167,24 @@ pub(in crate::source::extract) fn encoding(label: &str) -> Option<&'static Encod
 pub(super) fn text<'a>(body: &'a [u8], label: Option<&str>) -> Result<Cow<'a, str>, InputError> {
     let (text, used, is_damaged) = label.and_then(encoding).unwrap_or(UTF_8).decode(body);
     let damage = is_damaged.then(|| text.find(char::REPLACEMENT_CHARACTER)).flatten();
-    match damage.or_else(|| memchr::memchr(0, text.as_bytes())) {
-        None => Ok(text),
-        Some(at) => {
-            let cause = format!(
+    let (at, cause) = match (damage, memchr::memchr(0, text.as_bytes())) {
+        (None, None) => return Ok(text),
+        (_, Some(at)) => (
+            at,
+            "a NUL byte, so this is not text; if it is UTF-16 with no byte-order mark, name that, \
+             as in encoding = \"utf-16le\""
+                .into(),
+        ),
+        (Some(at), None) => (
+            at,
+            format!(
                 "this is not {} text; if the publisher uses another encoding, name it, as in \
                  encoding = \"windows-1252\"",
                 used.name()
-            );
-            Err(InputError::at(text.as_bytes(), at, cause))
-        }
-    }
+            ),
+        ),
+    };
+    Err(InputError::at(text.as_bytes(), at, cause))
 }
 
 impl Allowance {

@@ -92,6 +92,9 @@ fn read(rules: &Rules, reader: &label::Reader, text: &str) -> Result<(Label, Fla
         (_, Fault::ShortYearOrder) => Err(
             "could be in any order; set dates to \"day-first\", \"month-first\" or \"year-first\"",
         ),
+        (_, Fault::NoPeriod) if text.len() == 5 && text.bytes().all(|b| b.is_ascii_digit()) => {
+            Err("is not a period; if it counts days as a spreadsheet does, set dates to \"serial\"")
+        }
         (_, Fault::NoPeriod) => Err(
             "is not a period such as 2026-10-07, 2026-W41, Oct 2026, 2026 Q4 or 2026. If its row \
              is no period's, leave that out with where; if it is in another language, set months; \
@@ -163,10 +166,11 @@ impl<'a> Texts<'a> {
                 is_filled = true;
             }
         }
+        let with_text = parts.iter().filter(|part| !part.is_empty()).count();
         match written[..] {
             [] => Err("is no period, and its row has a value"),
             // A row for the whole year, among those for its months.
-            [year] if !is_filled && is_year(year) => Ok((year.into(), false)),
+            [year] if with_text == 1 && is_year(year) => Ok((year.into(), false)),
             _ if parts.iter().any(|part| is_missing(part)) => Err("lacks a part of its period"),
             _ => Ok((parts.join(" "), is_filled)),
         }

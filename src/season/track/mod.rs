@@ -1,5 +1,7 @@
 //! One observer's polls of one source, and the values that the frozen extractor reads from them.
 
+mod catch_up;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -173,51 +175,6 @@ impl Track {
             return Reading::Withheld;
         };
         self.read(&body, object, poll, polled, edition)
-    }
-
-    /// Takes in the poll of a missed day. Its page is older than the last one that was read, so it
-    /// only adds what the track lacks. It revises nothing, and shows no absence.
-    pub(super) fn catch_up(
-        &mut self,
-        polled: Polled,
-        poll: &Poll,
-        edition: Edition,
-        load: impl FnOnce(&Object) -> Option<Vec<u8>>,
-    ) -> Reading {
-        self.last_catch_up = Some(poll.fetched);
-        let Some(object) = poll.body else { return Reading::Failed };
-        let Some(body) = load(&object) else {
-            self.withheld.push(polled.index);
-            return Reading::Withheld;
-        };
-        let source = edition.source;
-        let extractor = source.extract.as_ref();
-        let day = poll.day(source);
-        let read = source.read(&body, day).and_then(|reading| {
-            let by_itself = Window::default().add(extractor, reading.clone())?;
-            Ok((by_itself, self.window.fill(extractor, reading)?))
-        });
-        let (by_itself, (days, mut figures)) = match read {
-            Ok(read) => read,
-            Err(error) => return Reading::Unreadable(error.to_string()),
-        };
-        self.weak_days.extend(days.into_iter().map(|day| (day, polled.provenance)));
-        figures.retain(|period, _| !self.periods.contains_key(period));
-        let reading = self.sight(figures, object, poll.method, polled, edition);
-        for (period, figure) in by_itself {
-            let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
-            let Some((first, day)) = first.zip(day).filter(|(first, day)| *day < first.seen.date())
-            else {
-                continue;
-            };
-            first.missed_day = Some(first.missed_day.map_or(day, |known| known.min(day)));
-            // Another extractor may give another value for the same figure.
-            let is_comparable = first.confirmed.is_some_and(|live| live.edition == edition.number);
-            if first.method == Method::Live && is_comparable && first.value != figure.answer {
-                first.preceded_by.get_or_insert(polled.index);
-            }
-        }
-        reading
     }
 
     /// Keeps of each period its first value, and those that were in force from the horizon on.
