@@ -165,7 +165,7 @@ impl Archive {
             && let Some(day) = poll.day(&self.source)
         {
             let is_read = !matches!(reading, Reading::Failed | Reading::Unreadable(_));
-            self.days.note(day, poll.fetched, is_read);
+            self.days.note(day, poll, is_read);
         }
         reading
     }
@@ -177,15 +177,16 @@ impl Archive {
         poll: &Poll,
         load: impl FnOnce(&Object) -> Option<Vec<u8>>,
     ) -> Reading {
+        let edition = Edition { source: &self.source, number: self.edition };
+        let came_late = poll.day(&self.source).is_some_and(|day| self.days.came_late(day));
         if poll.body.is_some() {
             self.live.get_or_insert_with(|| Box::new(self.own.clone()));
         }
-        self.own.catch_up(
-            polled,
-            poll,
-            Edition { source: &self.source, number: self.edition },
-            load,
-        )
+        let reading = self.own.catch_up(polled, poll, edition, came_late, load);
+        if let Some((live, day)) = self.live.as_deref().zip(poll.day(&self.source)) {
+            self.own.test_catch_up(polled.index, day, live, edition);
+        }
+        reading
     }
 
     fn take(

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     model::{Date, Time},
+    record::Poll,
     source::{MAX_CATCH_UP_DAYS, Source},
 };
 
@@ -17,20 +18,29 @@ pub(crate) struct Days {
     read: BTreeSet<Date>,
     /// When a catch-up last failed.
     pub(crate) tried: BTreeMap<Date, Time>,
+    /// The days whose pages were still not found after they had ended.
+    late: BTreeSet<Date>,
 }
 
 impl Days {
-    /// Takes in a poll at `time` of the URL of `day`.
-    pub(super) fn note(&mut self, day: Date, time: Time, is_read: bool) {
+    /// Takes in a poll of the URL of `day`.
+    pub(super) fn note(&mut self, day: Date, poll: &Poll, is_read: bool) {
+        let time = poll.fetched;
         self.first.get_or_insert(day);
         if is_read {
             self.read.insert(day);
         } else if day < time.date() {
             self.tried.insert(day, time);
+            self.late.extend((poll.status == Some(404)).then_some(day));
         }
         let oldest = time.date().plus(-MAX_CATCH_UP_DAYS);
         self.read.retain(|day| *day >= oldest);
         self.tried.retain(|day, _| *day >= oldest);
+        self.late.retain(|day| *day >= oldest);
+    }
+
+    pub(super) fn came_late(&self, day: Date) -> bool {
+        self.late.contains(&day)
     }
 
     pub(super) fn forget_what_was_read(&mut self) {

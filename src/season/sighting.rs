@@ -37,6 +37,7 @@ pub(crate) struct Sighting {
     /// The first live poll that stated this value, under the newest edition that has stated it.
     pub(crate) confirmed: Option<Confirmation>,
     /// For a first release that is not live: the next live poll, if that should have had it too.
+    /// For a catch-up, also the live poll before it, unless the next one has the period.
     pub(crate) denied_by: Option<u64>,
     /// For a live first release: a catch-up whose page, of an earlier day, gives another value.
     pub(crate) preceded_by: Option<u64>,

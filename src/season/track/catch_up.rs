@@ -2,6 +2,7 @@
 
 use super::{Edition, Reading, Track};
 use crate::{
+    model::Date,
     record::{Method, Poll},
     season::provenance::Polled,
     source::extract::Window,
@@ -10,12 +11,14 @@ use crate::{
 
 impl Track {
     /// Takes in the poll of a missed day. Its page is older than the last one that was read, so it
-    /// only adds what the track lacks. It revises nothing, and shows no absence.
+    /// only adds what the track lacks. It revises nothing, and shows no absence. `came_late` says
+    /// that the page was not yet out when its day ended.
     pub(in crate::season) fn catch_up(
         &mut self,
         polled: Polled,
         poll: &Poll,
         edition: Edition,
+        came_late: bool,
         load: impl FnOnce(&Object) -> Option<Vec<u8>>,
     ) -> Reading {
         self.last_catch_up = Some(poll.fetched);
@@ -44,7 +47,9 @@ impl Track {
             else {
                 continue;
             };
-            first.missed_day = Some(first.missed_day.map_or(day, |known| known.min(day)));
+            if !came_late {
+                first.missed_day = Some(first.missed_day.map_or(day, |known| known.min(day)));
+            }
             // Another extractor may give another value for the same figure.
             let is_comparable = first.confirmed.is_some_and(|live| live.edition == edition.number);
             if first.method == Method::Live && is_comparable && first.value != figure.answer {
@@ -52,5 +57,30 @@ impl Track {
             }
         }
         reading
+    }
+
+    /// Marks what the catch-up in record `index` has released, and the last poll of the `live` track
+    /// should list but lacks. The operator chooses which of the two comes first.
+    pub(in crate::season) fn test_catch_up(
+        &mut self,
+        index: u64,
+        day: Date,
+        live: &Self,
+        edition: Edition,
+    ) {
+        let is_comparable = live.shown_edition == Some(edition.number);
+        let Some(last) = live.polls.last().filter(|last| is_comparable && day < last.time.date())
+        else {
+            return;
+        };
+        for period in &self.unconfirmed {
+            let first = self.periods.get_mut(period).and_then(|all| all.first_mut());
+            if let Some(first) = first.filter(|first| first.index == index)
+                && live.stated.binary_search(period).is_err()
+                && live.reached_back(period, index, last.index)
+            {
+                first.denied_by = Some(last.index);
+            }
+        }
     }
 }

@@ -390,12 +390,16 @@ impl Track {
         for period in std::mem::take(&mut self.unconfirmed) {
             let Some(first) = self.first(&period) else { continue };
             // An empty page for today says nothing against the page of a missed day.
-            let lists_nothing = self.stated.is_empty() && first.method != Method::CatchUp;
-            let denied = self.stated.binary_search(&period).is_err()
-                && (lists_nothing || self.reached_back(&period, first.index, index));
+            if self.stated.is_empty() && first.method == Method::CatchUp {
+                self.unconfirmed.push(period);
+                continue;
+            }
+            let is_listed = self.stated.binary_search(&period).is_ok();
+            let should_be =
+                self.stated.is_empty() || self.reached_back(&period, first.index, index);
             let first = self.periods.get_mut(&period).and_then(|all| all.first_mut());
-            if let Some(first) = first.filter(|_| denied) {
-                first.denied_by = Some(index);
+            if let Some(first) = first.filter(|_| is_listed || should_be) {
+                first.denied_by = (!is_listed).then_some(index);
             }
         }
     }

@@ -33,6 +33,13 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         dated().at("2026-01-09T14:05Z").poll("level", RELEASE).log(|scenario| catch_up(scenario, "2026-01-06", RELEASE, |_| ()));
     "catch-up-denied-by-live-poll": Unproven(SnapshotNotLive), "Only a missed day's page has the answer, and the next live poll, which reaches back, lacks it.",
         dated().at("2026-01-10T14:05Z").log(|scenario| catch_up(scenario, "2026-01-09", RELEASE, |_| ())).poll("level", HISTORY);
+    "catch-up-denied-by-earlier-poll": Unproven(SnapshotNotLive), "Only a missed day's page has the answer, and the live poll just before, which reaches back, lacks it.",
+        after_denial();
+    "catch-up-confirmed-by-next-poll": Attested(SnapshotNotLive), "The answer comes out between a live poll and a catch-up, and the next live poll has it too.",
+        after_denial().poll("level", RELEASE);
+    "catch-up-of-late-page": Proven, "The page of a day before the lock has the answer, but was still not found after the lock.",
+        dated().at("2026-01-08T14:05Z").log(|scenario| catch_up(scenario, "2026-01-06", "", not_found))
+            .at("2026-01-09T14:05Z").poll("level", RELEASE).log(|scenario| catch_up(scenario, "2026-01-06", RELEASE, |_| ()));
     "catch-up-of-another-url": Failed(RecordRefused), "A catch-up is of a URL that the source has on none of the 31 days before.",
         caught_up(|poll| poll.url = "https://source.invalid/2025-11-08".into()).stop();
     "catch-up-not-kept": Failed(RecordRefused), "A catch-up has a body, and says that it is not stored.",
@@ -189,6 +196,20 @@ fn dated() -> Scenario {
         .define(source)
         .poll("level", HISTORY)
         .through(Open)
+}
+
+fn after_denial() -> Scenario {
+    dated()
+        .at("2026-01-10T14:05Z")
+        .poll("level", HISTORY)
+        .log(|scenario| catch_up(scenario, "2026-01-09", RELEASE, |_| ()))
+}
+
+fn not_found(poll: &mut Poll) {
+    poll.status = Some(404);
+    poll.body = None;
+    poll.storage = Storage::None;
+    poll.error = Some("not found".into());
 }
 
 fn catch_up(

@@ -72,9 +72,16 @@ fn without_note(label: &str) -> &str {
     if is_unit { label } else { label.trim_end().trim_end_matches(is_symbol).trim_end() }
 }
 
-/// What a cell whose whole font is raised says, if that is the number of a footnote.
-pub(super) fn as_note(text: &str) -> Option<String> {
-    is_note_number(text.trim()).then(|| format!("^{{{}}}", text.trim()))
+/// What a cell says under its own font, if that changes it. The font holds for the first `unstyled`
+/// bytes, after which runs have their own. A whole cell counts as raised only if it numbers a footnote.
+pub(super) fn in_font(text: &str, unstyled: usize, font: Style) -> Option<String> {
+    let (first, runs) = text.split_at_checked(unstyled).filter(|_| font != Style::Plain)?;
+    if font == Style::Raised && runs.is_empty() && !is_note_number(first.trim()) {
+        return None;
+    }
+    let mut marked = String::new();
+    write_run(&mut marked, first, font);
+    Some(marked + runs.strip_prefix(SEAM).unwrap_or(runs))
 }
 
 pub(super) fn is_note_number(text: &str) -> bool {

@@ -62,7 +62,9 @@ struct Sheet {
 
 struct Cell {
     repeats: usize,
-    is_raised: bool,
+    font: Style,
+    /// The length of its text before the first span.
+    unstyled: Option<usize>,
     /// Its text and whether that is a number, if its attributes give them.
     stored: Option<(String, bool)>,
     text: String,
@@ -128,9 +130,10 @@ impl Sheet {
     }
 
     fn add(&mut self, cell: Cell) -> Result<(), InputError> {
+        let unstyled = cell.unstyled.filter(|_| cell.stored.is_none());
         let (text, typed) = cell.stored.unwrap_or((cell.text, false));
-        let note = marks::as_note(&text).filter(|_| cell.is_raised);
-        let (text, typed) = note.map_or((text, typed), |note| (note, false));
+        let marked = marks::in_font(&text, unstyled.unwrap_or(text.len()), cell.font);
+        let (text, typed) = marked.map_or((text, typed), |marked| (marked, false));
         let first = self.columns;
         self.columns = first.saturating_add(cell.repeats);
         if is_blank(&text) {
@@ -179,11 +182,11 @@ impl Cell {
             _ => None,
         };
         let repeats = repeats(attributes, "number-columns-repeated");
-        let is_raised =
-            attributes.get("style-name").and_then(|name| styles.get(name)) == Some(&Style::Raised);
+        let font = attributes.get("style-name").and_then(|name| styles.get(name).copied());
         Self {
             repeats,
-            is_raised,
+            font: font.unwrap_or_default(),
+            unstyled: None,
             stored,
             text: String::new(),
             run: String::new(),
@@ -203,6 +206,9 @@ impl Cell {
             return;
         };
         let named = attributes.get("style-name").and_then(|name| styles.get(name).copied());
+        if name == "span" && current == Style::Plain {
+            self.unstyled.get_or_insert(self.text.len());
+        }
         self.open.push(match name {
             "p" if self.open.is_empty() => {
                 self.text.push('\n');

@@ -2,7 +2,7 @@
 //! tells a footnote from a digit, so that is read here, from the records of [MS-XLS].
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeMap,
     io::{Cursor, Read, Write},
     ops::Range,
 };
@@ -57,8 +57,8 @@ struct Formatting {
     sheets: Vec<usize>,
     /// The string of each cell that has runs, by its sheet, row and column.
     rich_cells: BTreeMap<(usize, usize, usize), usize>,
-    /// The cells whose own font is raised.
-    raised_cells: BTreeSet<(usize, usize, usize)>,
+    /// The cells whose own font is not plain.
+    cell_fonts: BTreeMap<(usize, usize, usize), Style>,
     characters: usize,
 }
 
@@ -176,8 +176,9 @@ impl Formatting {
             };
             for index in 0..cells {
                 let font = self.styles.get(field(4 + 6 * index)?);
-                if font.is_some_and(|font| self.font(*font) == Style::Raised) {
-                    self.raised_cells.insert((sheet, field(0)?, field(2)? + index));
+                let font = font.map_or(Style::Plain, |font| self.font(*font));
+                if font != Style::Plain {
+                    self.cell_fonts.insert((sheet, field(0)?, field(2)? + index), font);
                 }
             }
             match kind {
@@ -218,11 +219,10 @@ impl Formatting {
             for (column, cell) in (left as usize..).zip(cells) {
                 let Some((text, typed)) = spell(&borrowed(cell)) else { continue };
                 let string = self.rich_cells.get(&(sheet, row, column));
-                let is_raised = self.raised_cells.contains(&(sheet, row, column));
-                let own = if is_raised { Style::Raised } else { Style::Plain };
+                let own = self.cell_fonts.get(&(sheet, row, column)).copied().unwrap_or_default();
                 let marked = match string {
                     Some(at) => Some(self.marked(&text, &self.strings[*at], own)),
-                    None => marks::as_note(&text).filter(|_| is_raised),
+                    None => marks::in_font(&text, text.len(), own),
                 };
                 let (text, typed) = marked.map_or((text, typed), |marked| (marked, false));
                 (grid.open_width()..column).try_for_each(|_| grid.push("", false))?;

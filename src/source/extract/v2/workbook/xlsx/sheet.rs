@@ -74,6 +74,8 @@ impl<'a> Reader<'a> {
             (Event::End("v"), Some(_)) => self.is_in_value = false,
             (Event::Text(part), Some(_)) if self.is_in_value => self.value.push_str(part),
             (Event::End("c"), Some(kind)) => self.end_cell(kind)?,
+            // Some writers leave out the type of an inline string, or name another.
+            (Event::Start("is", _), Some(_)) => self.kind = Some(Kind::Inline),
             (event, Some(Kind::Inline)) => self.inline.take(event),
             _ => {}
         }
@@ -95,7 +97,6 @@ impl<'a> Reader<'a> {
         self.kind = Some(match cell.get("t") {
             None | Some("n") => Kind::Number,
             Some("s") => Kind::Shared,
-            Some("inlineStr") => Kind::Inline,
             Some("b") => Kind::Boolean,
             Some(_) => Kind::Text,
         });
@@ -105,23 +106,29 @@ impl<'a> Reader<'a> {
     fn end_cell(&mut self, kind: Kind) -> Result<(), InputError> {
         self.kind = None;
         let stored = self.value.trim_ascii();
-        let (text, typed) = match kind {
-            Kind::Inline => (self.inline.finish(), false),
-            _ if stored.is_empty() => (String::new(), false),
-            Kind::Shared => {
-                let text = stored.parse().ok().and_then(|number| self.strings.get(number));
-                (text.ok_or_else(|| damaged("a string is absent"))?.into(), false)
+        let whole = |(text, typed): (String, bool)| (text.len(), text, typed);
+        let (unstyled, text, typed) = match kind {
+            Kind::Inline => {
+                let (text, unstyled) = self.inline.finish();
+                (unstyled, text, false)
             }
-            Kind::Boolean => ((stored != "0").to_string(), false),
-            Kind::Text => (stored.into(), false),
-            Kind::Number => stored
-                .parse()
-                .ok()
-                .and_then(|number| spell(&self.styles.value(number, self.style)))
-                .unwrap_or_else(|| (stored.into(), false)),
+            _ if stored.is_empty() => (0, String::new(), false),
+            Kind::Shared => {
+                let shared = stored.parse().ok().and_then(|number| self.strings.get(number));
+                let (text, unstyled) = shared.ok_or_else(|| damaged("a string is absent"))?;
+                (unstyled, text.into(), false)
+            }
+            Kind::Boolean => whole(((stored != "0").to_string(), false)),
+            Kind::Text => whole((stored.into(), false)),
+            Kind::Number => {
+                let value = stored.parse().ok().map(|number| self.styles.value(number, self.style));
+                whole(
+                    value.and_then(|value| spell(&value)).unwrap_or_else(|| (stored.into(), false)),
+                )
+            }
         };
-        match self.style.is_raised.then(|| marks::as_note(&text)).flatten() {
-            Some(note) => self.push(&note, false)?,
+        match marks::in_font(&text, unstyled, self.style.font) {
+            Some(marked) => self.push(&marked, false)?,
             None => self.push(&text, typed)?,
         }
         self.column += 1;

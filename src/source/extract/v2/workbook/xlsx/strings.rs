@@ -1,5 +1,6 @@
 //! A cell's text, which may be made of runs in several styles.
 
+use super::styles;
 use crate::{
     input::InputError,
     source::extract::v2::{
@@ -12,13 +13,16 @@ use crate::{
 #[derive(Default)]
 pub(super) struct SharedStrings {
     all: String,
-    ends: Vec<u32>,
+    /// Where each ends, and how many of its bytes are unstyled.
+    ends: Vec<(u32, u32)>,
     open: RichText,
 }
 
 #[derive(Default)]
 pub(super) struct RichText {
     text: String,
+    /// The length of the text before the first run with a font of its own.
+    unstyled: Option<usize>,
     style: Style,
     /// The text of the open `t` element.
     run: Option<String>,
@@ -30,18 +34,20 @@ impl SharedStrings {
     pub(super) fn take(&mut self, event: Event) -> Result<(), InputError> {
         match event {
             Event::End("si") => {
-                self.all.push_str(&self.open.finish());
-                self.ends.push(self.all.len() as u32);
+                let (text, unstyled) = self.open.finish();
+                self.all.push_str(&text);
+                self.ends.push((self.all.len() as u32, unstyled as u32));
             }
             event => self.open.take(event),
         }
         Ok(())
     }
 
-    pub(super) fn get(&self, number: usize) -> Option<&str> {
-        let end = *self.ends.get(number)?;
-        let start = number.checked_sub(1).map_or(0, |before| self.ends[before]);
-        self.all.get(start as usize..end as usize)
+    /// As [`RichText::finish`] gave it.
+    pub(super) fn get(&self, number: usize) -> Option<(&str, usize)> {
+        let (end, unstyled) = *self.ends.get(number)?;
+        let start = number.checked_sub(1).map_or(0, |before| self.ends[before].0);
+        Some((self.all.get(start as usize..end as usize)?, unstyled as usize))
     }
 }
 
@@ -49,29 +55,47 @@ impl RichText {
     pub(super) fn take(&mut self, event: Event) {
         match event {
             Event::Start("r", _) => self.style = Style::Plain,
-            Event::Start("vertAlign", how)
-                if self.style == Style::Plain && how.get("val") != Some("baseline") =>
-            {
-                self.style = Style::Raised;
-            }
-            Event::Start("strike", how) if !matches!(how.get("val"), Some("0" | "false")) => {
-                self.style = Style::Hidden;
+            Event::Start("rPr", _) => _ = self.unstyled.get_or_insert(self.text.len()),
+            Event::Start(name @ ("vertAlign" | "strike"), how) => {
+                self.style = styles::with_property(self.style, name, how);
             }
             Event::Start("rPh", _) => self.is_phonetic = true,
             Event::End("rPh") => self.is_phonetic = false,
             Event::Start("t", _) if !self.is_phonetic => self.run = Some(String::new()),
             Event::Text(part) => self.run.iter_mut().for_each(|run| run.push_str(part)),
             Event::End("t") => {
-                marks::write_run(&mut self.text, &self.run.take().unwrap_or_default(), self.style);
+                let run = unescaped(self.run.take().unwrap_or_default());
+                marks::write_run(&mut self.text, &run, self.style);
             }
             _ => {}
         }
     }
 
-    /// Returns the text, and is ready for the next.
-    pub(super) fn finish(&mut self) -> String {
-        let text = std::mem::take(self).text;
-        // This is how a workbook writes the first half of a Windows line end.
-        if text.contains("_x000D_") { text.replace("_x000D_", "\r") } else { text }
+    /// Returns the text, and how many of its first bytes take the cell's font.
+    pub(super) fn finish(&mut self) -> (String, usize) {
+        let Self { text, unstyled, .. } = std::mem::take(self);
+        let unstyled = unstyled.unwrap_or(text.len());
+        (text, unstyled)
     }
+}
+
+/// A workbook writes a control character as its code, as in `_x000D_`.
+fn unescaped(run: String) -> String {
+    if !run.contains('_') {
+        return run;
+    }
+    let mut text = String::new();
+    let mut rest = run.as_str();
+    while let Some((before, after)) = rest.split_once("_x") {
+        let digits = after.get(..5).and_then(|code| code.strip_suffix('_'));
+        let code = digits.filter(|digits| digits.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let meant = code.and_then(|code| char::from_u32(u32::from_str_radix(code, 16).ok()?));
+        text.push_str(before);
+        match meant {
+            Some(meant) => text.push(meant),
+            None => text.push_str("_x"),
+        }
+        rest = if meant.is_some() { &after[5..] } else { after };
+    }
+    text + rest
 }

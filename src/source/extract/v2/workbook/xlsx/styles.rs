@@ -1,4 +1,4 @@
-//! What a cell's style says about its value: that it is a date, or that it is raised.
+//! What a cell's style says about its value: that it is a date, or that it is raised or struck out.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,13 @@ use calamine::{DataRef, ExcelDateTime, ExcelDateTimeType};
 
 use crate::{
     input::InputError,
-    source::extract::{v2::xml::events::Event, xlsx::too_large},
+    source::extract::{
+        v2::{
+            marks::Style,
+            xml::events::{Attributes, Event},
+        },
+        xlsx::too_large,
+    },
 };
 
 const MAX_FORMATS: usize = 100_000;
@@ -17,15 +23,16 @@ pub(super) struct Styles {
     section: Section,
     /// The workbook's own number formats, by their ids.
     formats: BTreeMap<u32, Shows>,
-    /// Whether each font is raised.
-    fonts: Vec<bool>,
+    /// How many `Choice` elements are open. Each has a fallback beside it, which alone is counted.
+    open_choices: usize,
+    fonts: Vec<Style>,
     cells: Vec<CellStyle>,
 }
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct CellStyle {
     shows: Shows,
-    pub(super) is_raised: bool,
+    pub(super) font: Style,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -53,6 +60,9 @@ impl Styles {
 
     pub(super) fn take(&mut self, event: Event) -> Result<(), InputError> {
         match (event, self.section) {
+            (Event::Start("Choice", _), _) => self.open_choices += 1,
+            (Event::End("Choice"), _) => self.open_choices = self.open_choices.saturating_sub(1),
+            _ if self.open_choices > 0 => {}
             (Event::Start("numFmts", _), _) => self.section = Section::Formats,
             (Event::Start("fonts", _), _) => self.section = Section::Fonts,
             (Event::Start("cellXfs", _), _) => self.section = Section::Cells,
@@ -61,17 +71,17 @@ impl Styles {
                 let shows = Shows::of_code(format.get("formatCode").unwrap_or_default());
                 self.formats.extend(format.number("numFmtId").map(|id| (id, shows)));
             }
-            (Event::Start("font", _), Section::Fonts) => self.fonts.push(false),
-            (Event::Start("vertAlign", how), Section::Fonts)
-                if how.get("val") != Some("baseline") =>
-            {
-                self.fonts.last_mut().into_iter().for_each(|font| *font = true);
+            (Event::Start("font", _), Section::Fonts) => self.fonts.push(Style::Plain),
+            (Event::Start(name, how), Section::Fonts) => {
+                if let Some(font) = self.fonts.last_mut() {
+                    *font = with_property(*font, name, how);
+                }
             }
             (Event::Start("xf", style), Section::Cells) => {
                 let id = style.number("numFmtId").unwrap_or(0);
                 let shows = self.formats.get(&id).copied().unwrap_or(Shows::built_in(id));
                 let font = style.number("fontId").and_then(|font: usize| self.fonts.get(font));
-                self.cells.push(CellStyle { shows, is_raised: font == Some(&true) });
+                self.cells.push(CellStyle { shows, font: font.copied().unwrap_or_default() });
             }
             _ => {}
         }
@@ -94,6 +104,16 @@ impl Styles {
             Shows::Date => time(ExcelDateTimeType::DateTime),
             Shows::Duration => time(ExcelDateTimeType::TimeDelta),
         }
+    }
+}
+
+/// A font's style once it has one more property.
+pub(super) fn with_property(style: Style, name: &str, how: &Attributes) -> Style {
+    match (name, how.get("val")) {
+        ("strike", Some("0" | "false")) | ("vertAlign", Some("baseline")) => style,
+        ("strike", _) => Style::Hidden,
+        ("vertAlign", _) if style == Style::Plain => Style::Raised,
+        _ => style,
     }
 }
 
