@@ -15,8 +15,13 @@ pub fn read() -> Result<()> {
     let body = std::fs::read(Path::new(&data).join("publishers/nyfed-sce.xlsx"))?;
     let settings =
         format!("version = 2\nformat = 'xlsx'\nsheet = '{SHEET}'\nperiod = ''\nvalue = '{COLUMN}'");
-    let floor = Cost::best(20, 10, || workbook::load(SHEET, &body).map(drop))?;
-    let ours = Cost::best(20, 10, || extract(&settings, &body, 143))?;
+    // They take turns, so that both meet the same load.
+    let (mut floors, mut ours) = (Vec::new(), Vec::new());
+    for _ in 0..50 {
+        floors.push(Cost::best(1, 10, || workbook::load(SHEET, &body).map(drop)));
+        ours.push(Cost::best(1, 10, || extract(&settings, &body, 143)));
+    }
+    let (floor, ours) = (Cost::fastest(floors.into_iter())?, Cost::fastest(ours.into_iter())?);
     row("NY Fed workbook, against calamine", ours, floor, Target::AtMost(1.5));
 
     let settings = "version = 2\nformat = 'xlsx'\nperiod = 'day'\nvalue = 'v'";
