@@ -93,14 +93,16 @@ def vectors() -> None:
     """Each extraction vector, and the sheets inside its workbooks."""
     folder = FUZZ.parent / "tests/extraction"
     for vector in tomllib.loads((folder / "vectors.toml").read_text())["vector"]:
-        body = (folder / vector["file"]).read_bytes() if "file" in vector else vector["body"].encode()
+        file = vector.get("file")
+        body = (folder / file).read_bytes() if file else vector["body"].encode()
         keep("extract", json.dumps({**vector["extract"], "version": 2}).encode() + SEPARATOR + body)
         keep("body", body)
         if "query" in vector["extract"]:
             keep("query", vector["extract"]["query"].encode())
     for path in [*folder.glob("bodies/*.xlsx"), *folder.glob("bodies/*.ods")]:
         with zipfile.ZipFile(path) as parts:
-            keep("body", parts.read("content.xml" if path.suffix == ".ods" else "xl/worksheets/sheet1.xml"))
+            sheet = "content.xml" if path.suffix == ".ods" else "xl/worksheets/sheet1.xml"
+            keep("body", parts.read(sheet))
 
 
 def main() -> None:
