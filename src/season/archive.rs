@@ -178,11 +178,12 @@ impl Archive {
         load: impl FnOnce(&Object) -> Option<Vec<u8>>,
     ) -> Reading {
         let edition = Edition { source: &self.source, number: self.edition };
-        let came_late = poll.day(&self.source).is_some_and(|day| self.days.came_late(day));
+        let not_found =
+            poll.day(&self.source).and_then(|day| self.days.not_found.get(&day).copied());
         if poll.body.is_some() {
             self.live.get_or_insert_with(|| Box::new(self.own.clone()));
         }
-        let reading = self.own.catch_up(polled, poll, edition, came_late, load);
+        let reading = self.own.catch_up(polled, poll, edition, not_found, load);
         if let Some((live, day)) = self.live.as_deref().zip(poll.day(&self.source)) {
             self.own.test_catch_up(polled.index, day, live, edition);
         }

@@ -18,8 +18,8 @@ pub(crate) struct Days {
     read: BTreeSet<Date>,
     /// When a catch-up last failed.
     pub(crate) tried: BTreeMap<Date, Time>,
-    /// The days whose pages were still not found after they had ended.
-    late: BTreeSet<Date>,
+    /// When a day's page was last not found, if that was after the day had ended.
+    pub(super) not_found: BTreeMap<Date, Time>,
 }
 
 impl Days {
@@ -31,16 +31,12 @@ impl Days {
             self.read.insert(day);
         } else if day < time.date() {
             self.tried.insert(day, time);
-            self.late.extend((poll.status == Some(404)).then_some(day));
+            self.not_found.extend((poll.status == Some(404)).then_some((day, time)));
         }
         let oldest = time.date().plus(-MAX_CATCH_UP_DAYS);
         self.read.retain(|day| *day >= oldest);
         self.tried.retain(|day, _| *day >= oldest);
-        self.late.retain(|day| *day >= oldest);
-    }
-
-    pub(super) fn came_late(&self, day: Date) -> bool {
-        self.late.contains(&day)
+        self.not_found.retain(|day, _| *day >= oldest);
     }
 
     pub(super) fn forget_what_was_read(&mut self) {

@@ -43,6 +43,8 @@ pub(crate) struct Sighting {
     pub(crate) preceded_by: Option<u64>,
     /// For a first release: the earliest missed day whose page has the period.
     pub(crate) missed_day: Option<Date>,
+    /// The end of the earliest such day whose page is not known to have come late.
+    pub(crate) out_by: Option<Time>,
     pub(crate) body: Hash,
 }
 

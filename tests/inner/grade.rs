@@ -117,6 +117,7 @@ fn seen(value: f64, from: i64, until: i64) -> Sighting {
         denied_by: None,
         preceded_by: None,
         missed_day: None,
+        out_by: None,
         body: Default::default(),
     }
 }

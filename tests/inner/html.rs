@@ -73,6 +73,7 @@ fn source(name: &str, periods: &[&[f64]]) -> SourceReport {
         denied_by: None,
         preceded_by: None,
         missed_day: None,
+        out_by: None,
     };
     let releases = periods.iter().enumerate().map(|(at, values)| Release {
         period: format!("{name}{at}"),

@@ -52,8 +52,8 @@ fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
     let firsts = tracks.filter_map(|track| track.first(&feed.period));
     let fetched = firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen));
     // The page of a missed day says that the answer was out by the end of that day.
-    let missed = archive.own.first(&feed.period).and_then(|first| first.missed_day);
-    fetched.chain(missed.map(|day| day.plus(1).start())).min()
+    let missed = archive.own.first(&feed.period).and_then(|first| first.out_by);
+    fetched.chain(missed).min()
 }
 
 /// A note, if the source's newest value would give another answer. A file must not hide one.

@@ -2,7 +2,7 @@
 
 use super::{Edition, Reading, Track};
 use crate::{
-    model::Date,
+    model::{Date, Time},
     record::{Method, Poll},
     season::provenance::Polled,
     source::extract::Window,
@@ -11,14 +11,14 @@ use crate::{
 
 impl Track {
     /// Takes in the poll of a missed day. Its page is older than the last one that was read, so it
-    /// only adds what the track lacks. It revises nothing, and shows no absence. `came_late` says
-    /// that the page was not yet out when its day ended.
+    /// only adds what the track lacks. It revises nothing, and shows no absence. `not_found` is the last
+    /// time after its day at which the page was not yet out.
     pub(in crate::season) fn catch_up(
         &mut self,
         polled: Polled,
         poll: &Poll,
         edition: Edition,
-        came_late: bool,
+        not_found: Option<Time>,
         load: impl FnOnce(&Object) -> Option<Vec<u8>>,
     ) -> Reading {
         self.last_catch_up = Some(poll.fetched);
@@ -47,8 +47,13 @@ impl Track {
             else {
                 continue;
             };
-            if !came_late {
-                first.missed_day = Some(first.missed_day.map_or(day, |known| known.min(day)));
+            first.missed_day = Some(first.missed_day.map_or(day, |known| known.min(day)));
+            if not_found.is_none() {
+                let end = day.plus(1).start();
+                first.out_by = Some(first.out_by.map_or(end, |known| known.min(end)));
+            }
+            if not_found.is_some_and(|time| first.seen <= time) {
+                continue;
             }
             // Another extractor may give another value for the same figure.
             let is_comparable = first.confirmed.is_some_and(|live| live.edition == edition.number);

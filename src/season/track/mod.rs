@@ -331,6 +331,7 @@ impl Track {
                 denied_by: None,
                 preceded_by: None,
                 missed_day: None,
+                out_by: None,
                 body: body.sha256,
             };
             self.periods.entry(period).or_insert_with(|| Vec::with_capacity(1)).push(sighting);

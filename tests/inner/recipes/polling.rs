@@ -40,6 +40,9 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "catch-up-of-late-page": Proven, "The page of a day before the lock has the answer, but was still not found after the lock.",
         dated().at("2026-01-08T14:05Z").log(|scenario| catch_up(scenario, "2026-01-06", "", not_found))
             .at("2026-01-09T14:05Z").poll("level", RELEASE).log(|scenario| catch_up(scenario, "2026-01-06", RELEASE, |_| ()));
+    "catch-up-of-page-after-release": Proven, "A missed day's page has another value, but was still not found when the answer had been seen.",
+        dated().at("2026-01-09T14:05Z").poll("level", RELEASE).log(|scenario| catch_up(scenario, "2026-01-08", "", not_found))
+            .log(|scenario| catch_up(scenario, "2026-01-08", REVISION, |_| ()));
     "catch-up-of-another-url": Failed(RecordRefused), "A catch-up is of a URL that the source has on none of the 31 days before.",
         caught_up(|poll| poll.url = "https://source.invalid/2025-11-08".into()).stop();
     "catch-up-not-kept": Failed(RecordRefused), "A catch-up has a body, and says that it is not stored.",

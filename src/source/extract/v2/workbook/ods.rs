@@ -20,6 +20,8 @@ use crate::{
 
 const MAX_STYLES: usize = 100_000;
 const MAX_ROW: usize = 16_384;
+/// Neither a number nor a period, so a cell that matters is refused.
+const MIXED_FONTS: &str = "#MIXED FONTS";
 
 pub(super) fn sheets(
     mut zip: Zip,
@@ -63,8 +65,7 @@ struct Sheet {
 struct Cell {
     repeats: usize,
     font: Style,
-    /// The length of its text before the first span.
-    unstyled: Option<usize>,
+    has_span: bool,
     /// Its text and whether that is a number, if its attributes give them.
     stored: Option<(String, bool)>,
     text: String,
@@ -130,9 +131,13 @@ impl Sheet {
     }
 
     fn add(&mut self, cell: Cell) -> Result<(), InputError> {
-        let unstyled = cell.unstyled.filter(|_| cell.stored.is_none());
+        // A span keeps what it does not set of the cell's font, and which that is, is not read.
+        let is_unclear = cell.has_span && cell.font != Style::Plain && cell.stored.is_none();
         let (text, typed) = cell.stored.unwrap_or((cell.text, false));
-        let marked = marks::in_font(&text, unstyled.unwrap_or(text.len()), cell.font);
+        let marked = match is_unclear {
+            true => Some(MIXED_FONTS.into()),
+            false => marks::in_font(&text, text.len(), cell.font),
+        };
         let (text, typed) = marked.map_or((text, typed), |marked| (marked, false));
         let first = self.columns;
         self.columns = first.saturating_add(cell.repeats);
@@ -186,7 +191,7 @@ impl Cell {
         Self {
             repeats,
             font: font.unwrap_or_default(),
-            unstyled: None,
+            has_span: false,
             stored,
             text: String::new(),
             run: String::new(),
@@ -206,9 +211,7 @@ impl Cell {
             return;
         };
         let named = attributes.get("style-name").and_then(|name| styles.get(name).copied());
-        if name == "span" && current == Style::Plain {
-            self.unstyled.get_or_insert(self.text.len());
-        }
+        self.has_span |= name == "span" && current == Style::Plain;
         self.open.push(match name {
             "p" if self.open.is_empty() => {
                 self.text.push('\n');

@@ -38,6 +38,7 @@ const NUMBER_CELLS: u16 = 0x00bd;
 const OLD_RICH_STRING: u16 = 0x00d6;
 const STYLE: u16 = 0x00e0;
 const SHARED_STRINGS: u16 = 0x00fc;
+const OLD_STRING_CELL: u16 = 0x0204;
 const STRING_CELL: u16 = 0x00fd;
 const NUMBER_CELL: u16 = 0x0203;
 const ARRAY_FORMULA: u16 = 0x0221;
@@ -170,7 +171,7 @@ impl Formatting {
             let field = |offset| word(&stream[data.clone()], offset).map(usize::from);
             // Each cell has its style in six bytes of its own.
             let cells = match kind {
-                STRING_CELL | NUMBER_CELL | SHORT_NUMBER_CELL => 1,
+                STRING_CELL | NUMBER_CELL | SHORT_NUMBER_CELL | FORMULA | OLD_STRING_CELL => 1,
                 NUMBER_CELLS => data.len().saturating_sub(6) / 6,
                 _ => 0,
             };
