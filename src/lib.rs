@@ -17,6 +17,7 @@
 mod analysis;
 mod anchor;
 mod api;
+mod arenas;
 mod audit;
 mod board;
 mod cli;
@@ -25,8 +26,8 @@ mod entrant;
 mod evidence;
 mod fetch;
 mod grade;
-mod import;
 mod input;
+mod inquiry;
 #[cfg(feature = "internals")]
 #[doc(hidden)]
 pub mod internals;

@@ -11,9 +11,9 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::{print, trust::AuditArgs};
 use crate::{
     analysis::view::{Scope, Selection, View, WhatIf},
+    arenas::losses,
     audit::{Keep, Report, SeasonInfo},
     board::{self, Name, Team, resample::DEFAULT_SEED},
-    import::losses,
     model::text::{count, excerpt, printable},
     report::tables,
     sheet::Format,

@@ -14,12 +14,12 @@ use super::{
     writer::{ConfigArg, clock},
 };
 use crate::{
+    arenas::Layout,
     audit::{Report, Target},
     entrant::{
         kept::Kept,
         prove::{Wanted, plain_files},
     },
-    import::Layout,
     input::json,
     log::conflict::Conflict,
     model::Verdict,

@@ -10,13 +10,13 @@ use super::{
     writer::{ConfigArg, StampArgs, clock, tell},
 };
 use crate::{
+    arenas::ssa::python::{self, Form},
     audit::{Options, Target},
     entrant::{
         prove::Recorder,
         solo::{self, MAX_ITEM, Terms, Which},
     },
     grade::Policy,
-    import::ssa::python::{self, Form},
     input::json,
     model::Time,
     net::Network,

@@ -6,10 +6,11 @@ use anyhow::{Context, Result, anyhow};
 
 use super::{bitcoin::ChainArgs, print};
 use crate::{
-    audit::{Keep, Missing, Options, Report, Target, Temporal},
+    audit::{Keep, Options, Report, Target},
     clock::{Clock, ProcessClock},
     evidence::Code,
     grade::{Policy, Requirement},
+    inquiry::{Missing, Temporal},
     log::Verifier,
     model::{Hash, Time, Verdict},
     net::Network,

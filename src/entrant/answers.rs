@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    import::ssa::forecast::distribution,
+    arenas::ssa::forecast::distribution,
     input::{
         self, InputError, Row, Table,
         json::{self, Value},

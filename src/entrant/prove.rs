@@ -9,9 +9,9 @@ use std::{
 use super::{best_stamp::earliest_stamp, kept::Kept, seal::SealError, solo::kept_item};
 use crate::{
     anchor::{ChainSettings, Proof, Run},
-    import::{
+    arenas::{
         FileError, Layout, Tree,
-        ssa::{self, Manifest, receipt::Posted, round::Round},
+        ssa::{self, Manifest, definition::Round, receipt::Posted},
     },
     input::json::Value,
     log::LogError,

@@ -3,7 +3,6 @@
 use super::{Exemption, Outcome, QuestionFacts};
 use crate::{
     evidence::{Case, Claim::Scored, Code, Entry, Finding, Role},
-    import::Figure,
     model::{Distribution, Forecast, Number, number::decimal},
     record::Standings,
     season::Provenance,
@@ -28,6 +27,13 @@ pub(crate) struct Cell<'a> {
     pub(crate) published: Figure,
     pub(crate) derived: f64,
     pub(crate) digits: Digits,
+}
+
+/// A figure that an arena published, with the decimals that it was written to.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Figure {
+    pub(crate) value: f64,
+    pub(crate) places: u8,
 }
 
 #[derive(Clone, Copy)]
@@ -149,6 +155,20 @@ pub(crate) fn near(a: &Forecast, b: &Forecast, slack: f64) -> bool {
             a.keys().eq(b.keys()) && a.values().zip(b.values()).all(|(a, b)| same(a, b))
         }
         _ => a == b,
+    }
+}
+
+impl Figure {
+    /// Trailing zeros are dropped in many files, so `least` says how many decimals are meant.
+    pub(crate) fn new(value: f64, least: u8) -> Self {
+        let written = decimal(value);
+        let places = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
+        Self { value, places: (places.min(20) as u8).max(least) }
+    }
+
+    /// How far `derived` is from it, in units of its last decimal.
+    fn steps_from(self, derived: f64) -> f64 {
+        (0..self.places).fold((derived - self.value).abs(), |gap, _| gap * 10.0)
     }
 }
 

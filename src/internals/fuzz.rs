@@ -6,9 +6,9 @@ use cbor4ii::serde as cbor;
 
 use crate::{
     anchor::{ChainSettings, Network, Proof, judge},
+    arenas::ssa::python::{Form, dumps},
     evidence::{Entry, Role},
     grade::Policy,
-    import::ssa::python::{Form, dumps},
     input::json,
     log::{SecretKey, SignedCheckpoint, Verifier, merkle, note::Role as KeyRole, tile},
     model::{Hash, Time},

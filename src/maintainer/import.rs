@@ -1,9 +1,9 @@
 //! Keeping another arena's files in a ledger.
 
 use crate::{
+    arenas::Tree,
     audit::{self, AuditError, Context, Options, Target},
     grade::Policy,
-    import::Tree,
     model::{Id, Time, text::count},
     record::Import,
     store::Object,

@@ -6,9 +6,9 @@ use super::{
 };
 
 use crate::{
+    arenas::ssa::{Manifest, python},
     evidence::{Code, Finding},
     grade::{Deadline, ProofGrades, authored, timely},
-    import::ssa::{Manifest, python},
     input::json,
     model::{Bytes, text::excerpt},
 };

@@ -12,9 +12,9 @@ use serde::{Deserialize, Serialize};
 use self::check::altered;
 use crate::{
     anchor::Run,
+    arenas::ssa::receipt::Posted,
     audit::Kind,
     evidence::{Code, Finding},
-    import::ssa::receipt::Posted,
     input::{InputError, json},
     log::{
         PublicKey, Reader, SignedCheckpoint,

@@ -4,8 +4,8 @@ use std::{path::Path, sync::Arc};
 
 use super::site::Site;
 use crate::{
+    arenas::{Layout, Tree},
     audit::Target,
-    import::{Layout, Tree},
     log::CHECKPOINT,
     net::Network,
     store::{Files, Folder, ReadError, disk::DiskError},

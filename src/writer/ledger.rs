@@ -13,10 +13,10 @@ use super::{
     state_cache::CacheError,
 };
 use crate::{
+    arenas::FileError,
     clock::Clock,
     evidence::Finding,
     grade::intact,
-    import::FileError,
     input::toml::TomlError,
     log::{
         CHECKPOINT, LogError, Reader, SecretKey,

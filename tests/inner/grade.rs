@@ -9,13 +9,13 @@ use crate::{
     Grade::{self, Attested, Failed, Proven, Unproven},
     Policy,
     evidence::{Case, Claim, Entry, Role},
+    grade::scored::Figure,
     grade::{
         Bound, Deadline, Findings, Outcome, Timeline, Witnesses, authored, complete, extracted,
         intact,
         scored::{self, Cell, Digits, Terms},
         timely,
     },
-    import::Figure,
     log::{Verifier, note},
     model::{
         Answer, Distribution, Forecast, Number, Shape, Time,

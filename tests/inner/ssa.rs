@@ -14,12 +14,12 @@ use crate::{
     Grade::{Failed, Unproven},
     Policy, Report, Verdict,
     anchor::Network,
-    audit::{Keep, Options, Target},
-    entrant::prove::Wanted,
-    import::ssa::{
+    arenas::ssa::{
         python::{self, Form},
         receipt::{Posted, seal_message},
     },
+    audit::{Keep, Options, Target},
+    entrant::prove::Wanted,
     input::json as strict,
     maintainer::import,
     model::{Bytes, Hash, Time},

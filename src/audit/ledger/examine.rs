@@ -6,9 +6,10 @@ use std::{collections::BTreeMap, sync::Arc};
 use rayon::prelude::*;
 
 use crate::{
-    audit::{Context, Keep, compare::Matched},
+    audit::{Context, Keep},
     evidence::{Annulment, Case, Code, Entry, Finding, Role},
     grade::{Findings, scored::Terms},
+    inquiry::compare::Matched,
     model::{Answer, Hash, Id},
     record::{Outcome, Payload, Rules, ScoreRow, Secret},
     seal::timelock::Opener,

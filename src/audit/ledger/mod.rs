@@ -14,14 +14,13 @@ mod summary;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-pub(crate) use self::saved::LastReplay;
 use self::{history::Seen, replay::Replay, saved::Resumed};
 use super::{AuditError, Context, Report, SeasonInfo};
 use crate::{
+    arenas::{self, Layout, Tree},
     board::Style,
     evidence::{Claim, Code, Finding},
     grade::{Findings, LedgerFacts, Timeline, intact, unused},
-    import::{Layout, Tree},
     log::{LogError, Reader, SignedCheckpoint, reader::read_checkpoint},
     model::{Time, text::count},
     store::Files,
@@ -210,7 +209,7 @@ fn imports(files: &Arc<dyn Files>, replay: &Replay, context: &Context, report: &
         let indexes = imports.map(|(index, _)| *index);
         let trees: Vec<_> = indexes.zip(Tree::imported(layout, files, changes)).collect();
         let Some(((_, newest), earlier)) = trees.split_last() else { continue };
-        if let Err(error) = super::foreign(name, newest, earlier, context, report) {
+        if let Err(error) = arenas::audit(name, newest, earlier, context, report) {
             report.findings.add(Code::FileUnreadable.unproven(error.to_string()));
             report.findings.leave_unproven(&Claim::ALL);
         }

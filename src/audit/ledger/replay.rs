@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use super::examine::{Examiner, Job};
 use crate::{
     anchor::{Coverage, Proof, ProofError, Run},
-    audit::{Context, compare::Matched},
+    audit::Context,
     evidence::{Case, Code},
     grade::{Findings, intact, scored},
+    inquiry::compare::Matched,
     log::{PublicKey, Reader, SignedCheckpoint},
     model::{Bytes, Hash, Id, Time},
     record::{

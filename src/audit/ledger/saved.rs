@@ -1,17 +1,14 @@
 //! The auditor's own record of an earlier replay, so that the next reads only what is new. It is
 //! evidence too: a ledger that does not extend it has been rewritten or cut short.
 
-use std::{
-    path::Path,
-    sync::{Mutex, PoisonError},
-};
+use std::{path::Path, sync::PoisonError};
 
 use cbor4ii::serde as cbor;
 use serde::{Deserialize, Serialize};
 
 use super::replay::Replay;
 use crate::{
-    audit::{AuditError, Context, Keep, Report},
+    audit::{AuditError, Context, Keep, LastReplay, Report},
     evidence::Code,
     grade::intact,
     log::{Reader, SignedCheckpoint},
@@ -29,9 +26,8 @@ pub(super) struct Resumed {
     pub(super) earlier: Option<SignedCheckpoint>,
 }
 
-/// A replay that is kept in memory, with its checkpoint. Unlike a file, it holds the kept cases too.
-#[derive(Default)]
-pub(crate) struct LastReplay(Mutex<Option<(SignedCheckpoint, Replay)>>);
+/// What a [`LastReplay`] holds. Unlike a file, it has the kept cases too.
+type Kept = (SignedCheckpoint, Replay);
 
 #[derive(Serialize, Deserialize)]
 struct Saved<R> {
@@ -107,13 +103,16 @@ impl LastReplay {
         report: &mut Report,
     ) -> Resumed {
         let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some((earlier, replay)) = &*last
+        if let Some((earlier, replay)) = last.as_ref().and_then(|kept| kept.downcast_ref::<Kept>())
             && !reader.at(replay.size).is_ok_and(|then| then == earlier.checkpoint)
         {
             return Resumed { replay: replay_all(reader, context), earlier: Some(earlier.clone()) };
         }
-        let replay = go_on(last.take().map(|(_, replay)| replay), reader, context, report);
-        *last = is_reusable(&replay, signed, context).then(|| (signed.clone(), replay.clone()));
+        let kept = last.take().and_then(|kept| kept.downcast::<Kept>().ok());
+        let replay = go_on(kept.map(|kept| kept.1), reader, context, report);
+        if is_reusable(&replay, signed, context) {
+            *last = Some(Box::new((signed.clone(), replay.clone())));
+        }
         Resumed { replay, earlier: None }
     }
 }

@@ -3,9 +3,9 @@ use serde_json::Value;
 use super::*;
 use crate::{
     analysis::{self, Kind, Outside, Settings},
+    arenas::losses,
     audit::SeasonInfo,
     board::Team,
-    import::losses,
 };
 
 const TABLE: &str = "question,entrant,probability,outcome,price,date,topic\n\

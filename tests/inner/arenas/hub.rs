@@ -168,7 +168,7 @@ fn a_spreadsheets_copy_gives_the_same_losses() {
 #[test]
 fn imported_files_are_audited_as_the_folder_is() {
     use crate::{
-        import::{Layout, Tree},
+        arenas::{Layout, Tree},
         store::{Folder, Object, object},
     };
     let (folder, ledger) = (hub(), TempDir::new().unwrap());

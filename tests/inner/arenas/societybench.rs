@@ -3,7 +3,7 @@ use serde_json::json;
 use super::*;
 use crate::{
     Verdict,
-    audit::{Missing, Temporal},
+    inquiry::{Missing, Temporal},
 };
 
 const BOARD: &str = "published-leaderboard.json";

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Config, Task};
 use crate::{
-    import::{self, FileError, Tree},
+    arenas::{self, FileError, Tree},
     input::{InputError, Table},
     model::{Answer, Date, Number, Time},
 };
@@ -45,8 +45,8 @@ impl Truth {
         let any_standard = tree.paths(FOLDER).any(|path| standard(&path));
         let (mut truth, mut errors) = (Self::default(), Vec::new());
         for path in tree.paths(FOLDER).filter(|path| standard(path) || !any_standard) {
-            let (day, oracle) = (import::day_in_name(path), is(path, "oracle-output"));
-            match import::table(tree, path, &[VALUE], |t| {
+            let (day, oracle) = (arenas::day_in_name(path), is(path, "oracle-output"));
+            match arenas::table(tree, path, &[VALUE], |t| {
                 Source::read(t, config, numeric, day, oracle)
             }) {
                 Ok(source) => truth.0.push(source),

@@ -1,12 +1,18 @@
 //! A checkout of the Social Simulation Arena. `specs/ssa.md` says what is read, and how.
 
+mod audit;
+mod authors;
+pub(crate) mod definition;
+mod edits;
 pub(crate) mod forecast;
 pub(crate) mod python;
 pub(crate) mod receipt;
-pub(crate) mod round;
+mod round;
+mod scores;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+pub(super) use self::audit::audit;
 use super::{FileError, Tree};
 use crate::{
     board::{Field, Name, Team},

@@ -2,12 +2,12 @@
 
 use super::round::Audited;
 use crate::{
-    evidence::{Code, Finding},
-    grade::{Outcome, authored},
-    import::ssa::{
+    arenas::ssa::{
         TEST_ACCOUNTS,
         receipt::{Posted, Seal},
     },
+    evidence::{Code, Finding},
+    grade::{Outcome, authored},
     input::json::Value,
     log::PublicKey,
     model::{Hash, Time, text::count},

@@ -4,13 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 
-use super::{Arena, board, compare_cell, unreadable};
+use crate::arenas::unsigned::{Arena, board, compare_cell, unreadable};
 use crate::{
-    audit::Report,
-    board::{Name, Pool, Style, Weight, relative},
-    evidence::{Case, Code, Entry, Role},
-    grade::scored::{Cell, Digits},
-    import::{
+    arenas::{
         FileError, Tree,
         hub::{
             Config, OUTPUT, Task, output,
@@ -18,6 +14,10 @@ use crate::{
             truth::Truth,
         },
     },
+    board::{Name, Pool, Style, Weight, relative},
+    evidence::{Case, Code, Entry, Role},
+    grade::scored::{Cell, Digits},
+    inquiry::Report,
     model::{Date, Forecast, Shape, text::count},
     score::{Rule, hub::Output},
 };
@@ -30,7 +30,7 @@ const MAX_QUESTIONS: usize = 100_000;
 /// For each question, each model's forecast; `None` where it is void.
 type Forecasts = BTreeMap<(Task, Output), BTreeMap<Name, Option<Forecast>>>;
 
-pub(in crate::audit) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
+pub(crate) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
     let config = Config::read(tree)?;
     let (forecasts, mut errors) = read(tree, &config, report)?;
     let numeric = forecasts

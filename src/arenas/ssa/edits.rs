@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use crate::{
+    arenas::{
+        Tree,
+        ssa::{self, DATA, Manifest, QUESTIONS, RESOLVED, definition::Round, python},
+    },
     evidence::{Code, Finding},
     grade::Findings,
-    import::{
-        Tree,
-        ssa::{self, DATA, Manifest, QUESTIONS, RESOLVED, python, round::Round},
-    },
     input::json::Value,
     model::{Answer, text::excerpt},
 };

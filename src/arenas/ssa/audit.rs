@@ -1,42 +1,38 @@
 //! The audit of a Social Simulation Arena checkout.
 
-mod authors;
-mod edits;
-mod round;
-mod scores;
-
 use std::{collections::BTreeMap, sync::Arc};
 
 use rayon::prelude::*;
 
-use super::{Context, Report, SeasonInfo};
+use super::{edits, round};
 use crate::{
+    arenas::{
+        FileError, Tree,
+        ssa::{self, DATA, QUESTIONS, RESOLVED, definition::Round},
+    },
     board::{Field, Style},
     evidence::Code,
     grade::Findings,
-    import::{
-        FileError, Tree,
-        ssa::{self, DATA, QUESTIONS, RESOLVED, round::Round},
-    },
     input::json::Value,
+    inquiry::{Context, Report, SeasonInfo},
     model::text::excerpt,
 };
 
 /// The files that all rounds share.
-struct Checkout<'a> {
-    name: &'a str,
-    tree: &'a Tree,
-    earlier: &'a [(u64, Tree)],
-    context: &'a Context<'a>,
-    data: &'a Value,
-    published: BTreeMap<&'a str, &'a Value>,
-    resolved: Value,
-    keys: Value,
-    registry: Value,
-    field: Arc<Field>,
+pub(super) struct Checkout<'a> {
+    pub(super) name: &'a str,
+    pub(super) tree: &'a Tree,
+    pub(super) earlier: &'a [(u64, Tree)],
+    pub(super) context: &'a Context<'a>,
+    pub(super) data: &'a Value,
+    pub(super) published: BTreeMap<&'a str, &'a Value>,
+    pub(super) resolved: Value,
+    pub(super) keys: Value,
+    pub(super) registry: Value,
+    pub(super) field: Arc<Field>,
 }
 
-pub(super) fn audit(
+pub(crate) fn audit(
     name: &str,
     tree: &Tree,
     earlier: &[(u64, Tree)],

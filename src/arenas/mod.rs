@@ -3,18 +3,22 @@
 pub(crate) mod forecastbench;
 pub(crate) mod hub;
 pub(crate) mod losses;
+#[path = "table/parquet.rs"]
 mod parquet;
 pub(crate) mod probabilities;
 pub(crate) mod societybench;
 pub(crate) mod ssa;
 mod tree;
+mod unsigned;
 
 use std::path::Path;
 
 pub(crate) use tree::{FileError, Tree};
 
 use crate::{
+    grade::scored::Figure,
     input::{InputError, Table},
+    inquiry::{Context, Report},
     model::Date,
     store::{Folder, ReadError},
 };
@@ -30,6 +34,25 @@ pub(crate) enum Layout {
     ForecastBench,
     SocietyBench,
     Probabilities,
+}
+
+/// Audits a foreign arena as the season `name`. `earlier` are its previous imports, oldest first.
+pub(crate) fn audit(
+    name: &str,
+    tree: &Tree,
+    earlier: &[(u64, Tree)],
+    context: &Context,
+    report: &mut Report,
+) -> Result<(), FileError> {
+    let arena = match tree.layout {
+        Layout::Ssa => return ssa::audit(name, tree, earlier, context, report),
+        Layout::Hub => hub::audit::audit(tree, report)?,
+        Layout::ForecastBench => forecastbench::audit(tree, report)?,
+        Layout::SocietyBench => societybench::audit(tree, context.options, report)?,
+        Layout::Probabilities => probabilities::audit(tree, report)?,
+    };
+    arena.enter(name, tree, context.options, report);
+    Ok(())
 }
 
 impl Layout {
@@ -61,7 +84,7 @@ impl Layout {
             Self::Ssa => path.join(ssa::QUESTIONS).symlink_metadata().is_ok(),
             Self::Hub => path.join(hub::OUTPUT).is_dir(),
             Self::ForecastBench => holds(layout, |path| path.contains("resolution_set")),
-            Self::SocietyBench => holds(layout, |path| societybench::place(path).is_some()),
+            Self::SocietyBench => holds(layout, |path| societybench::files::place(path).is_some()),
             Self::Probabilities => path.is_file(),
         })
     }
@@ -71,8 +94,8 @@ impl Layout {
         match self {
             Self::Ssa => ssa::files(folder),
             Self::Hub => hub::files(folder),
-            Self::ForecastBench => forecastbench::files(folder),
-            Self::SocietyBench => societybench::files(folder),
+            Self::ForecastBench => forecastbench::files::list(folder),
+            Self::SocietyBench => societybench::files::list(folder),
             Self::Probabilities => Ok(Vec::new()),
         }
     }
@@ -109,25 +132,4 @@ fn check_size(entrants: usize, questions: usize) -> Result<(), String> {
 fn day_in_name(path: &str) -> Option<Date> {
     let name = path.rsplit('/').next()?;
     (0..name.len()).rev().find_map(|at| name.get(at..at + 10)?.parse().ok())
-}
-
-/// A figure that an arena published, with the decimals that it was written to.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Figure {
-    pub(crate) value: f64,
-    pub(crate) places: u8,
-}
-
-impl Figure {
-    /// Trailing zeros are dropped in many files, so `least` says how many decimals are meant.
-    fn new(value: f64, least: u8) -> Self {
-        let written = crate::model::number::decimal(value);
-        let places = written.split_once('.').map_or(0, |(_, fraction)| fraction.len());
-        Self { value, places: (places.min(20) as u8).max(least) }
-    }
-
-    /// How far `derived` is from it, in units of its last decimal.
-    pub(crate) fn steps_from(self, derived: f64) -> f64 {
-        (0..self.places).fold((derived - self.value).abs(), |gap, _| gap * 10.0)
-    }
 }

@@ -2,20 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::{Checkout, authors, scores};
+use super::{audit::Checkout, authors, scores};
 use crate::{
     anchor::{Coverage, Proof},
-    audit::compare::Matched,
+    arenas::{
+        FileError,
+        ssa::{self, Manifest, TEST_ACCOUNTS, definition::Round, python},
+    },
     evidence::{Annulment, Case, Claim, Code, Event, Finding, Step},
     grade::{
         Bound, Deadline, Existence, Findings, Outcome, QuestionGrades, blind, complete, extracted,
         intact, scored, timely, unique,
     },
-    import::{
-        FileError,
-        ssa::{self, Manifest, TEST_ACCOUNTS, python, round::Round},
-    },
     input::json::Value,
+    inquiry::compare::Matched,
     model::{Grade, Hash, Shape, time::span},
 };
 

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Figure, FileError, MAX_ENTRANTS, Tree};
 use crate::{
+    arenas::{self, Figure, FileError, MAX_ENTRANTS, Tree},
     input::{json::Value, name_key},
     model::{
         Date, Number,
@@ -75,7 +75,7 @@ pub(crate) struct Published {
     pub(crate) cells: Vec<(&'static str, Option<usize>, Figure)>,
 }
 
-pub(super) fn files(folder: &Folder) -> Result<Vec<String>, ReadError> {
+pub(crate) fn list(folder: &Folder) -> Result<Vec<String>, ReadError> {
     let mut paths = folder.walk("", 1)?;
     for name in ["question_sets", "resolution_sets", "forecast_sets"] {
         paths.extend(folder.walk(name, 2)?);
@@ -111,7 +111,7 @@ pub(crate) fn rounds(tree: &Tree) -> (BTreeMap<Date, Round>, Vec<FileError>) {
 
 /// A board's day and rows. There are no rows in a board of the difficulty-adjusted kind.
 pub(crate) fn board(tree: &Tree, path: &str) -> Result<(Option<Date>, Vec<Published>), FileError> {
-    let rows = super::table(tree, path, &[&["model"]], |table| {
+    let rows = arenas::table(tree, path, &[&["model"]], |table| {
         let mut columns = Vec::new();
         for (at, name) in table.header().iter().enumerate() {
             let (name, count) = name.split_once("(N=").unwrap_or((name, ""));
@@ -130,7 +130,7 @@ pub(crate) fn board(tree: &Tree, path: &str) -> Result<(Option<Date>, Vec<Publis
         }
         Ok(rows)
     })?;
-    Ok((super::day_in_name(path), rows))
+    Ok((arenas::day_in_name(path), rows))
 }
 
 impl Key {
@@ -182,7 +182,7 @@ fn add(rounds: &mut BTreeMap<Date, Round>, path: &str, file: &Value) -> Result<(
     let text =
         |name: &str| file.get(name).as_str().map(str::to_owned).ok_or(format!("it has no {name}"));
     let question_set = text("question_set")?;
-    let due = date(file.get("forecast_due_date")).or_else(|| super::day_in_name(&question_set));
+    let due = date(file.get("forecast_due_date")).or_else(|| arenas::day_in_name(&question_set));
     let round = rounds.entry(due.ok_or("it has no forecast_due_date")?).or_default();
     // A question about a pair has a list for its id. ForecastBench no longer scores these.
     let items = items.iter().enumerate().filter(|(_, item)| item.get("id").as_array().is_none());
@@ -208,7 +208,7 @@ fn add(rounds: &mut BTreeMap<Date, Round>, path: &str, file: &Value) -> Result<(
             }
             round.resolutions.push(Resolutions {
                 path: path.into(),
-                day: super::day_in_name(path),
+                day: arenas::day_in_name(path),
                 rows,
             });
         }
@@ -244,7 +244,7 @@ fn add(rounds: &mut BTreeMap<Date, Round>, path: &str, file: &Value) -> Result<(
 }
 
 fn prices(tree: &Tree, rounds: &mut BTreeMap<Date, Round>) -> Result<(), FileError> {
-    super::table(tree, PRICES, &[&["due"], &["source"], &["id"], &["mkt_due"]], |table| {
+    arenas::table(tree, PRICES, &[&["due"], &["source"], &["id"], &["mkt_due"]], |table| {
         let (due, price) = (table.find(&["due"])?, table.find(&["mkt_due"])?);
         let (source, id) = (table.find(&["source"])?, table.find(&["id"])?);
         for row in table.rows() {

@@ -2,9 +2,9 @@
 
 use super::round::{Audited, File};
 use crate::{
+    arenas::ssa::{CROWD, TEST_ACCOUNTS, forecast, python},
     evidence::{Code, Entry, Finding, Role},
     grade::scored::{self, Terms, near},
-    import::ssa::{CROWD, TEST_ACCOUNTS, forecast, python},
     input::json::Value,
     model::{Distribution, Forecast, Quantiles, number::round, text::excerpt},
     score::{self, baseline::Baseline, crowd, crps},

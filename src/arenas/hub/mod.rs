@@ -1,5 +1,6 @@
 //! A forecast hub in the hubverse layout: its configuration, model output, truth and scores.
 
+pub(super) mod audit;
 pub(crate) mod output;
 pub(crate) mod published;
 pub(crate) mod truth;

@@ -1,20 +1,22 @@
 //! A table of probabilities, with the entrants that follow from it.
 
-use super::Arena;
+mod rows;
+
+use super::unsigned::Arena;
 use crate::{
-    audit::Report,
+    arenas::{FileError, Tree},
     board::Style,
     evidence::{Case, Code, Entry, Role},
     grade::Findings,
-    import::{FileError, Tree, probabilities},
+    inquiry::Report,
     model::{Forecast, Number},
     score::{Rule, binary, crowd, mean},
 };
 
 const DERIVED: [&str; 3] = ["crowd", "ensemble", "hybrid"];
 
-pub(in crate::audit) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
-    let mut cases = probabilities::read(tree)?;
+pub(super) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
+    let mut cases = rows::read(tree)?;
     for case in &mut cases {
         for entry in case.entries.extract_if(.., |entry| entry.forecast.is_none()) {
             let note = Code::ForecastVoid.note("its row has no probability, and is left out");

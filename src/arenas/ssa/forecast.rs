@@ -1,6 +1,6 @@
 //! A forecast file.
 
-use super::round::strings;
+use super::definition::strings;
 use crate::{
     input::json::Value,
     model::{Distribution, Forecast, Number, Quantiles, Shape, forecast::Misfit, text::excerpt},

@@ -1,46 +1,28 @@
 //! SocietyBench's released answers, against its leaderboard.
 
+pub(super) mod files;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Arena, board, compare_cell, unreadable};
+use self::files::{CONTEXT, EDITIONS, Leaderboard, Place, Point, Question};
+use super::unsigned::{Arena, board, compare_cell, unreadable};
 use crate::{
-    audit::{Options, Report},
+    arenas::{FileError, Tree},
     board::{Board, Name, Pool, Style, Weight},
     evidence::{Case, Code, Entry, Role},
     grade::scored::{Cell, Digits},
-    import::{
-        FileError, Tree,
-        societybench::{self as files, CONTEXT, EDITIONS, Leaderboard, Place, Point, Question},
-    },
     input::json::Value,
+    inquiry::{Missing, Options, Report, Temporal},
     model::{Date, Forecast, Number, Shape},
     score::{Rule, temporal},
 };
 
-pub(in crate::audit) const TITLE: &str = "SocietyBench";
+pub(crate) const TITLE: &str = "SocietyBench";
 /// The prediction points of one edition of an event.
 const POINTS: usize = 25;
 const AXES: [&str; 2] = ["calibration", "temporal"];
 /// Questions times systems, which imputation fills. A question itself weighs as much as ten.
 const MAX_ANSWERS: usize = 1_500_000;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Temporal {
-    /// The leaderboard's: how much of the bucket is as near as the guess
-    #[default]
-    DayMiss,
-    /// The project page's: the error in days against that of the bucket's midpoint
-    DayError,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Missing {
-    /// The leaderboard's: it is left out
-    #[default]
-    Skip,
-    /// It counts as 0.5, or as the midpoint of the answer's bucket
-    Impute,
-}
 
 struct Release<'a> {
     points: Vec<(Place<'a>, Point)>,
@@ -48,7 +30,7 @@ struct Release<'a> {
     context: Value,
 }
 
-pub(in crate::audit) fn audit(
+pub(super) fn audit(
     tree: &Tree,
     options: &Options,
     report: &mut Report,

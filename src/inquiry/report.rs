@@ -216,7 +216,7 @@ impl Report {
         self.cases.sort_by(|a, b| (a.counted_at(), &a.id).cmp(&(b.counted_at(), &b.id)));
     }
 
-    pub(super) fn count(&mut self, names: [&'static str; 2], more: u64) {
+    pub(crate) fn count(&mut self, names: [&'static str; 2], more: u64) {
         match self.checked.iter_mut().find(|(known, _)| *known == names) {
             Some((_, count)) => *count += more,
             None if more > 0 => self.checked.push((names, more)),
@@ -224,7 +224,7 @@ impl Report {
         }
     }
 
-    pub(super) fn trust(&mut self, line: impl Into<String>) {
+    pub(crate) fn trust(&mut self, line: impl Into<String>) {
         let line = line.into();
         if !self.trusted.contains(&line) {
             self.trusted.push(line);
@@ -235,7 +235,7 @@ impl Report {
         self.findings.add_all(self.used.remainder(&self.policy, extent));
     }
 
-    pub(super) fn note_unused_files<'a>(&mut self, files: impl Iterator<Item = &'a PathBuf>) {
+    pub(crate) fn note_unused_files<'a>(&mut self, files: impl Iterator<Item = &'a PathBuf>) {
         let name = |path: &PathBuf| path.file_name().unwrap_or_default().display().to_string();
         let notes =
             files.map(|path| Code::PolicyUnused.note(format!("the withheld file {}", name(path))));
@@ -247,7 +247,7 @@ impl Report {
         self.findings.add_all(failures.into_iter().map(|why| Code::HeaderSourceFailed.note(why)));
     }
 
-    pub(super) fn finish(&mut self, context: &Context) {
+    pub(crate) fn finish(&mut self, context: &Context) {
         self.findings.add_all(complete::empty(&self.findings));
         self.note_unused(if self.seasons.is_empty() { Extent::Other } else { Extent::Seasons });
         self.note_failed_headers(context);
@@ -286,7 +286,7 @@ impl Kind {
 }
 
 impl Questions {
-    pub(super) fn add(&mut self, annulled: bool, scored: bool) {
+    pub(crate) fn add(&mut self, annulled: bool, scored: bool) {
         match (annulled, scored) {
             (true, _) => self.annulled += 1,
             (false, true) => self.scored += 1,

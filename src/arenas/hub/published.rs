@@ -1,7 +1,7 @@
 //! A dashboard's tables of mean scores, by model and by some of the task ids.
 
 use super::{Config, Task};
-use crate::import::{self, Figure, FileError, Tree};
+use crate::arenas::{self, Figure, FileError, Tree};
 
 pub(crate) const FOLDER: &str = "published/";
 /// The published name of each column of the board.
@@ -23,7 +23,7 @@ pub(crate) struct Published {
 
 /// A file named like `scores-by-reference-date-06.csv` is about the location at its name's end.
 pub(crate) fn read(tree: &Tree, path: &str, config: &Config) -> Result<Vec<Published>, FileError> {
-    import::table(tree, path, &[&["model_id"], &["wis"]], |table| {
+    arenas::table(tree, path, &[&["model_id"], &["wis"]], |table| {
         let (columns, model) = (config.columns(table)?, table.find(&["model_id"])?);
         let suffix = path.rsplit_once('.').and_then(|(stem, _)| stem.rsplit('-').next());
         let location = config.ids.iter().zip(&columns).position(|(id, column)| {

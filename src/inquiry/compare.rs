@@ -13,7 +13,7 @@ use crate::{
 
 /// How many published losses and skills were re-derived.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub(super) struct Matched {
+pub(crate) struct Matched {
     losses: u64,
     skills: u64,
 }
@@ -21,7 +21,7 @@ pub(super) struct Matched {
 impl Matched {
     /// Grades one entry of a case whose scores have been published. A wrong loss makes its skill
     /// wrong too, and is reported alone.
-    pub(super) fn compare(
+    pub(crate) fn compare(
         &mut self,
         case: &Case,
         entry: &Entry,
@@ -35,12 +35,12 @@ impl Matched {
         loss.into_iter().chain(skill)
     }
 
-    pub(super) fn add(&mut self, other: Self) {
+    pub(crate) fn add(&mut self, other: Self) {
         self.losses += other.losses;
         self.skills += other.skills;
     }
 
-    pub(super) fn report(self, report: &mut Report) {
+    pub(crate) fn report(self, report: &mut Report) {
         report.losses += self.losses;
         report.count(["published loss re-derived", "published losses re-derived"], self.losses);
         report.count(["skill re-derived", "skills re-derived"], self.skills);

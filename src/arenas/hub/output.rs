@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Config, OUTPUT, Target, Task, fold};
 use crate::{
-    import::{self, FileError, Tree},
+    arenas::{self, FileError, Tree},
     input::{InputError, Row},
     model::{
         Distribution, Forecast, Number, Quantiles,
@@ -30,15 +30,15 @@ pub(crate) struct Submission {
 pub(crate) fn paths(tree: &Tree) -> Result<Vec<(&str, &str)>, FileError> {
     let paths = tree.paths(OUTPUT).filter_map(|path| Some((path.split('/').nth_back(1)?, path)));
     let paths: Vec<_> = paths.filter(|(model, _)| *model != OUTPUT).collect();
-    if paths.chunk_by(|a, b| a.0 == b.0).count() > import::MAX_ENTRANTS {
-        return Err(FileError::new(OUTPUT, format!("more than {} models", import::MAX_ENTRANTS)));
+    if paths.chunk_by(|a, b| a.0 == b.0).count() > arenas::MAX_ENTRANTS {
+        return Err(FileError::new(OUTPUT, format!("more than {} models", arenas::MAX_ENTRANTS)));
     }
     Ok(paths)
 }
 
 pub(crate) fn read(tree: &Tree, path: &str, config: &Config) -> Result<Submission, FileError> {
     let required: [&[&str]; 3] = [&["output_type"], &["output_type_id"], &["value"]];
-    import::table(tree, path, &required, |table| {
+    arenas::table(tree, path, &required, |table| {
         let (kind, id, value) =
             (table.find(required[0])?, table.find(required[1])?, table.find(required[2])?);
         let columns = config.columns(table)?;

@@ -5,8 +5,8 @@ use std::{
     collections::{BTreeMap, BTreeSet, btree_map},
 };
 
-use super::{FileError, Tree, check_size, losses};
 use crate::{
+    arenas::{self, FileError, Tree, check_size, losses},
     board::Name,
     evidence::{Annulment, Case, Entry, Role},
     input::{InputError, Row, Table, is_missing, name_key},
@@ -30,7 +30,7 @@ enum Outcome {
 /// One unscored case for each question. An entry without a forecast is a row that gave none.
 pub(crate) fn read(tree: &Tree) -> Result<Vec<Case>, FileError> {
     let path = tree.paths("").next().unwrap_or_default();
-    super::table(tree, path, &[QUESTION, ENTRANT, PROBABILITY, OUTCOME], cases)
+    arenas::table(tree, path, &[QUESTION, ENTRANT, PROBABILITY, OUTCOME], cases)
 }
 
 fn cases(table: &Table) -> Result<Vec<Case>, InputError> {

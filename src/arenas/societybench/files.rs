@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Figure, FileError, Tree};
 use crate::{
+    arenas::{Figure, FileError, Tree},
     board::Name,
     input::json::Value,
     model::{Answer, Date, Forecast, Number, text::excerpt},
@@ -46,7 +46,7 @@ pub(crate) struct Question {
 /// For each event's name and each system, the calibration and the temporal score.
 pub(crate) type Leaderboard = BTreeMap<String, BTreeMap<String, [Figure; 2]>>;
 
-pub(super) fn files(folder: &Folder) -> Result<Vec<String>, ReadError> {
+pub(crate) fn list(folder: &Folder) -> Result<Vec<String>, ReadError> {
     let mut paths = folder.walk("", 1)?;
     for edition in EDITIONS {
         paths.extend(folder.walk(edition, 2)?);

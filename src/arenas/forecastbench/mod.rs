@@ -1,20 +1,20 @@
 //! ForecastBench's rounds, scored as its board was until September 2025.
 
+pub(super) mod files;
+
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Arena, board, compare_cell, unreadable};
+use self::files::{Forecasts, Key, Published, Resolution, Resolutions, Round};
+use super::unsigned::{Arena, board, compare_cell, unreadable};
 use crate::{
-    audit::Report,
+    arenas::{FileError, Tree},
     board::{Name, Pool, Style, Weight},
     evidence::{Annulment, Case, Code, Entry, Role},
     grade::{
         Findings,
         scored::{Cell, Digits},
     },
-    import::{
-        FileError, Tree,
-        forecastbench::{self as files, Forecasts, Key, Published, Resolution, Resolutions, Round},
-    },
+    inquiry::Report,
     model::{Answer, Date, Forecast, Number, Shape},
     score::Rule,
 };
@@ -30,7 +30,7 @@ struct Rounds {
     shared: BTreeSet<String>,
 }
 
-pub(in crate::audit) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
+pub(super) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
     let (rounds, errors) = files::rounds(tree);
     let doubt = unreadable(errors, &mut report.findings);
     let size = |round: &Round| {

@@ -1,14 +1,7 @@
 //! Arenas whose files carry no proofs. Their arithmetic can be checked, and nothing else.
 
-pub(super) mod forecastbench;
-pub(super) mod hub;
-pub(super) mod probabilities;
-pub(super) mod societybench;
-
-pub(crate) use societybench::{Missing, Temporal};
-
-use super::{Options, Report, SeasonInfo};
 use crate::{
+    arenas::{FileError, Tree},
     board::{Board, Style, Tally},
     evidence::{Case, Code},
     grade::{
@@ -16,14 +9,14 @@ use crate::{
         scored::{self, Cell},
         timely, unique,
     },
-    import::{FileError, Tree},
+    inquiry::{Options, Report, SeasonInfo},
 };
 
 /// An arena's questions, scored.
 pub(super) struct Arena {
-    title: &'static str,
-    style: Style,
-    cases: Vec<Case>,
+    pub(super) title: &'static str,
+    pub(super) style: Style,
+    pub(super) cases: Vec<Case>,
 }
 
 impl Arena {
@@ -69,7 +62,7 @@ impl Arena {
 }
 
 /// The board of some scored cases, with everybody under their own name.
-fn board<'a>(style: Style, cases: impl IntoIterator<Item = &'a Case>) -> Board {
+pub(super) fn board<'a>(style: Style, cases: impl IntoIterator<Item = &'a Case>) -> Board {
     let mut tally = Tally::new(style);
     // Only a team can make a heat fail, and these arenas have none.
     let heats = cases.into_iter().filter_map(|case| case.heat(&case.field, false).ok());
@@ -79,7 +72,7 @@ fn board<'a>(style: Style, cases: impl IntoIterator<Item = &'a Case>) -> Board {
 
 /// Reports the files that could not be used. If there were any, says why a published figure that
 /// differs is then no accusation.
-fn unreadable(
+pub(super) fn unreadable(
     errors: impl IntoIterator<Item = FileError>,
     findings: &mut Findings,
 ) -> Option<&'static str> {
@@ -89,7 +82,7 @@ fn unreadable(
 }
 
 /// Grades one published figure, and counts it if it was re-derived.
-fn compare_cell(cell: &Cell, doubt: Option<&str>, report: &mut Report) {
+pub(super) fn compare_cell(cell: &Cell, doubt: Option<&str>, report: &mut Report) {
     let outcome = cell.grade(doubt);
     let names = ["published figure re-derived", "published figures re-derived"];
     report.count(names, outcome.is_proven().into());
