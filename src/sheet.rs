@@ -36,7 +36,7 @@ impl Sheet {
     pub(crate) fn render(&self, format: Format) -> String {
         match format {
             Format::Table => self.aligned(),
-            Format::Csv => self.csv(),
+            Format::Csv => self.csv(true),
             Format::Json => format!("{:#}", self.json()),
         }
     }
@@ -60,7 +60,12 @@ impl Sheet {
         self.rows.iter().map(row).collect()
     }
 
-    fn csv(&self) -> String {
+    /// The rows as CSV, to follow a header that has been written.
+    pub(crate) fn csv_rows(&self) -> String {
+        self.csv(false)
+    }
+
+    fn csv(&self, with_header: bool) -> String {
         let text = |text: &str| {
             // A spreadsheet would run these as formulas. Numbers are not text, and keep their sign.
             let guard = if text.trim_start().starts_with(['=', '+', '-', '@']) { "'" } else { "" };
@@ -77,7 +82,11 @@ impl Sheet {
         let header = self.header.iter().map(|name| text(name)).collect();
         let rows = self.rows.iter().map(|row| row.iter().map(cell).collect::<Vec<_>>());
         // Writing to memory cannot fail.
-        std::iter::once(header).chain(rows).for_each(|row| _ = writer.write_record(row));
+        with_header
+            .then_some(header)
+            .into_iter()
+            .chain(rows)
+            .for_each(|row| _ = writer.write_record(row));
         String::from_utf8(writer.into_inner().unwrap_or_default()).unwrap_or_default()
     }
 

@@ -3,6 +3,7 @@
 
 mod aged;
 mod floor;
+mod hub;
 mod intake;
 mod ledger;
 mod limits;
@@ -14,7 +15,7 @@ use std::process::ExitCode;
 
 type Rows = fn() -> anyhow::Result<()>;
 
-const ROWS: [(&str, Rows); 14] = [
+const ROWS: [(&str, Rows); 15] = [
     // These two first, while this process is still small.
     ("aged-poll", aged::poll),
     ("limits", limits::limits),
@@ -26,6 +27,7 @@ const ROWS: [(&str, Rows); 14] = [
     ("serve", intake::serve),
     ("aged-requests", aged::requests),
     ("aged-report", aged::report),
+    ("hub", hub::board),
     ("energy", peers::energy),
     ("workbook", workbook::read),
     ("ots", peers::ots),

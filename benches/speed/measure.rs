@@ -104,27 +104,42 @@ fn set_up(mut command: Command, folder: &Path, line: &str) -> Command {
 
 /// Runs a command that must succeed. For `verify`, that means the verdict `verified`.
 pub fn run(folder: &Path, line: &str) -> Result<Finished> {
-    let (succeeded, ended) = finish(foreseal(folder, line), false)?;
+    let (succeeded, ended) = finish(foreseal(folder, line), Messages::Shown)?;
     ensure!(succeeded, "`foreseal {line}` failed in {}: {}", folder.display(), ended.output);
     Ok(ended)
 }
 
 /// Runs a command whose messages are part of its output, and says whether it succeeded.
 pub fn attempt(folder: &Path, line: &str) -> Result<(bool, Finished)> {
-    finish(foreseal(folder, line), true)
+    finish(foreseal(folder, line), Messages::InOutput)
 }
 
 /// The same, but the kernel gives it at most 512 MB to write to, and it is killed after 10 s.
 pub fn attempt_capped(folder: &Path, line: &str) -> Result<(bool, Finished)> {
     let mut capped = Command::new("timeout");
     capped.args(["10", "prlimit", "--data=512000000", env!("CARGO_BIN_EXE_foreseal")]);
-    finish(set_up(capped, folder, line), true)
+    finish(set_up(capped, folder, line), Messages::InOutput)
 }
 
-fn finish(mut command: Command, with_messages: bool) -> Result<(bool, Finished)> {
+/// Runs any command, and drops its messages.
+pub fn quietly(command: Command) -> Result<(bool, Finished)> {
+    finish(command, Messages::Dropped)
+}
+
+enum Messages {
+    Shown,
+    InOutput,
+    Dropped,
+}
+
+fn finish(mut command: Command, messages: Messages) -> Result<(bool, Finished)> {
     let (started, mut output, (mut reader, writer)) =
         (Instant::now(), String::new(), std::io::pipe()?);
-    let messages = if with_messages { writer.try_clone()?.into() } else { Stdio::inherit() };
+    let messages = match messages {
+        Messages::Shown => Stdio::inherit(),
+        Messages::InOutput => writer.try_clone()?.into(),
+        Messages::Dropped => Stdio::null(),
+    };
     let mut child = command.stdout(writer).stderr(messages).spawn()?;
     // It holds the pipe's other end, which must close for the reading to end.
     drop(command);

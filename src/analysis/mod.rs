@@ -33,7 +33,7 @@ pub(crate) enum Kind {
     Hybrid,
     /// Paper profit from Kelly bets against the price
     Profit,
-    /// How often each entrant holds each rank in 10,000 resamples of the questions
+    /// How often each entrant holds each rank in 10,000 resamples of the questions or rounds
     Stability,
     /// The first half of the questions against the second
     Halves,

@@ -6,7 +6,11 @@ use chrono::Datelike;
 
 use super::{AnalysisError, Study};
 use crate::{
-    board::{Heat, Standing, Style, Tally, resample},
+    board::{
+        Heat, Standing, Style, Tally,
+        relative::{self, Rivals},
+        resample,
+    },
     model::Date,
     sheet::{Cell, Sheet},
 };
@@ -16,8 +20,15 @@ const DRAWS: u64 = 10_000;
 pub(super) fn stability(study: &Study, seed: u64) -> Sheet {
     let (board, count) = (&study.board, study.board.rows.len());
     let mut held = vec![vec![0u32; count]; count];
-    for figures in resample::figures(board, &study.selection.heats, DRAWS, seed) {
-        let ranks = board.style.ranks(&figures);
+    let heats = &study.selection.heats;
+    let draws = match board.relative {
+        Some(_) => relative::resampled_ranks(board, heats, DRAWS, seed),
+        None => resample::figures(board, heats, DRAWS, seed)
+            .iter()
+            .map(|figures| board.style.ranks(figures))
+            .collect(),
+    };
+    for ranks in draws {
         held.iter_mut().zip(ranks).for_each(|(held, rank)| held[rank.saturating_sub(1)] += 1);
     }
     let mut sheet = Sheet::new(["entrant", "board_rank", "rank", "percent", "draws", "n"]);
@@ -39,7 +50,7 @@ pub(super) fn stability(study: &Study, seed: u64) -> Sheet {
 /// An odd question out goes to the second half.
 pub(super) fn halves(study: &Study) -> Result<Sheet, AnalysisError> {
     let (first, second) = study.selection.heats.split_at(days(study)?.len() / 2);
-    let boards = [first, second].map(|half| Tally::of(study.board.style, half).board());
+    let boards = [first, second].map(|half| study.selection.board(half));
     let (figure, places) = study.board.style.headline();
     let columns =
         ["first", "second"].map(|half| ["rank", figure, "n"].map(|c| format!("{half}_{c}")));
@@ -59,9 +70,15 @@ pub(super) fn over_time(study: &Study, weekly: bool) -> Result<Sheet, AnalysisEr
     let (mut tally, (figure, places)) =
         (Tally::new(study.board.style), study.board.style.headline());
     let mut sheet = Sheet::new(["date", "entrant", "rank", figure, "n"]);
+    let mut rivals = study.board.relative.as_ref().map(|_| Rivals::on(&study.board));
     for period in dated.chunk_by(|a, b| a.0 == b.0) {
         period.iter().for_each(|(_, heat)| tally.add(heat));
-        for row in tally.board().rows {
+        let mut board = tally.board();
+        if let Some(rivals) = &mut rivals {
+            period.iter().for_each(|(_, heat)| rivals.add(heat));
+            rivals.rank(&mut board, None);
+        }
+        for row in board.rows {
             let head = [Cell::text(period[0].0), Cell::text(&row.entrant)];
             sheet.rows.push(head.into_iter().chain(cells(Some(&row), places)).collect());
         }

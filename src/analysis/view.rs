@@ -5,10 +5,17 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
+use rayon::prelude::*;
+
 use crate::{
     audit::{Report, SeasonInfo},
-    board::{Board, Heat, Name, Pool, Score, Style, Tally, Team, TeamError, relative, resample},
+    board::{
+        Board, Heat, Name, Pool, Relative, Score, Style, Tally, Team, TeamError,
+        relative::{self, Rivals},
+        resample,
+    },
     evidence::{Case, Entry, Role},
+    inquiry::{Filter, Rescoring},
     model::{Grade, Time, time::DAY},
     score::Rule,
 };
@@ -22,8 +29,9 @@ pub(crate) struct View {
     pub(crate) roster: Option<BTreeSet<Name>>,
     /// In place of the season's rule; 0 retires nobody.
     pub(crate) retire_after_days: Option<u32>,
-    /// Only questions that have, for each of these tags, one of its values.
-    pub(crate) tags: BTreeMap<String, BTreeSet<String>>,
+    pub(crate) filter: Filter,
+    /// Leave off whoever answered a smaller share of the questions.
+    pub(crate) least_share: Option<f64>,
     pub(crate) what_if: WhatIf,
     pub(crate) seed: u64,
 }
@@ -51,6 +59,9 @@ pub(crate) struct WhatIf {
     /// Score against the newest revision instead of the first release
     #[arg(long)]
     pub(crate) revised: bool,
+    /// Score what git shows to have been filed by each deadline
+    #[arg(long)]
+    pub(crate) at_deadline: bool,
     /// Put back the questions that the operator annulled at its discretion
     #[arg(long)]
     pub(crate) restore_annulled: bool,
@@ -61,7 +72,12 @@ pub(crate) struct Selection<'a> {
     pub(crate) cases: Vec<Cow<'a, Case>>,
     pub(crate) heats: Vec<Heat>,
     pub(crate) retired: BTreeSet<Name>,
+    /// Those who answered less than the least share.
+    pub(crate) left_off: BTreeSet<Name>,
     pub(crate) style: Style,
+    pub(crate) what_if: WhatIf,
+    /// Set if its boards rank by relative skill.
+    pub(crate) relative: Option<Relative>,
     /// For a hub, the one output type (its axis) and target (its event) that count.
     pub(crate) unit: Option<Pool>,
     teams: Vec<Team>,
@@ -69,10 +85,14 @@ pub(crate) struct Selection<'a> {
 
 impl Selection<'_> {
     /// The board of some of the questions, without intervals.
-    pub(crate) fn board<'h>(&self, heats: impl IntoIterator<Item = &'h Heat> + Clone) -> Board {
-        let mut board = Tally::of(self.style, heats.clone()).board();
-        if self.unit.is_some() {
-            relative::add_skill(&mut board, heats);
+    pub(crate) fn board<'h>(&self, heats: impl IntoIterator<Item = &'h Heat>) -> Board {
+        let heats: Vec<&Heat> = heats.into_iter().collect();
+        let (mut board, rivals) = rayon::join(
+            || Tally::of(self.style, heats.iter().copied()).board(),
+            || self.relative.as_ref().map(|relative| (Rivals::of(&heats), relative)),
+        );
+        if let Some((rivals, Relative { baseline })) = rivals {
+            rivals.rank(&mut board, baseline.as_ref());
         }
         board
     }
@@ -97,7 +117,10 @@ impl Report {
     pub(crate) fn board(&self, view: &View) -> Result<(Board, Selection<'_>), TeamError> {
         let selection = self.select(view)?;
         let mut board = selection.board(&selection.heats);
-        resample::add_leads(&mut board, &selection.heats, view.seed);
+        match selection.relative {
+            Some(_) => relative::add_leads(&mut board, &selection.heats, view.seed),
+            None => resample::add_leads(&mut board, &selection.heats, view.seed),
+        }
         Ok((board, selection))
     }
 
@@ -124,55 +147,59 @@ impl Report {
         };
         let days = view.retire_after_days.or(season.retire_after_days).filter(|days| *days > 0);
         let retired = days.map_or_else(BTreeSet::new, |days| silent(related(), as_of, days, field));
-        let (mut cases, mut heats) = (Vec::new(), Vec::new());
-        for case in related().filter(|case| case.in_season || view.scope != Scope::Season) {
-            let untimely = view.what_if.only_timely && case.timely != Some(Grade::Proven);
-            let tagged = view
-                .tags
-                .iter()
-                .all(|(name, values)| case.tag(name).is_some_and(|value| values.contains(value)));
-            if untimely || !tagged || case.counted_at().is_some_and(|time| time > as_of) {
-                continue;
-            }
+        let counts = |case: &&Case| {
+            (case.in_season || view.scope != Scope::Season)
+                && (!view.what_if.only_timely || case.timely == Some(Grade::Proven))
+                && view.filter.admits(|name| case.tag(name))
+                && case.counted_at().is_none_or(|time| time <= as_of)
+        };
+        let mut counted: Vec<&Case> = related().filter(counts).collect();
+        let (style, unit) = one_unit(season.style, &mut counted, view.what_if);
+        let roster_only = view.scope != Scope::All || view.roster.is_some();
+        let scored = counted.into_par_iter().map(|case| {
             let case = view.what_if.apply(case);
-            let mut heat =
-                case.heat(&field(&case), view.scope != Scope::All || view.roster.is_some())?;
+            let mut heat = case.heat(&field(&case), roster_only)?;
             heat.scores.retain(|score| !retired.contains(&score.entrant));
-            if !heat.scores.is_empty() {
-                cases.push(case);
-                heats.push(heat);
-            }
-        }
-        let (mut style, mut unit) = (season.style, None);
-        if let Style::Hub(_) = style {
-            // Losses on different targets or outputs have different units, and are never averaged.
-            let mut sizes = BTreeMap::<&Pool, usize>::new();
-            for heat in &heats {
-                *sizes.entry(&heat.weight.pool).or_default() += heat.scores.len();
-            }
-            unit = sizes.into_iter().max_by_key(|(_, size)| *size).map(|(pool, _)| pool.clone());
-            let all = cases.into_iter().zip(heats);
-            (cases, heats) = all.filter(|(_, h)| Some(&h.weight.pool) == unit.as_ref()).unzip();
-            if let Some(Rule::Hub(output)) = cases.first().and_then(|case| case.rule) {
-                style = Style::Hub(output);
-            }
-        }
+            Ok((case, heat))
+        });
+        let mut scored =
+            scored.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>, TeamError>>()?;
+        scored.retain(|(_, heat)| !heat.scores.is_empty());
+        let left_off =
+            view.least_share.map_or_else(BTreeSet::new, |share| leave_off(&mut scored, share));
         if view.scope == Scope::Common {
-            let names: BTreeSet<&Name> =
-                heats.iter().flat_map(|heat| &heat.scores).map(|score| &score.entrant).collect();
-            let everybody = names.len();
-            (cases, heats) = cases
-                .into_iter()
-                .zip(heats)
-                .filter(|(_, heat)| heat.scores.len() == everybody)
-                .unzip();
+            let everybody = answered(&scored).len();
+            scored.retain(|(_, heat)| heat.scores.len() == everybody);
         }
-        Ok(Selection { cases, heats, retired, style, unit, teams: view.teams.clone() })
+        // With the same questions for all, relative skill and the mean give the same order.
+        let is_uneven = || answered(&scored).into_values().any(|count| count < scored.len());
+        let needs_it = || unit.is_some() || season.baseline.is_some() || is_uneven();
+        let relative = (season.is_relative && needs_it())
+            .then(|| Relative { baseline: season.baseline.clone() });
+        let (cases, heats) = scored.into_iter().unzip();
+        let teams = view.teams.clone();
+        Ok(Selection {
+            cases,
+            heats,
+            retired,
+            left_off,
+            style,
+            what_if: view.what_if,
+            relative,
+            unit,
+            teams,
+        })
     }
 }
 
 impl WhatIf {
+    pub(crate) fn rescoring(self) -> Rescoring {
+        Rescoring { revised: self.revised, at_deadline: self.at_deadline }
+    }
+
     fn apply(self, case: &Case) -> Cow<'_, Case> {
+        let case =
+            case.rescored.as_deref().filter(|_| self.revised || self.at_deadline).unwrap_or(case);
         let revise = self.revised && (case.revised.is_some() || case.withdrawn);
         let restore = self.restore_annulled
             && case.annulled.as_ref().is_some_and(|annulled| annulled.discretionary);
@@ -191,6 +218,56 @@ impl WhatIf {
         case.score();
         Cow::Owned(case)
     }
+}
+
+/// A hub's losses on different targets or outputs have different units, and are never averaged. So
+/// this keeps the unit with the most scores, which a "what if" changes only if there were none.
+fn one_unit(style: Style, cases: &mut Vec<&Case>, what_if: WhatIf) -> (Style, Option<Pool>) {
+    if !matches!(style, Style::Hub(_)) {
+        return (style, None);
+    }
+    let scores = |case: &Case| case.entries.iter().filter(|entry| entry.loss.is_some()).count();
+    let mut sizes = BTreeMap::<&Pool, (usize, usize)>::new();
+    for case in cases.iter() {
+        let (plain, otherwise) = sizes.entry(&case.weight.pool).or_default();
+        *plain += scores(case);
+        *otherwise += if *plain == 0 { scores(&what_if.apply(case)) } else { 0 };
+    }
+    let largest =
+        sizes.into_iter().filter(|(_, size)| *size != (0, 0)).max_by_key(|(_, size)| *size);
+    let unit = largest.map(|(pool, _)| pool.clone());
+    cases.retain(|case| Some(&case.weight.pool) == unit.as_ref());
+    match cases.first().and_then(|case| case.rule) {
+        Some(Rule::Hub(output)) => (Style::Hub(output), unit),
+        _ => (style, unit),
+    }
+}
+
+type Scored<'a> = (Cow<'a, Case>, Heat);
+
+/// How many questions each name answered.
+fn answered(scored: &[Scored]) -> foldhash::HashMap<Name, usize> {
+    let mut counts = foldhash::HashMap::<&Name, usize>::default();
+    scored
+        .iter()
+        .flat_map(|(_, heat)| &heat.scores)
+        .for_each(|score| *counts.entry(&score.entrant).or_default() += 1);
+    counts.into_iter().map(|(name, count)| (name.clone(), count)).collect()
+}
+
+/// Takes out, and names, whoever answered less than this share of the questions.
+fn leave_off(scored: &mut Vec<Scored>, share: f64) -> BTreeSet<Name> {
+    let is_short = |count: usize| (count as f64 / scored.len() as f64) < share;
+    let short: BTreeSet<Name> = answered(scored)
+        .into_iter()
+        .filter(|(_, count)| is_short(*count))
+        .map(|(name, _)| name)
+        .collect();
+    scored.retain_mut(|(_, heat)| {
+        heat.scores.retain(|score| !short.contains(&score.entrant));
+        !heat.scores.is_empty()
+    });
+    short
 }
 
 /// The names that have answered nothing for `days`. Silence is measured up to the last lock, so

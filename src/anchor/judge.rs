@@ -61,25 +61,41 @@ pub(crate) fn judge(
             break;
         }
     }
-    let Some(mut best) = best else { return unanchored(proof) };
+    let Some(mut best) = best else { return unanchored(proof, now) };
     if let Some(height) = contradicted.first().filter(|_| best.grade != Grade::Failed) {
         best.message += &format!("; its path to block {height} is wrong, and was set aside");
     }
     best
 }
 
-fn unanchored(proof: &Proof) -> Judgement {
-    let pending = proof.pending();
-    if pending.is_empty() {
+fn unanchored(proof: &Proof, now: Time) -> Judgement {
+    if proof.pending().is_empty() {
         let message = "the proof names no Bitcoin block and awaits no calendar: stamp again";
         return unproven("stamp-unanchored", message.to_owned());
     }
-    let calendars = pending.join(", ");
-    let message = format!(
-        "the proof holds only a promise from {calendars}: upgrade it once the calendar has reached \
-         Bitcoin, which takes some hours"
-    );
+    still_pending(proof, proof.promised_at(now), now)
+}
+
+/// For a proof that awaits a calendar, and has done so `since` then if that is known.
+pub(crate) fn still_pending(proof: &Proof, since: Option<Time>, now: Time) -> Judgement {
+    let calendars = proof.pending().join(", ");
+    let message = match since.filter(|since| is_overdue(*since, now)) {
+        Some(since) => format!(
+            "the proof has held only a promise from {calendars} since {}: waiting will not help. \
+             Upgrade it now; if no calendar completes it, it shows nothing",
+            since.date()
+        ),
+        None => format!(
+            "the proof holds only a promise from {calendars}: upgrade it once the calendar has \
+             reached Bitcoin, which takes some hours"
+        ),
+    };
     unproven("stamp-pending", message)
+}
+
+/// Whether a calendar that made a promise at this time has had ample time to keep it.
+pub(crate) fn is_overdue(promised: Time, now: Time) -> bool {
+    now.since(promised) > 7 * DAY
 }
 
 struct Case<'a> {

@@ -10,7 +10,7 @@ pub(crate) mod wire;
 
 pub(crate) use header::{Header, HeaderError, Network, Run};
 pub(crate) use header_file::HeaderFile;
-pub(crate) use judge::{Judgement, judge};
+pub(crate) use judge::{Judgement, is_overdue, judge, still_pending};
 pub(crate) use proof::{Coverage, Proof};
 pub(crate) use source::{ChainSettings, HeaderSource};
 pub(crate) use wire::ProofError;

@@ -1,6 +1,7 @@
 //! A detached OpenTimestamps proof: the content of an `.ots` file.
 
 use super::wire::{self, Algorithm, Item, Leaf, Path, ProofError, Reader, Tree};
+use crate::model::Time;
 
 const MAGIC: &[u8] = b"\0OpenTimestamps\0\0Proof\0\xbf\x89\xe2\xe8\x84\xe8\x92\x94";
 
@@ -121,6 +122,19 @@ impl Proof {
         uris.sort();
         uris.dedup();
         uris
+    }
+
+    /// When the newest calendar that has not answered got it, by that calendar's own clock. The usual
+    /// server puts the time in the first 4 of its commitment's 44 bytes. It is for advice, and no grade.
+    pub(crate) fn promised_at(&self, now: Time) -> Option<Time> {
+        const FIRST_CALENDARS: i64 = 1_451_606_400;
+        let time = |promise: &Promise| {
+            let seconds = u32::from_be_bytes(*promise.commitment.first_chunk()?).into();
+            let is_a_time =
+                promise.commitment.len() == 44 && (FIRST_CALENDARS..=now.unix()).contains(&seconds);
+            is_a_time.then(|| Time::from_unix(seconds))
+        };
+        self.promises().iter().filter_map(time).max()
     }
 
     /// A pending attestation stays in a proof for good. It is answered once a block lies below it.

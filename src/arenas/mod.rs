@@ -1,28 +1,31 @@
-//! Other arenas' layouts: telling them apart, listing their files, and parsing those.
+//! Other arenas, each in a folder that reads its files and gathers its facts. This file tells their
+//! layouts apart.
 
-pub(crate) mod forecastbench;
-pub(crate) mod hub;
+mod forecastbench;
+pub(crate) mod history;
+mod hub;
 pub(crate) mod losses;
-#[path = "table/parquet.rs"]
-mod parquet;
-pub(crate) mod probabilities;
+mod probabilities;
 pub(crate) mod societybench;
 pub(crate) mod ssa;
+pub(crate) mod stamped;
+mod table;
 mod tree;
 mod unsigned;
 
 use std::path::Path;
 
+use tree::Listing;
 pub(crate) use tree::{FileError, Tree};
 
 use crate::{
-    grade::scored::Figure,
-    input::{InputError, Table},
     inquiry::{Context, Report},
     model::Date,
     store::{Folder, ReadError},
 };
 
+/// The largest table that is read from a folder or from git. GitHub takes none over 100 MiB.
+const MAX_FILE: u64 = 1 << 30;
 /// The most entrants in one arena, since some figures are held for each pair of them.
 const MAX_ENTRANTS: usize = 1_000;
 const MAX_QUESTIONS: usize = 100_000;
@@ -46,10 +49,10 @@ pub(crate) fn audit(
 ) -> Result<(), FileError> {
     let arena = match tree.layout {
         Layout::Ssa => return ssa::audit(name, tree, earlier, context, report),
-        Layout::Hub => hub::audit::audit(tree, report)?,
-        Layout::ForecastBench => forecastbench::audit(tree, report)?,
+        Layout::Hub => hub::audit(tree, context.options, report)?,
+        Layout::ForecastBench => forecastbench::audit(tree, context.options, report)?,
         Layout::SocietyBench => societybench::audit(tree, context.options, report)?,
-        Layout::Probabilities => probabilities::audit(tree, report)?,
+        Layout::Probabilities => probabilities::audit(tree, context.options, report)?,
     };
     arena.enter(name, tree, context.options, report);
     Ok(())
@@ -78,11 +81,11 @@ impl Layout {
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let holds = |layout: Self, mark: fn(&str) -> bool| {
             let paths = Folder::open(path).ok().and_then(|folder| layout.files(&folder).ok());
-            paths.is_some_and(|paths| paths.iter().any(|path| mark(path)))
+            paths.is_some_and(|paths| paths.read.iter().any(|path| mark(path)))
         };
         Self::ALL.into_iter().find(|&layout| match layout {
             Self::Ssa => path.join(ssa::QUESTIONS).symlink_metadata().is_ok(),
-            Self::Hub => path.join(hub::OUTPUT).is_dir(),
+            Self::Hub => hub::is_hub(path),
             Self::ForecastBench => holds(layout, |path| path.contains("resolution_set")),
             Self::SocietyBench => holds(layout, |path| societybench::files::place(path).is_some()),
             Self::Probabilities => path.is_file(),
@@ -90,32 +93,15 @@ impl Layout {
     }
 
     /// The files that an audit reads, and so those that an import keeps.
-    fn files(self, folder: &Folder) -> Result<Vec<String>, ReadError> {
+    fn files(self, folder: &Folder) -> Result<Listing, ReadError> {
         match self {
-            Self::Ssa => ssa::files(folder),
+            Self::Ssa => ssa::files(folder).map(Listing::from),
             Self::Hub => hub::files(folder),
-            Self::ForecastBench => forecastbench::files::list(folder),
-            Self::SocietyBench => societybench::files::list(folder),
-            Self::Probabilities => Ok(Vec::new()),
+            Self::ForecastBench => forecastbench::files::list(folder).map(Listing::from),
+            Self::SocietyBench => societybench::files::list(folder).map(Listing::from),
+            Self::Probabilities => Ok(Listing::default()),
         }
     }
-}
-
-/// Reads a listed CSV or Parquet file, and names the file in any error of `parse`.
-fn table<T>(
-    tree: &Tree,
-    path: &str,
-    required: &[&[&str]],
-    parse: impl FnOnce(&Table) -> Result<T, InputError>,
-) -> Result<T, FileError> {
-    let bytes = tree.read(path)?.ok_or_else(|| FileError::new(path, "it is not there"))?;
-    let table = if bytes.starts_with(parquet::MAGIC) && !path.ends_with(".csv") {
-        parquet::read(bytes).and_then(|grid| Table::new(grid, required))
-    } else {
-        crate::input::warn_unless_unicode(&path, &bytes);
-        Table::read(&bytes, required)
-    };
-    table.and_then(|table| parse(&table)).map_err(|error| FileError::new(path, error))
 }
 
 /// The limits of a plain table.

@@ -1,10 +1,18 @@
 //! A foreign arena's files, read alike from a checkout and from a ledger that imported them.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
-use super::Layout;
+use super::{
+    Layout, MAX_FILE,
+    history::{Blob, History, NoHistory},
+};
 use crate::{
     input::json::{self, Value},
+    model::Time,
     store::{Files, Folder, Object, ReadError, disk, object::MAX_OBJECT},
 };
 
@@ -15,18 +23,36 @@ pub(crate) struct Tree {
     pub(crate) layout: Layout,
     /// Where the files came from: a git commit, if there is one.
     pub(crate) from: String,
-    files: Arc<dyn Files>,
-    /// Each path's versions, oldest first. All imports of an arena share them.
+    /// Files that lie among the arena's own, in a format that is not read.
+    pub(super) unread: Vec<String>,
+    /// `None` for a single file, and for a ledger's import.
+    folder: Option<PathBuf>,
+    source: Source,
+    /// Each path's versions, oldest first. All imports or commits of an arena share them.
     paths: Arc<BTreeMap<String, Vec<(usize, Version)>>>,
-    /// Which of those imports this is.
+    /// Which of those imports or commits this is.
     generation: usize,
 }
 
-#[derive(Clone, Copy)]
-enum Version {
+#[derive(Clone)]
+enum Source {
+    Files(Arc<dyn Files>),
+    Git(Arc<History>),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Version {
     OnDisk,
     Stored(Object),
+    Committed(Blob),
     Removed,
+}
+
+/// The files of a folder that an audit reads, and those beside them that it cannot.
+#[derive(Default)]
+pub(super) struct Listing {
+    pub(super) read: Vec<String>,
+    pub(super) unread: Vec<String>,
 }
 
 /// Where an import came from, the files that it adds or changes, and the paths that it removes.
@@ -41,6 +67,11 @@ impl FileError {
     pub(crate) fn new(path: &str, cause: impl std::fmt::Display) -> Self {
         Self(format!("{path}: {cause}"))
     }
+
+    /// The message without the file's name.
+    pub(super) fn cause(&self, path: &str) -> String {
+        self.0.strip_prefix(&format!("{path}: ")).unwrap_or(&self.0).into()
+    }
 }
 
 impl Tree {
@@ -49,14 +80,23 @@ impl Tree {
         let real = Folder::open(path)?.path().to_owned();
         let folder = Folder::open(if real.is_dir() { &real } else { disk::parent(&real) })?;
         let name = real.file_name().unwrap_or_default().to_string_lossy().into_owned();
-        let paths = if real.is_dir() { layout.files(&folder)? } else { vec![name.clone()] };
+        let Listing { read: paths, unread } =
+            if real.is_dir() { layout.files(&folder)? } else { vec![name.clone()].into() };
         if paths.len() > MAX_FILES {
             let cause = std::io::Error::other(format!("holds more than {MAX_FILES} files"));
             return Err(disk::DiskError::at(path)(cause).into());
         }
         let from = git_commit(&folder).map_or(name, |commit| format!("git commit {commit}"));
         let paths = paths.into_iter().map(|path| (path, vec![(0, Version::OnDisk)])).collect();
-        Ok(Self { layout, from, files: Arc::new(folder), paths: Arc::new(paths), generation: 0 })
+        Ok(Self {
+            layout,
+            from,
+            unread,
+            folder: real.is_dir().then_some(real),
+            source: Source::Files(Arc::new(folder)),
+            paths: Arc::new(paths),
+            generation: 0,
+        })
     }
 
     /// The tree after each of an arena's imports.
@@ -79,11 +119,42 @@ impl Tree {
         let tree = |(generation, from): (usize, &str)| Self {
             layout,
             from: from.into(),
-            files: ledger.clone(),
+            unread: Vec::new(),
+            folder: None,
+            source: Source::Files(ledger.clone()),
             paths: paths.clone(),
             generation,
         };
         labels.into_iter().enumerate().map(tree).collect()
+    }
+
+    /// The tree after each of these commits, which are given by their place in the history.
+    pub(super) fn committed(
+        layout: Layout,
+        history: &Arc<History>,
+        commits: &[usize],
+    ) -> Vec<Self> {
+        let paths = history.files().map(|(path, changes)| {
+            let versions = changes.iter().map(|change| {
+                (change.commit, change.blob.map_or(Version::Removed, Version::Committed))
+            });
+            (path.to_owned(), versions.collect())
+        });
+        let paths = Arc::new(paths.collect::<BTreeMap<_, _>>());
+        let tree = |&generation: &usize| Self {
+            layout,
+            from: history.commits()[generation].to_string(),
+            unread: Vec::new(),
+            folder: None,
+            source: Source::Git(history.clone()),
+            paths: paths.clone(),
+            generation,
+        };
+        commits.iter().map(tree).collect()
+    }
+
+    pub(super) fn history(&self, now: Time) -> Result<History, NoHistory> {
+        History::read(self.folder.as_deref().ok_or(NoHistory::NotACheckout)?, now)
     }
 
     /// The paths that start with `prefix`, sorted.
@@ -93,36 +164,75 @@ impl Tree {
         under.filter(|path| !matches!(self.version(path), Version::Removed))
     }
 
-    /// The object that holds an imported file.
-    pub(crate) fn object(&self, path: &str) -> Option<Object> {
-        if let Version::Stored(object) = self.version(path) { Some(object) } else { None }
+    pub(super) fn has(&self, path: &str) -> bool {
+        self.version(path) != Version::Removed
     }
 
     /// Only a listed path is ever opened, so no name inside a file can lead elsewhere.
     pub(crate) fn read(&self, path: &str) -> Result<Option<Vec<u8>>, FileError> {
-        match self.version(path) {
-            Version::Removed => Ok(None),
-            Version::OnDisk => {
-                self.files.read(path, MAX_OBJECT).map_err(|error| FileError(error.to_string()))
+        self.read_at_most(path, MAX_OBJECT)
+    }
+
+    /// A table's bytes. In a folder, one may be larger than a ledger could keep.
+    pub(super) fn present(&self, path: &str) -> Result<Vec<u8>, FileError> {
+        self.read_at_most(path, MAX_FILE)?.ok_or_else(|| FileError::new(path, "it is not there"))
+    }
+
+    pub(crate) fn json(&self, path: &str) -> Result<Option<Value>, FileError> {
+        self.read(path)?.map(|bytes| parse_json(path, &bytes)).transpose()
+    }
+
+    fn read_at_most(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, FileError> {
+        match (self.version(path), &self.source) {
+            (Version::OnDisk, Source::Files(files)) => {
+                files.read(path, limit).map_err(|error| FileError(error.to_string()))
             }
-            Version::Stored(object) => {
-                object.load(&*self.files).map(Some).map_err(|error| FileError::new(path, error))
+            (Version::Stored(object), Source::Files(files)) => {
+                object.load(&**files).map(Some).map_err(|error| FileError::new(path, error))
             }
+            (Version::Committed(blob), Source::Git(history)) => {
+                history.read_blob(blob).map(Some).map_err(|error| FileError::new(path, error))
+            }
+            _ => Ok(None),
         }
     }
 
-    /// A JSON file. A byte-order mark, which no hash of parsed JSON sees, is passed over.
-    pub(crate) fn json(&self, path: &str) -> Result<Option<Value>, FileError> {
-        let parse =
-            |bytes: Vec<u8>| json::parse(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(&bytes));
-        self.read(path)?.map(parse).transpose().map_err(|error| FileError::new(path, error))
-    }
-
-    fn version(&self, path: &str) -> Version {
+    pub(super) fn version(&self, path: &str) -> Version {
         let all = self.paths.get(path).map_or(&[][..], Vec::as_slice);
         let known = all.partition_point(|(generation, _)| *generation <= self.generation);
         all[..known].last().map_or(Version::Removed, |(_, version)| *version)
     }
+}
+
+impl Listing {
+    pub(super) fn add(&mut self, path: String, is_read: bool) {
+        if is_read { self.read.push(path) } else { self.unread.push(path) }
+    }
+}
+
+impl From<Vec<String>> for Listing {
+    fn from(read: Vec<String>) -> Self {
+        Self { read, unread: Vec::new() }
+    }
+}
+
+/// A byte-order mark, which no hash of parsed JSON sees, is passed over.
+pub(super) fn parse_json(path: &str, bytes: &[u8]) -> Result<Value, FileError> {
+    refuse_lfs_pointer(path, bytes)?;
+    json::parse(bytes.strip_prefix(b"\xef\xbb\xbf").unwrap_or(bytes))
+        .map_err(|error| FileError::new(path, error))
+}
+
+/// Without Git LFS, a clone holds a few lines of text in place of each large file.
+pub(super) fn refuse_lfs_pointer(path: &str, bytes: &[u8]) -> Result<(), FileError> {
+    if is_lfs_pointer(bytes) {
+        return Err(FileError::new(path, "this is a Git LFS pointer; run `git lfs pull`"));
+    }
+    Ok(())
+}
+
+pub(super) fn is_lfs_pointer(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"version https://git-lfs.github.com/spec/")
 }
 
 /// The commit that is checked out. The files may differ from it, so it is only a label.

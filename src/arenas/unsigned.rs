@@ -1,38 +1,90 @@
-//! Arenas whose files carry no proofs. Their arithmetic can be checked, and nothing else.
+//! What holds of every arena whose files carry no proofs. Its arithmetic can be checked, and its git
+//! history can attest some dates.
 
+use std::collections::BTreeSet;
+
+use rayon::prelude::*;
+
+use super::{FileError, Tree, history::NoHistory};
 use crate::{
-    arenas::{FileError, Tree},
-    board::{Board, Style, Tally},
-    evidence::{Case, Code},
+    board::{Board, Name, Style, Tally},
+    evidence::{Case, Code, Finding},
     grade::{
-        Findings, QuestionGrades, authored, blind, complete, extracted, intact,
+        Findings, Outcome, QuestionGrades, authored, blind, complete, extracted, intact,
         scored::{self, Cell},
-        timely, unique,
+        timely::{self, Filing},
+        unique,
     },
     inquiry::{Options, Report, SeasonInfo},
+    model::{
+        Grade,
+        text::{count, excerpt},
+        time::HOUR,
+    },
 };
 
 /// An arena's questions, scored.
 pub(super) struct Arena {
-    pub(super) title: &'static str,
-    pub(super) style: Style,
+    /// Without its id.
+    pub(super) season: SeasonInfo,
+    /// At least those that the caller wants to keep.
     pub(super) cases: Vec<Case>,
+    pub(super) counts: Counts,
+    pub(super) timing: Timing,
+}
+
+pub(super) struct Counts {
+    pub(super) questions: u64,
+    pub(super) scored: u64,
+    pub(super) annulled: u64,
+    pub(super) losses: u64,
+}
+
+/// What shows when the forecasts were made.
+pub(super) enum Timing {
+    Nothing,
+    /// It is a git checkout whose history cannot be had, for this reason.
+    Hidden(String),
+    Commits {
+        /// For each entrant and round.
+        filings: Vec<(Name, Filing)>,
+        /// What has no deadline to be held against.
+        undated: Option<String>,
+        zone: String,
+        grace: i64,
+    },
 }
 
 impl Arena {
-    /// Adds it to a report as the season `name`, with what holds for every such arena.
+    /// For an arena that holds all its questions in memory.
+    pub(super) fn of(title: &str, style: Style, cases: Vec<Case>) -> Self {
+        let losses =
+            |case: &Case| case.entries.iter().filter(|entry| entry.loss.is_some()).count() as u64;
+        let counts = Counts {
+            questions: cases.len() as u64,
+            scored: cases.iter().filter(|case| case.annulled.is_none() && losses(case) > 0).count()
+                as u64,
+            annulled: cases.iter().filter(|case| case.annulled.is_some()).count() as u64,
+            losses: cases.iter().map(losses).sum(),
+        };
+        let season = SeasonInfo { title: title.into(), style, ..SeasonInfo::default() };
+        Self { season, cases, counts, timing: Timing::Nothing }
+    }
+
+    /// Adds it to a report as the season `name`.
     pub(super) fn enter(self, name: &str, tree: &Tree, options: &Options, report: &mut Report) {
-        let entries = self.cases.iter().flat_map(|case| &case.entries);
-        let scored = entries.filter(|entry| entry.loss.is_some()).count();
-        report.count(["question", "questions"], self.cases.len() as u64);
-        report.count(["loss derived", "losses derived"], scored as u64);
+        let Counts { questions, scored, annulled, losses } = self.counts;
+        report.count(["question", "questions"], questions);
+        report.count(["loss derived", "losses derived"], losses);
+        report.questions.scored += scored;
+        report.questions.annulled += annulled;
+        report.questions.pending += questions - scored - annulled;
         let unhashed = format!("{name}: nothing shows that these are the original files");
         report.findings.record(intact::checked::<()>(Err(Code::NoProofs.unproven(unhashed))));
         report.findings.record(authored::arenas_word(format!("{name}: no forecast is signed")));
-        let unstamped = format!("{name}: nothing shows when a forecast was made");
         // The same holds of every question, so it is said once.
         let grades = QuestionGrades {
-            timely: timely::stamped(Err(Code::StampAbsent.unproven(unstamped))),
+            timely: self.timing.grade(name, report),
             blind: blind::unsealed(),
             unique: unique::unrecorded(),
             complete: complete::unrecorded(),
@@ -41,24 +93,100 @@ impl Arena {
             )),
             scored: scored::by_each_loss(),
         };
-        let timely = grades.timely.grade();
         grades.enter(None, &mut report.findings);
-        if scored == 0 {
-            report
-                .findings
-                .add(Code::LedgerEmpty.unproven(format!("{name}: no forecast has an answer")));
+        if losses == 0 {
+            let message = format!("{name}: no forecast has an answer");
+            report.findings.add(Code::LedgerEmpty.unproven(message));
         }
         report.trust("whoever gave you the files, for every forecast, answer and date in them");
-        report.subject = format!("{} ({})", self.title, tree.from);
-        let (id, title) = (name.into(), self.title.into());
-        report.seasons.push(SeasonInfo { id, title, style: self.style, ..SeasonInfo::default() });
-        for case in self.cases {
-            let scored = case.entries.iter().any(|entry| entry.loss.is_some());
-            report.questions.add(case.annulled.is_some(), scored);
-            let case = Case { season: name.into(), timely, ..case };
-            report.cases.extend(options.keep.trim(case));
+        report.subject = format!("{} ({})", self.season.title, tree.from);
+        report.seasons.push(SeasonInfo { id: name.into(), ..self.season });
+        let cases = self.cases.into_par_iter().filter_map(|mut case| {
+            case.season = name.into();
+            case.timely.get_or_insert(Grade::Unproven);
+            if let Some(rescored) = &mut case.rescored {
+                rescored.season = name.into();
+            }
+            options.keep.trim(case)
+        });
+        report.cases.par_extend(cases);
+    }
+}
+
+impl Timing {
+    pub(super) fn without(why: &NoHistory) -> Self {
+        match why {
+            NoHistory::NotACheckout => Self::Nothing,
+            NoHistory::Shallow | NoHistory::Git(_) => Self::Hidden(why.to_string()),
         }
     }
+
+    /// Records what is the matter with single filings, and gives the outcome for the rest.
+    fn grade(self, name: &str, report: &mut Report) -> Outcome {
+        let absent = |why: Finding| timely::stamped(Err(why));
+        let nothing =
+            Code::StampAbsent.unproven(format!("{name}: nothing shows when a forecast was made"));
+        let (filings, undated, zone, grace) = match self {
+            Self::Nothing => return absent(nothing),
+            Self::Hidden(why) => {
+                return absent(Code::HistoryAbsent.unproven(format!("{name}: {why}")));
+            }
+            Self::Commits { filings, undated, zone, grace } => (filings, undated, zone, grace),
+        };
+        let undated = undated.map(|why| Code::StampAbsent.unproven(format!("{name}: {why}")));
+        if filings.is_empty() {
+            return absent(undated.unwrap_or(nothing));
+        }
+        let is_a_round = |filing: &Filing| !matches!(filing, Filing::AfterTheAnswer(_));
+        let dated = filings.iter().filter(|(_, filing)| is_a_round(filing)).count();
+        report.count(
+            ["submission held against its deadline", "submissions held against their deadlines"],
+            dated as u64,
+        );
+        report.trust("the dates of the commits, which whoever hosts the repository can set");
+        let mut in_time = 0;
+        for (entrant, filing) in filings {
+            match timely::filed(filing) {
+                None => in_time += 1,
+                Some(outcome) => report.findings.record(outcome.by(&entrant)),
+            }
+        }
+        let hours = grace as f64 / HOUR as f64;
+        let message = format!(
+            "{name}: {in_time} of {} had their present values on the main branch by the deadline \
+             in {zone}, with {hours} hours of grace",
+            count(dated, "submission")
+        );
+        timely::by_commits(message).and(undated)
+    }
+}
+
+/// The model that the auditor named, or else the only one whose name ends in `baseline`.
+pub(super) fn baseline<'a>(
+    names: impl Iterator<Item = &'a Name>,
+    options: &Options,
+) -> Result<Option<Name>, FileError> {
+    let names: BTreeSet<&Name> = names.collect();
+    if let Some(given) = &options.arena.baseline {
+        let all: Vec<&str> = names.iter().map(|name| &***name).collect();
+        let unknown = || {
+            FileError::new(
+                "--baseline",
+                format!("nobody is named {given}; there are: {}", excerpt(&all.join(", "), 400)),
+            )
+        };
+        return names
+            .iter()
+            .find(|name| ****name == **given)
+            .map(|name| Some((*name).clone()))
+            .ok_or_else(unknown);
+    }
+    let only = |fits: &dyn Fn(&str) -> bool| {
+        let mut found = names.iter().filter(|name| fits(name));
+        found.next().filter(|_| found.next().is_none()).map(|name| (*name).clone())
+    };
+    Ok(only(&|name| name.ends_with("-baseline"))
+        .or_else(|| only(&|name| name.to_lowercase().ends_with("baseline"))))
 }
 
 /// The board of some scored cases, with everybody under their own name.

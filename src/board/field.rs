@@ -31,6 +31,11 @@ pub(crate) struct TeamError {
 }
 
 impl Field {
+    /// Whether everybody counts, under their own name.
+    pub(crate) fn is_open(&self) -> bool {
+        self.teams.is_empty() && self.roster.is_none() && self.excluded.is_empty()
+    }
+
     /// The name under which `account` competes.
     pub(crate) fn name<'a>(&'a self, account: &'a Name) -> &'a Name {
         self.team(account).map_or(account, |team| &team.name)

@@ -18,6 +18,8 @@ pub(crate) type Name = Arc<str>;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Heat {
     pub(crate) weight: Weight,
+    /// Questions of one round rise and fall together, so they are resampled together.
+    pub(crate) round: Option<Name>,
     pub(crate) scores: Vec<Score>,
 }
 
@@ -98,6 +100,14 @@ pub(crate) struct Board {
     pub(crate) questions: u64,
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: Vec<Standing>,
+    /// Set if the rows are ranked by relative skill, and not by their figures.
+    pub(crate) relative: Option<Relative>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Relative {
+    /// The entrant whose relative skill is 1.
+    pub(crate) baseline: Option<Name>,
 }
 
 #[derive(Clone, Debug)]
@@ -111,7 +121,7 @@ pub(crate) struct Column {
 pub(crate) struct Standing {
     pub(crate) rank: usize,
     pub(crate) entrant: Name,
-    /// What the board ranks by.
+    /// What the board's style ranks by.
     pub(crate) figure: f64,
     pub(crate) answered: u64,
     /// One for each column.
@@ -144,7 +154,10 @@ impl Tally {
                 account.skill.add(Sum::of(skill), 1.0);
             }
             for &(name, value) in &score.extras {
-                account.extras.entry(name.into()).or_default().add(Sum::of(value), 1.0);
+                match account.extras.get_mut(name) {
+                    Some(sum) => sum.add(Sum::of(value), 1.0),
+                    None => _ = account.extras.insert(name.into(), Sum::of(value)),
+                }
             }
         }
     }
@@ -179,8 +192,25 @@ impl Tally {
         let ranks = self.style.ranks(&rows.iter().map(|row| row.figure).collect::<Vec<_>>());
         rows.iter_mut().zip(ranks).for_each(|(row, rank)| row.rank = rank);
         rows.sort_by_key(|row| row.rank);
-        let columns = columns.iter().map(|&(name, places)| Column { name: name.into(), places });
-        Board { style: self.style, questions: self.questions, columns: columns.collect(), rows }
+        // A hub's losses have the unit of its truth, which may be a small share.
+        let is_small = |below: &f64| {
+            matches!(self.style, Style::Hub(_))
+                && rows
+                    .get(rows.len() / 2)
+                    .is_some_and(|row| 0.0 < row.figure && row.figure < *below)
+        };
+        let more_places = [0.1, 0.01, 0.001].into_iter().filter(is_small).count();
+        let columns = columns.iter().map(|&(name, places)| Column {
+            name: name.into(),
+            places: if places > 2 { places + more_places } else { places },
+        });
+        Board {
+            style: self.style,
+            questions: self.questions,
+            columns: columns.collect(),
+            rows,
+            relative: None,
+        }
     }
 }
 
@@ -189,6 +219,23 @@ impl Board {
     pub(crate) fn value(&self, entrant: &str, column: &str) -> Option<f64> {
         let column = self.columns.iter().position(|known| known.name == column)?;
         *self.row(entrant)?.values.get(column)?
+    }
+
+    /// The decimals of the figure.
+    pub(crate) fn places(&self) -> usize {
+        let (name, usual) = self.style.headline();
+        self.columns.iter().find(|column| column.name == name).map_or(usual, |column| column.places)
+    }
+
+    /// The column that decides the ranks.
+    pub(crate) fn ranks_by(&self) -> &'static str {
+        if self.relative.is_some() { relative::COLUMN } else { self.style.headline().0 }
+    }
+
+    /// Whether a mean over each entrant's own questions decides it, and those are not all the same.
+    pub(crate) fn is_uneven(&self) -> bool {
+        let is_of_means = self.style != Style::Pairwise && self.relative.is_none();
+        is_of_means && self.rows.iter().any(|row| row.answered < self.questions)
     }
 
     pub(crate) fn row(&self, entrant: &str) -> Option<&Standing> {
@@ -229,6 +276,7 @@ impl Style {
             Self::Hub(Output::Mean) => &[("squared_error", 3), ("answered", 0)],
             Self::Hub(Output::Median) => &[("ae_median", 3), ("answered", 0)],
             Self::Hub(Output::Pmf) => &[("log_score", 4), ("rps", 4), ("answered", 0)],
+            Self::Hub(Output::Cdf) => &[("rps", 4), ("answered", 0)],
             Self::Hub(Output::Sample) => &[("crps", 3), ("answered", 0)],
         }
     }
@@ -350,7 +398,7 @@ pub(crate) mod tests {
             skill: None,
             extras: Vec::new(),
         };
-        Heat { weight: Weight::default(), scores: losses.iter().map(score).collect() }
+        Heat { scores: losses.iter().map(score).collect(), ..Heat::default() }
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! The bootstrap over questions, which tells a real lead from luck.
+//! The bootstrap over questions, or over whole rounds of them, which tells a real lead from luck.
 
 use std::collections::BTreeMap;
 
@@ -7,19 +7,31 @@ use rayon::prelude::*;
 use super::{Board, Heat, Name, Pool, Style, Sum};
 
 pub(crate) const DEFAULT_SEED: u64 = 0;
-const LEAD_DRAWS: u64 = 5_000;
+pub(super) const LEAD_DRAWS: u64 = 5_000;
+/// With fewer, equal entrants would be told apart far more often than one time in twenty.
+const LEAST_ROUNDS: usize = 5;
+/// Only so many rows from the top are searched for a [`Reversal`].
+const MAX_COMPARED: usize = 30;
 
-/// A row's lead over the next one, with its 95% interval.
+/// A row's lead over the next one.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Lead {
     pub(crate) gap: f64,
-    pub(crate) low: f64,
-    pub(crate) high: f64,
+    /// The central 95% of its draws. `None` if there are too few rounds to say.
+    pub(crate) interval: Option<(f64, f64)>,
+}
+
+/// Two rows that are in the other order on the questions that both answered.
+#[derive(Clone, Debug)]
+pub(crate) struct Reversal {
+    /// The higher row, then the lower, each with its figure on those questions.
+    pub(crate) rows: [(Name, f64); 2],
+    pub(crate) questions: usize,
 }
 
 impl Lead {
     pub(crate) fn is_tie(self) -> bool {
-        self.low <= 0.0
+        self.interval.is_none_or(|(low, _)| low <= 0.0)
     }
 }
 
@@ -28,32 +40,79 @@ pub(crate) fn add_leads(board: &mut Board, heats: &[Heat], seed: u64) {
     if board.questions < 2 {
         return;
     }
-    let (draws, direction) = (figures(board, heats, LEAD_DRAWS, seed), board.style.direction());
+    let is_enough = rounds(heats).len() >= least_rounds(heats);
+    let draws = figures(board, heats, if is_enough { LEAD_DRAWS } else { 0 }, seed);
+    let direction = board.style.direction();
     for row in 1..board.rows.len() {
         let gaps = draws.iter().map(|figures| direction * (figures[row - 1] - figures[row]));
         let gap = direction * (board.rows[row - 1].figure - board.rows[row].figure) + 0.0;
-        board.rows[row - 1].lead = interval(gaps).map(|(low, high)| Lead { gap, low, high });
+        board.rows[row - 1].lead = Some(Lead { gap, interval: interval(gaps) });
     }
+}
+
+/// Where a rule takes each mean over the entrant's own questions: the neighbours, and the leader's
+/// rivals, whose order that has turned round.
+pub(crate) fn reversals(board: &Board, heats: &[Heat]) -> Vec<Reversal> {
+    let parts = Parts::new(board, heats);
+    let compared = board.rows.len().min(MAX_COMPARED);
+    let pairs = (1..compared).map(|row| [0, row]).chain((2..compared).map(|row| [row - 1, row]));
+    let pairs =
+        pairs.filter(|pair| pair.iter().any(|row| board.rows[*row].answered < board.questions));
+    let reversal = |pair: [usize; 2]| {
+        let (figures, questions) = parts.on_shared(pair);
+        let is_turned = board.style.direction() * (figures[1] - figures[0]) > 1e-9;
+        let rows = [0, 1].map(|side| (board.rows[pair[side]].entrant.clone(), figures[side]));
+        (questions > 0 && is_turned).then_some(Reversal { rows, questions })
+    };
+    pairs.collect::<Vec<_>>().into_par_iter().filter_map(reversal).collect()
+}
+
+/// The places in `heats` of each round's questions, by the round's first. A question that names no
+/// round is one by itself.
+pub(super) fn rounds(heats: &[Heat]) -> Vec<Vec<usize>> {
+    grouped(heats.iter().map(|heat| heat.round.as_ref()))
+}
+
+pub(super) fn least_rounds(heats: &[Heat]) -> usize {
+    if heats.iter().any(|heat| heat.round.is_some()) { LEAST_ROUNDS } else { 2 }
+}
+
+/// How often each of `count` things is picked in the draw of this number.
+pub(super) fn picks(seed: u64, draw: u64, count: usize) -> Vec<f64> {
+    let mut generator = SplitMix(SplitMix(seed.wrapping_add(draw)).next());
+    let mut times = vec![0.0; count];
+    (0..count).for_each(|_| times[generator.below(count)] += 1.0);
+    times
+}
+
+fn grouped<'a>(rounds: impl Iterator<Item = Option<&'a Name>>) -> Vec<Vec<usize>> {
+    let mut groups: Vec<Vec<usize>> = Vec::new();
+    let mut places = BTreeMap::new();
+    for (place, round) in rounds.enumerate() {
+        let group =
+            round.map_or(groups.len(), |round| *places.entry(round).or_insert(groups.len()));
+        match groups.get_mut(group) {
+            Some(known) => known.push(place),
+            None => groups.push(vec![place]),
+        }
+    }
+    groups
 }
 
 /// The central 95% of the values that are numbers.
 pub(crate) fn interval(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> {
     let mut values: Vec<f64> = values.filter(|value| !value.is_nan()).collect();
-    values.sort_unstable_by(f64::total_cmp);
     let cut = (values.len() / 40).saturating_sub(1);
-    Some((*values.get(cut)? + 0.0, *values.get(values.len() - 1 - cut)? + 0.0))
+    let last = values.len().checked_sub(1)?;
+    let mut at = |place: usize| *values.select_nth_unstable_by(place, f64::total_cmp).1 + 0.0;
+    Some((at(cut), at(last - cut)))
 }
 
-/// For each of `draws` resamples of the questions, the figure of each row of `board`.
+/// For each of `draws` resamples of the rounds, the figure of each row of `board`.
 pub(crate) fn figures(board: &Board, heats: &[Heat], draws: u64, seed: u64) -> Vec<Vec<f64>> {
-    let parts = Parts::new(board, heats);
+    let parts = Parts::new(board, heats).by_round(heats);
     let count = parts.questions.len();
-    let draw = |number: u64| {
-        let mut generator = SplitMix(SplitMix(seed.wrapping_add(number)).next());
-        let mut times = vec![0.0; count];
-        (0..count).for_each(|_| times[generator.below(count)] += 1.0);
-        parts.figures(&parts.sums(times), count)
-    };
+    let draw = |number: u64| parts.figures(&parts.sums(picks(seed, number, count)), count);
     (0..draws).into_par_iter().map(draw).collect()
 }
 
@@ -99,6 +158,37 @@ impl<'a> Parts<'a> {
             questions.push((place, added.collect()));
         }
         Self { style, rows: rows.len(), pools, questions }
+    }
+
+    /// Joins the questions of each round into one.
+    fn by_round(self, heats: &[Heat]) -> Self {
+        let rounds = grouped(self.questions.iter().map(|(place, _)| heats[*place].round.as_ref()));
+        let joined = |round: &Vec<usize>| {
+            let mut sums = BTreeMap::<usize, Sum>::new();
+            for &(slot, sum) in round.iter().flat_map(|question| &self.questions[*question].1) {
+                sums.entry(slot).or_default().add(sum, 1.0);
+            }
+            (self.questions[round[0]].0, Vec::from_iter(sums))
+        };
+        Self { questions: rounds.par_iter().map(joined).collect(), ..self }
+    }
+
+    /// Two rows' figures on the questions that both answered, and how many those are.
+    fn on_shared(&self, rows: [usize; 2]) -> (Vec<f64>, usize) {
+        let width = self.pools.len();
+        let mut sums = vec![Sum::default(); 2 * width];
+        let mut shared = 0;
+        for (_, question) in &self.questions {
+            let of = |row: usize| {
+                question.iter().find(|(slot, _)| (row * width..(row + 1) * width).contains(slot))
+            };
+            if let [Some(first), Some(second)] = rows.map(of) {
+                sums[first.0 % width].add(first.1, 1.0);
+                sums[width + second.0 % width].add(second.1, 1.0);
+                shared += 1;
+            }
+        }
+        (self.figures(&sums, shared), shared)
     }
 
     /// The slots' sums when each question counts the given number of times.

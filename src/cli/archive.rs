@@ -182,7 +182,7 @@ impl Releases {
         self.audit.withheld.extend(
             Some(beside(Path::new(&self.target), "private")).filter(|folder| folder.is_dir()),
         );
-        let mut report = self.audit.results(&self.target, Keep::Forecasts)?;
+        let mut report = self.audit.results(&self.target, &self.audit.options(Keep::Forecasts)?)?;
         let ids: Vec<String> = report.sources.iter().map(|source| source.id.clone()).collect();
         report.sources.retain(|source| self.source.as_ref().is_none_or(|id| *id == source.id));
         let [source] = &mut report.sources[..] else {

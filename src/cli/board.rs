@@ -1,7 +1,7 @@
 //! `board` and `scores`, and the flags that choose a board's questions and names.
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::BTreeSet,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -12,10 +12,19 @@ use super::{print, trust::AuditArgs};
 use crate::{
     analysis::view::{Scope, Selection, View, WhatIf},
     arenas::losses,
-    audit::{Keep, Report, SeasonInfo},
+    audit::{Keep, Options, Report, SeasonInfo},
     board::{self, Name, Team, resample::DEFAULT_SEED},
-    model::text::{count, excerpt, printable},
-    report::tables,
+    evidence::Case,
+    inquiry::Filter,
+    model::{
+        text::{count, excerpt, printable},
+        time::HOUR,
+    },
+    report::{
+        self,
+        scores::{self, Details},
+        tables, terminal,
+    },
     sheet::Format,
     store::object::MAX_OBJECT,
 };
@@ -26,6 +35,8 @@ use crate::{
   foreseal board ledger --view common
   foreseal board ledger --revised
   foreseal board flusight-hub --where location=06 --revised
+  foreseal board flusight-hub --at-deadline
+  foreseal board flusight-hub --log-scale --min-share 75% --where 'location!=US'
   foreseal board --losses losses.csv --format csv")]
 pub(super) struct Board {
     /// ForecastBench's current board, which is out of scope; this only says why
@@ -39,10 +50,17 @@ pub(super) struct Board {
 
 /// List every loss and skill, re-derived, beside the published loss
 #[derive(clap::Args)]
-#[command(after_help = "Example:\n  foreseal scores ledger --format csv")]
+#[command(after_help = "Examples:
+  foreseal scores ledger --format csv
+  foreseal scores flusight-hub --details --where location=06 --format csv")]
 pub(super) struct Scores {
     /// A ledger's folder or URL, another arena's folder, or a table of probabilities
     target: String,
+    /// Add each question's tags, such as a hub's task ids, the forecast and the answer
+    #[arg(long)]
+    details: bool,
+    #[command(flatten)]
+    tags: WhereArgs,
     #[command(flatten)]
     output: FormatArgs,
     #[command(flatten)]
@@ -60,12 +78,19 @@ pub(super) struct FormatArgs {
 }
 
 #[derive(clap::Args)]
+struct WhereArgs {
+    /// Only questions with this tag, or with TAG!=VALUE without it; repeat it for more tags or values
+    #[arg(long = "where", value_name = "TAG=VALUE")]
+    tags: Vec<String>,
+}
+
+#[derive(clap::Args)]
 pub(super) struct ViewArgs {
     /// A ledger's folder or URL, another arena's folder, or a table of probabilities
     #[arg(required_unless_present = "losses")]
     target: Option<String>,
     /// In place of a target, a table of question, method or entrant, loss, and optionally skill
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "WhatIf"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["target", "WhatIf", "HubArgs"])]
     losses: Option<PathBuf>,
     /// A table with a row for each question: lock_at, resolved_on, and any tags
     #[arg(long, value_name = "FILE")]
@@ -73,9 +98,11 @@ pub(super) struct ViewArgs {
     /// Which questions and entrants count
     #[arg(long, value_enum, default_value_t)]
     view: Scope,
-    /// Only questions with this tag; repeat it for more tags, or for more values of one
-    #[arg(long = "where", value_name = "TAG=VALUE")]
-    tags: Vec<String>,
+    #[command(flatten)]
+    tags: WhereArgs,
+    /// Leave off whoever answered less than this share of the questions, such as 0.75 or 75%
+    #[arg(long, value_name = "SHARE", value_parser = share)]
+    min_share: Option<f64>,
     /// A team whose first listed member with an answer speaks for it
     #[arg(long, value_name = "NAME=A,B", value_parser = |text: &str| team(text, true))]
     team: Vec<Team>,
@@ -109,35 +136,78 @@ impl Board {
         let (report, view) = self.view.load(Keep::Scores)?;
         let (board, selection) = report.board(&view)?;
         let before = changed
-            .then(|| report.board(&View { what_if: WhatIf::default(), ..view.clone() }))
+            .then(|| {
+                report
+                    .board(&View { what_if: WhatIf::default(), ..view.clone() })
+                    .map(|(board, _)| board)
+            })
             .transpose()?;
         self.view.note_scope(&selection);
         if board.rows.is_empty() {
-            let why = if view.what_if.only_timely {
-                "timing is proven only with your own headers"
-            } else {
-                "try --view all"
-            };
-            print::note(format!("note: no question counts in this view; {why}"));
+            print::note(format!(
+                "note: no question counts in this view; {}",
+                why_empty(&report, &view)
+            ));
         }
         let format = self.output.format();
-        let table =
-            tables::board(&board, before.as_ref().map(|(board, _)| board), format == Format::Table)
-                .render(format);
-        print::result(if format == Format::Table {
-            format!("{}\n{table}", caption(&report, &board))
+        let before = before.as_ref();
+        let table = tables::board(&board, before, format == Format::Table).render(format);
+        let caption = caption(&report, &board, &selection, &self.view.audit.options(Keep::Scores)?);
+        if format == Format::Table {
+            print::result(format!("{caption}\n{table}"))?;
         } else {
-            table
-        })?;
+            caption.lines().skip(1).for_each(print::note);
+            print::result(table)?;
+        }
+        let dropped = before
+            .iter()
+            .flat_map(|before| &before.rows)
+            .filter(|row| board.row(&row.entrant).is_none());
+        let dropped: Vec<String> =
+            dropped.map(|row| format!("{} (was {})", row.entrant, row.rank)).collect();
+        if !dropped.is_empty() && !board.rows.is_empty() {
+            print::note(printable(&format!(
+                "note: no longer on the board: {}",
+                dropped.join(", ")
+            )));
+        }
+        warn(&board, &selection);
+        // Freeing a hub's million scores one by one would take a tenth of the run.
+        std::mem::forget(selection);
+        std::mem::forget(report);
         Ok(ExitCode::SUCCESS)
     }
 }
 
 impl Scores {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let report = self.audit.results(&self.target, Keep::Scores)?;
-        print::result(tables::scores(&report).render(self.output.format()))?;
+        let keep = if self.details { Keep::Forecasts } else { Keep::Scores };
+        let options = Options {
+            filter: self.tags.filter()?,
+            figures_only: true,
+            ..self.audit.options(keep)?
+        };
+        let report = self.audit.results(&self.target, &options)?;
+        check_tags(&options.filter, &report)?;
+        let cases: Vec<&Case> = report
+            .cases
+            .iter()
+            .filter(|case| options.filter.admits(|name| case.tag(name)))
+            .collect();
+        let format = self.output.format();
+        let details = self.details.then(|| Details::new(cases.iter().copied(), format));
+        let sheet = |cases: &[&Case]| scores::sheet(cases.iter().copied(), details.as_ref());
+        // A whole hub has a million rows, and CSV can be written in parts.
+        let (first, rest) = cases.split_at(if format == Format::Csv { 0 } else { cases.len() });
+        print::result(sheet(first).render(format))?;
+        rest.chunks(1_000).try_for_each(|cases| print::result(sheet(cases).csv_rows()))?;
         Ok(ExitCode::SUCCESS)
+    }
+}
+
+impl WhereArgs {
+    fn filter(&self) -> Result<Filter> {
+        Filter::parse(&self.tags).context("--where")
     }
 }
 
@@ -150,14 +220,23 @@ impl FormatArgs {
 impl ViewArgs {
     pub(super) fn load(&self, keep: Keep) -> Result<(Report, View)> {
         // A "what if" scores the forecasts again.
-        let keep = if self.what_if == WhatIf::default() { keep } else { Keep::Forecasts };
+        let keep = if keep == Keep::Scores && self.what_if != WhatIf::default() {
+            Keep::WhatIf
+        } else {
+            keep
+        };
+        let filter = self.tags.filter()?;
+        let options = Options {
+            // A table of questions can give them other tags than their arena does.
+            filter: if self.questions.is_some() { Filter::default() } else { filter.clone() },
+            rescoring: self.what_if.rescoring(),
+            figures_only: true,
+            ..self.audit.options(keep)?
+        };
         let mut report = match (&self.losses, &self.target) {
             (Some(path), _) => {
-                let mut report = Report::new(
-                    crate::Kind::Arena,
-                    &self.audit.trust.policy()?,
-                    self.audit.options(keep)?.now,
-                );
+                let mut report =
+                    Report::new(crate::Kind::Arena, &self.audit.trust.policy()?, options.now);
                 report.cases = losses::read(&crate::input::read(path, MAX_OBJECT)?)
                     .context(path.display().to_string())?;
                 report.seasons.push(SeasonInfo {
@@ -167,14 +246,19 @@ impl ViewArgs {
                 });
                 report
             }
-            (None, target) => self.audit.results(target.as_deref().unwrap_or_default(), keep)?,
+            (None, target) => {
+                self.audit.results(target.as_deref().unwrap_or_default(), &options)?
+            }
         };
         if let Some(path) = &self.questions {
             let unused =
                 losses::describe(&mut report.cases, &crate::input::read(path, MAX_OBJECT)?);
             note_unused(path, "question", &unused.context(path.display().to_string())?);
         }
-        report.sort_cases();
+        if self.losses.is_some() || self.questions.is_some() {
+            report.sort_cases();
+        }
+        check_tags(&filter, &report)?;
         let needs_dates =
             self.audit.as_of.is_some() || self.retire_after.is_some_and(|days| days > 0);
         if let Some(case) =
@@ -193,7 +277,8 @@ impl ViewArgs {
             roster: (!self.roster.is_empty())
                 .then(|| self.roster.iter().map(|name| name.trim().into()).collect()),
             retire_after_days: self.retire_after,
-            tags: self.tags(&report)?,
+            filter,
+            least_share: self.min_share,
             what_if: self.what_if,
             seed: self.seed,
         };
@@ -222,6 +307,13 @@ impl ViewArgs {
             let names: Vec<&str> = selection.retired.iter().map(|name| &**name).collect();
             print::note(format!("note: retired for silence: {}", printable(&names.join(", "))));
         }
+        if !selection.left_off.is_empty() {
+            let names = some(selection.left_off.iter().map(|name| &**name).collect());
+            print::note(format!(
+                "note: --min-share leaves off {}: {names}",
+                selection.left_off.len()
+            ));
+        }
         if let Some(unit) = &selection.unit {
             print::note(printable(&format!(
                 "note: this counts output_type={} on the target \"{}\"; --where picks another",
@@ -229,24 +321,28 @@ impl ViewArgs {
             )));
         }
     }
+}
 
-    /// A tag or value that no question has is a slip, and must not pass for an empty board.
-    fn tags(&self, report: &Report) -> Result<BTreeMap<String, BTreeSet<String>>> {
-        let mut tags = BTreeMap::<String, BTreeSet<String>>::new();
-        for given in &self.tags {
-            let (name, value) = given.split_once('=').context("write --where as TAG=VALUE")?;
-            let known = tag_values(report, name)?;
-            ensure!(known.contains(value), "no question has {given}; there are: {}", some(known));
-            tags.entry(name.into()).or_default().insert(value.into());
+/// A tag or value that no question has is a slip, and must not pass for an empty board.
+fn check_tags(filter: &Filter, report: &Report) -> Result<()> {
+    for (name, values, _) in filter.tests() {
+        let known = tag_values(report, name)?;
+        if let Some(value) = values.iter().find(|value| !known.contains(value.as_str())) {
+            anyhow::bail!("no question has {name}={value}; there are: {}", some(known));
         }
-        Ok(tags)
     }
+    Ok(())
 }
 
 /// The values that a tag takes, of which there is at least one.
 pub(super) fn tag_values<'a>(report: &'a Report, name: &str) -> Result<BTreeSet<&'a str>> {
-    let values: BTreeSet<&str> = report.cases.iter().filter_map(|case| case.tag(name)).collect();
-    let names = report.cases.iter().flat_map(|case| case.tags.keys()).map(String::as_str);
+    let stated = report.seasons.iter().filter_map(|season| season.tags.get(name)).flatten();
+    let kept = report.cases.iter().filter_map(|case| case.tag(name));
+    let values: BTreeSet<&str> = kept.chain(stated.map(String::as_str)).collect();
+    let names = report.cases.iter().flat_map(|case| case.tags.keys());
+    let names = names
+        .chain(report.seasons.iter().flat_map(|season| season.tags.keys()))
+        .map(String::as_str);
     ensure!(
         !values.is_empty(),
         "no question has the tag {name}; there are: {}",
@@ -268,9 +364,59 @@ fn some(names: BTreeSet<&str>) -> String {
     excerpt(&Vec::from_iter(names).join(", "), 400)
 }
 
-/// The line above a board.
-pub(super) fn caption(report: &Report, board: &board::Board) -> String {
-    format!("{}: {}", printable(&report.season().title), count(board.questions, "question"))
+/// The lines above a board.
+pub(super) fn caption(
+    report: &Report,
+    board: &board::Board,
+    selection: &Selection,
+    options: &Options,
+) -> String {
+    let mut lines = vec![format!(
+        "{}: {}",
+        printable(&report.season().title),
+        count(board.questions, "question")
+    )];
+    let scale =
+        options.arena.log_scale.then(|| "Numbers are scored on the scale log(1 + x).".to_owned());
+    let filed = selection.what_if.at_deadline.then(|| {
+        let hours = options.arena.grace() as f64 / HOUR as f64;
+        format!(
+            "It counts what was on the main branch at each deadline, with {hours} hours of grace."
+        )
+    });
+    let about = report::board::about(board, selection).into_iter().chain(scale).chain(filed);
+    lines.extend(about.flat_map(|sentence| terminal::wrap(&sentence, "", "  ")));
+    lines.join("\n")
+}
+
+/// Says on stderr where the rule of a board may have put it in the wrong order.
+pub(super) fn warn(board: &board::Board, selection: &Selection) {
+    for caution in report::board::cautions(board, selection) {
+        print::note(terminal::wrap(&caution, "warning: ", "  ").join("\n"));
+    }
+}
+
+fn why_empty(report: &Report, view: &View) -> &'static str {
+    if view.what_if.only_timely && report.season().is_dated {
+        "commits attest a time and prove none, so try --at-deadline"
+    } else if view.what_if.only_timely {
+        "timing is proven only with your own headers"
+    } else if report.questions.scored == 0 {
+        "no forecast has an answer, and `foreseal verify --all` says what was read"
+    } else if view.least_share.is_some() {
+        "try a smaller --min-share, or narrow the questions with --where"
+    } else {
+        "try --view all"
+    }
+}
+
+fn share(text: &str) -> Result<f64> {
+    let (digits, whole) =
+        text.trim().strip_suffix('%').map_or((text.trim(), 1.0), |digits| (digits, 100.0));
+    let share = digits.parse().ok().map(|number: f64| number / whole);
+    share
+        .filter(|share| (0.0..=1.0).contains(share))
+        .context("give a share from 0 to 1, such as 0.75 or 75%")
 }
 
 fn team(text: &str, by_priority: bool) -> Result<Team> {

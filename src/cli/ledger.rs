@@ -114,8 +114,10 @@ impl Init {
 
 impl Import {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let Target::Foreign(tree) = Target::open(&self.target)? else {
-            bail!("{} is a ledger; `foreseal mirror` copies one", self.target)
+        let tree = match Target::open(&self.target)? {
+            Target::Foreign(tree) => tree,
+            Target::Ledger(_) => bail!("{} is a ledger; `foreseal mirror` copies one", self.target),
+            Target::Stamped(_) => bail!("{} holds timestamped files, and no arena", self.target),
         };
         import::check_readable(&tree, clock()?.now())?;
         let name = self.name.map_or_else(|| tree.layout.name().parse(), Ok)?;

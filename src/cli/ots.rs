@@ -16,17 +16,18 @@ use super::{
     writer::ConfigArg,
 };
 use crate::{
-    anchor::{ChainSettings, Coverage, Judgement, Network, Proof, judge, wire::Algorithm},
+    anchor::{ChainSettings, Judgement, Network, Proof, is_overdue, wire::Algorithm},
+    arenas::stamped::{self, Checkouts},
+    audit::{self, Options, Target},
     clock::{Clock, ProcessClock},
+    evidence::{Code, Finding},
     grade::{Policy, timely},
     model::{Grade, Hash, Verdict, text::printable},
     net,
     remote::{Calendars, HeaderSources},
+    report,
     store::disk,
 };
-
-/// A larger file is hashed, but not searched for changed line endings.
-const MAX_TEXT: u64 = 64 << 20;
 
 /// Make, upgrade, read and verify OpenTimestamps proofs of any file
 #[derive(clap::Args)]
@@ -50,9 +51,10 @@ enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Check by what time a file existed
+    /// Check by what time files existed
     #[command(after_help = "Exit status: 0 verified, 1 failed, 2 unreadable, 3 incomplete.\n\n\
-                            Example:\n  foreseal ots verify manifest.json.ots --online")]
+                            Examples:\n  foreseal ots verify manifest.json.ots --online\n  \
+                            foreseal ots verify forecasts/ --online")]
     Verify(Verify),
     /// Send files' salted hashes to calendars, and write FILE.ots beside each
     #[command(after_help = "Example:\n  foreseal ots stamp forecasts.csv")]
@@ -82,8 +84,9 @@ enum Command {
 
 #[derive(clap::Args)]
 struct Verify {
-    /// The .ots file
-    proof: PathBuf,
+    /// An .ots file. Several, or a folder, give one table
+    #[arg(required = true, value_name = "PROOF")]
+    proofs: Vec<PathBuf>,
     /// The stamped file [default: PROOF without .ots]
     #[arg(long, conflicts_with = "digest")]
     file: Option<PathBuf>,
@@ -96,6 +99,9 @@ struct Verify {
     /// Print JSON
     #[arg(long)]
     json: bool,
+    /// In a table, list every file and finding
+    #[arg(long, conflicts_with = "json")]
+    all: bool,
     #[command(flatten)]
     chain: ChainArgs,
 }
@@ -147,24 +153,48 @@ fn info(proof: &Proof, steps: bool, json: bool) -> Result<()> {
 }
 
 fn verify(args: &Verify) -> Result<Verdict> {
-    let proof = read(&args.proof)?;
-    let mut settings = args.policy.as_deref().map(policy).transpose()?.unwrap_or_default();
-    args.chain.apply(&mut settings);
+    let mut policy = Policy::default();
+    policy.bitcoin = args.policy.as_deref().map(chain_settings).transpose()?.unwrap_or_default();
+    args.chain.apply(&mut policy.bitcoin);
     let http = net::Network::default();
-    let own = HeaderSources::open(&settings, &http)?;
-    let (subject, coverage) = subject(args, &proof)?;
+    let headers = HeaderSources::open(&policy.bitcoin, &http)?;
+    let options = Options { now: ProcessClock::new()?.now(), ..Options::default() };
+    let context =
+        audit::Context { policy: &policy, options: &options, headers: headers.as_deref() };
+    match &args.proofs[..] {
+        [path] if !path.is_dir() => verify_one(args, path, &context),
+        places => {
+            ensure!(
+                args.file.is_none() && args.digest.is_none(),
+                "--file and --digest go with one proof"
+            );
+            let report = audit::run(&Target::Stamped(places.into()), &context)?;
+            if args.json {
+                print::json(&report::json::render(&report))?;
+            } else {
+                print::result(report::terminal::render(&report, args.all))?;
+            }
+            Ok(report.verdict())
+        }
+    }
+}
 
-    let mut found = judge(&proof, &[], own.as_deref(), &settings, ProcessClock::new()?.now());
-    let uncovered = |grade, code: &str, message: &str| {
-        let (code, message) = (code.to_owned(), message.to_owned());
-        Judgement { grade, code, message, anchor: None, weak_hash: false }
-    };
-    if coverage == Coverage::No {
-        found = uncovered(Grade::Failed, "file-mismatch", "the proof is for other bytes");
-    } else if coverage == Coverage::LineEndings && found.grade != Grade::Failed {
-        let message = "the proof is for this text with other line endings (LF against CRLF), \
-                       which git or an editor may have changed: verify the original bytes";
-        found = uncovered(Grade::Unproven, "file-line-endings", message);
+fn verify_one(args: &Verify, path: &Path, context: &audit::Context) -> Result<Verdict> {
+    let proof = read(path)?;
+    let settings = &context.policy.bitcoin;
+    let now = context.options.now;
+    let mut checkouts = Checkouts::new(now);
+    let (subject, fault) = subject(args, path, &proof, &mut checkouts)?;
+    let mut found = stamped::judged(path, &proof, &mut checkouts, context);
+    let promised = proof.promised_at(now).or_else(|| checkouts.last_change(path));
+    if let Some(Finding { grade, code, mut message, .. }) =
+        fault.filter(|fault| fault.grade == Grade::Failed || found.grade != Grade::Failed)
+    {
+        if code == Code::FileChanged {
+            message += &format!(". Of that version: {}", found.message);
+        }
+        found =
+            Judgement { grade, code: code.name().into(), message, anchor: None, weak_hash: false };
     }
     let verdict = timely::lone_file(&found);
     let Judgement { grade, code, message, anchor, weak_hash } = found;
@@ -193,14 +223,23 @@ fn verify(args: &Verify) -> Result<Verdict> {
         lines.push(note.to_owned());
     }
     if code == "stamp-pending" {
-        lines.push(format!("Try again in a few hours: foreseal ots upgrade {}", name(&args.proof)));
+        let advice = match promised {
+            Some(since) if !is_overdue(since, now) => "Try again in a few hours",
+            _ => "To upgrade it",
+        };
+        lines.push(format!("{advice}: foreseal ots upgrade {}", name(path)));
     }
     print::result(lines.join("\n"))?;
     Ok(verdict)
 }
 
-/// What is being verified, and whether the proof is about it.
-fn subject(args: &Verify, proof: &Proof) -> Result<(String, Coverage)> {
+/// What is being verified, and the fault if the proof is not about it.
+fn subject(
+    args: &Verify,
+    path: &Path,
+    proof: &Proof,
+    checkouts: &mut Checkouts,
+) -> Result<(String, Option<Finding>)> {
     let algorithm = proof.algorithm();
     if let Some(text) = &args.digest {
         let length = proof.digest().len();
@@ -208,23 +247,23 @@ fn subject(args: &Verify, proof: &Proof) -> Result<(String, Coverage)> {
         let digest = digest.with_context(|| {
             format!("--digest must be a {algorithm} digest of {} hex digits", 2 * length)
         })?;
-        let coverage = if digest == proof.digest() { Coverage::Exact } else { Coverage::No };
-        return Ok((format!("{algorithm} {}", hex::encode(digest)), coverage));
+        let fault = (digest != proof.digest())
+            .then(|| Code::FileMismatch.failed("the proof is for other bytes"));
+        return Ok((format!("{algorithm} {}", hex::encode(digest)), fault));
     }
     let hint = "name the stamped file with --file, or its digest with --digest";
-    let named = args.proof.extension().is_some_and(|end| end.eq_ignore_ascii_case("ots"));
-    let file = args.file.clone().or_else(|| named.then(|| args.proof.with_extension("")));
     let file =
-        file.with_context(|| format!("{} does not end in .ots: {hint}", name(&args.proof)))?;
-    if digest(&file, algorithm).map_err(|error| anyhow!("{error:#}; {hint}"))? == proof.digest() {
-        return Ok((name(&file), Coverage::Exact));
+        args.file.clone().or_else(|| stamped::is_proof(path).then(|| path.with_extension("")));
+    let file = file.with_context(|| format!("{} does not end in .ots: {hint}", name(path)))?;
+    match stamped::fit(&file, proof, checkouts).fault {
+        Some(fault) if matches!(fault.code, Code::FileAbsent | Code::FileUnreadable) => {
+            Err(anyhow!("{}: {fault}; {hint}", name(&file)))
+        }
+        fault => Ok((name(&file), fault)),
     }
-    // A pipe cannot be read twice.
-    let text = file.is_file().then(|| disk::read(&file, MAX_TEXT).ok()).flatten();
-    Ok((name(&file), text.map_or(Coverage::No, |text| proof.covers(&text))))
 }
 
-fn policy(path: &Path) -> Result<ChainSettings> {
+fn chain_settings(path: &Path) -> Result<ChainSettings> {
     Ok(Policy::read(path)?.bitcoin)
 }
 
@@ -249,6 +288,8 @@ fn stamp(mut files: Vec<PathBuf>, calendars: &Calendars) -> Result<()> {
 
 fn upgrade(paths: &[PathBuf], calendars: &Calendars) -> Result<u8> {
     let http = net::Network::default();
+    let now = ProcessClock::new()?.now();
+    let is_worth_waiting = std::cell::Cell::new(false);
     let upgrade = |path: &Path| -> Result<bool> {
         let mut proof = read(path)?;
         let upgrade = calendars.upgrade(&http, &mut proof);
@@ -259,6 +300,14 @@ fn upgrade(paths: &[PathBuf], calendars: &Calendars) -> Result<u8> {
         let mut parts = vec![if upgrade.changed { "upgraded" } else { "unchanged" }.to_owned()];
         parts.extend(proof.heights().iter().map(|height| format!("names block {height}")));
         parts.extend(proof.pending().iter().map(|uri| format!("pending at {uri}")));
+        let overdue = proof
+            .promised_at(now)
+            .filter(|since| is_overdue(*since, now) && proof.heights().is_empty());
+        parts.extend(
+            overdue.map(|since| format!("since {}, so waiting will not help", since.date())),
+        );
+        is_worth_waiting
+            .set(is_worth_waiting.get() || (proof.heights().is_empty() && overdue.is_none()));
         print::result(format!("{}: {}", name(path), parts.join(", ")))?;
         Ok(!proof.heights().is_empty())
     };
@@ -272,7 +321,7 @@ fn upgrade(paths: &[PathBuf], calendars: &Calendars) -> Result<u8> {
             }
         }
     }
-    if pending {
+    if is_worth_waiting.get() {
         print::note("Calendars take some hours to reach Bitcoin. Try again later.");
     }
     Ok(if unreadable { 2 } else { 3 * u8::from(pending) })

@@ -133,7 +133,7 @@ impl Prove {
                 wanted.in_ledger(&mut Opened::of(files, &self.target)?, place)?
             }
             Some(Target::Foreign(tree)) if tree.layout == Layout::Ssa => wanted.in_arena(&tree)?,
-            Some(Target::Foreign(_)) => {
+            Some(Target::Foreign(_) | Target::Stamped(_)) => {
                 bail!("{} has no hashes or timestamps, so nothing in it can be proven", self.target)
             }
         };

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 
 use super::{bitcoin::ChainArgs, print};
 use crate::{
@@ -10,9 +10,9 @@ use crate::{
     clock::{Clock, ProcessClock},
     evidence::Code,
     grade::{Policy, Requirement},
-    inquiry::{Missing, Temporal},
+    inquiry::{ArenaOptions, DayRule, Filter, Missing, Temporal},
     log::Verifier,
-    model::{Hash, Time, Verdict},
+    model::{Hash, Time, Verdict, text::excerpt, time::HOUR},
     net::Network,
     remote,
     report::terminal,
@@ -60,7 +60,32 @@ pub(super) struct AuditArgs {
     #[arg(long, value_enum, value_name = "RULE")]
     missing: Option<MissingFlag>,
     #[command(flatten)]
+    hub: HubArgs,
+    #[command(flatten)]
     pub(super) trust: TrustArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Hubs")]
+struct HubArgs {
+    /// A commit so many hours after a deadline is still in time [default: 24]
+    #[arg(long, value_name = "HOURS", value_parser = hours)]
+    grace: Option<i64>,
+    /// The model that skill is measured against [default: the one named *baseline]
+    #[arg(long, value_name = "MODEL")]
+    baseline: Option<String>,
+    /// Score log(1 + x) in place of x, as FluSight does
+    #[arg(long)]
+    log_scale: bool,
+    /// The day of each answer, where tasks name none: "origin_date + 7*horizon - 1"
+    #[arg(long, value_name = "SUM")]
+    target_date: Option<DayRule>,
+    /// A table of published scores to check, or a dashboard's folder of them; may be repeated
+    #[arg(long, value_name = "PATH")]
+    published: Vec<PathBuf>,
+    /// The tasks that the published tables cover, such as location!=US; may be repeated
+    #[arg(long, value_name = "TAG=VALUE")]
+    published_where: Vec<String>,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -101,6 +126,28 @@ impl TrustArgs {
     }
 }
 
+impl HubArgs {
+    fn options(&self) -> Result<ArenaOptions> {
+        Ok(ArenaOptions {
+            grace: self.grace,
+            baseline: self.baseline.clone(),
+            log_scale: self.log_scale,
+            target_date: self.target_date.clone(),
+            published: self.published.clone(),
+            published_where: Filter::parse(&self.published_where).context("--published-where")?,
+        })
+    }
+}
+
+/// In seconds.
+fn hours(text: &str) -> Result<i64> {
+    let hours =
+        text.trim().trim_end_matches('h').parse().ok().filter(|hours| (0.0..=1e6).contains(hours));
+    hours
+        .map(|hours: f64| (hours * HOUR as f64) as i64)
+        .context("give a number of hours, such as 0 or 48")
+}
+
 impl AuditArgs {
     pub(super) fn options(&self, keep: Keep) -> Result<Options> {
         let now = self.as_of.map_or_else(|| ProcessClock::new().map(|clock| clock.now()), Ok)?;
@@ -117,6 +164,7 @@ impl AuditArgs {
                 MissingFlag::Skip => Missing::Skip,
                 MissingFlag::Impute => Missing::Impute,
             }),
+            arena: self.hub.options()?,
             ..Options::default()
         };
         for path in &self.withheld {
@@ -143,8 +191,12 @@ impl AuditArgs {
 
     /// An audit for a command that shows results and gives no verdict. Figures from a season that
     /// does not verify must not pass for checked ones, so that is said on stderr.
-    pub(super) fn results(&self, target: &str, keep: Keep) -> Result<Report> {
-        let report = self.run(target, &self.options(keep)?)?;
+    pub(super) fn results(&self, target: &str, options: &Options) -> Result<Report> {
+        let report = self.run(target, options)?;
+        ensure!(
+            report.stamped.is_empty(),
+            "{target} holds timestamped files and no scores; `foreseal verify` checks it"
+        );
         if report.verdict() != Verdict::Verified {
             print::note(format!(
                 "note: the verdict on {target} is {}; `foreseal verify` says why",
@@ -152,12 +204,22 @@ impl AuditArgs {
             ));
         }
         // What was left out changes the figures, so it is not left for `verify` to say.
-        for code in [Code::FileUnreadable, Code::ForecastVoid] {
+        for code in [Code::FileUnreadable, Code::TruthUnjoined, Code::ForecastVoid] {
             let mut found = report.findings.list().iter().filter(|finding| finding.code == code);
             if let Some(first) = found.next() {
                 let (name, count, first) = (code.name(), 1 + found.count(), terminal::line(first));
-                print::note(format!("note: {count} {name}, such as {first}"));
+                print::note(format!("note: {count} {name}, such as {}", excerpt(&first, 400)));
             }
+        }
+        let count = |code: Code| {
+            report.findings.list().iter().filter(|finding| finding.code == code).count()
+        };
+        let [late, edited] = [Code::FiledLate, Code::EditedAfterDeadline].map(count);
+        if late + edited > 0 && !options.rescoring.at_deadline {
+            print::note(format!(
+                "note: {late} filed-late and {edited} edited-after-deadline count as they are now; \
+                 see `board --at-deadline`"
+            ));
         }
         Ok(report)
     }

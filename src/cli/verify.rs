@@ -21,9 +21,10 @@ use crate::{
 
 Examples:
   foreseal verify ledger --policy examples/sample/policy.toml --board
+  foreseal verify FluSight-forecast-hub --all
   foreseal verify https://example.org/ledger --online --html report.html")]
 pub(super) struct Verify {
-    /// A ledger's folder or URL, another arena's folder, or a table of probabilities
+    /// A ledger's folder or URL, another arena's folder, a table of probabilities, or a folder of timestamped files
     target: String,
     /// Print JSON
     #[arg(long)]
@@ -108,8 +109,10 @@ impl Verify {
             let view = View { as_of: self.audit.as_of, ..View::default() };
             let (board, selection) = report.board(&view)?;
             super::board::note_unchecked(&selection);
+            let caption = super::board::caption(&report, &board, &selection, &options);
             let table = report::tables::board(&board, None, true).render(Format::Table);
-            print::result(format!("\n{}\n{table}", super::board::caption(&report, &board)))?;
+            print::result(format!("\n{caption}\n{table}"))?;
+            super::board::warn(&board, &selection);
         }
         if let Some(path) = &self.html {
             let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into());
@@ -122,7 +125,9 @@ impl Verify {
 
 impl Explain {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let report = self.audit.results(&self.target, Keep::Trail(self.question.clone()))?;
+        let report = self
+            .audit
+            .results(&self.target, &self.audit.options(Keep::Trail(self.question.clone()))?)?;
         let case = report
             .cases
             .first()

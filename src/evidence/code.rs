@@ -153,8 +153,8 @@ codes! {
         "a manifest changed after it was stamped",
         "Find the stamped version in the arena's history.";
     EditedAfterStamp "edited-after-stamp" Some(Intact),
-        "a stamped file changed between two imports",
-        "Compare both versions with `foreseal show`.";
+        "a stamped file changed between two imports or commits",
+        "Compare both versions with `foreseal show` or `git show`.";
     ForecastAbsent "forecast-absent" Some(Intact),
         "a stamped or scored forecast is absent",
         "Get a full checkout.";
@@ -167,6 +167,18 @@ codes! {
     NoProofs "no-proofs" Some(Intact),
         "the files carry no hashes or signatures",
         "Nothing can show that they are the originals; only the arithmetic was checked.";
+    FileMismatch "file-mismatch" Some(Intact),
+        "a timestamp is not for the file beside it",
+        "Ask for the bytes that were stamped.";
+    FileChanged "file-changed" Some(Intact),
+        "a timestamp is for an earlier version of its file",
+        "See what changed with `git diff COMMIT -- FILE`; the present version needs a stamp of its own.";
+    FileLineEndings "file-line-endings" Some(Intact),
+        "a timestamp is for its file with other line endings",
+        "Get the original bytes; `git -c core.autocrlf=false clone` keeps them.";
+    FileAbsent "file-absent" Some(Intact),
+        "a timestamp's file is not beside it",
+        "Ask for the file; until then the timestamp shows only that some bytes existed.";
     SignatureInvalid "signature-invalid" Some(Authored),
         "a signature does not verify",
         "Treat the record as nobody's, and ask the operator why it was accepted.";
@@ -193,7 +205,7 @@ codes! {
         "Ask for the proof, or run `foreseal stamp` if the ledger is yours.";
     StampPending "stamp-pending" Some(Timely),
         "the timestamp has not reached Bitcoin yet",
-        "Try again some hours after the stamp, once the proof has been upgraded.";
+        "The proof needs to be upgraded, which a calendar allows some hours after the stamp.";
     StampMismatch "stamp-mismatch" Some(Timely),
         "a timestamp does not lead to its block",
         "Check the block with a second source, then ask for the real proof.";
@@ -230,6 +242,18 @@ codes! {
     ReleaseUnused "release-unused" Some(Timely),
         "a release that you gave is for no question here",
         "Mend its name in the policy, or take it out.";
+    FiledLate "filed-late" Some(Timely),
+        "a forecast reached the main branch after its deadline",
+        "It may have been sent in time and merged late. `board --at-deadline` leaves it out.";
+    EditedAfterDeadline "edited-after-deadline" Some(Timely),
+        "a forecast was changed after its deadline",
+        "Most such changes are corrections. `board --at-deadline` scores the earlier version.";
+    CommitTime "commit-time" Some(Timely),
+        "only commit dates vouch for the time",
+        "Whoever hosts the repository can set them; compare an independent clone or archive.";
+    HistoryAbsent "history-absent" Some(Timely),
+        "the checkout's git history is not to be had",
+        "Audit a whole clone, with git installed.";
     WrongRound "wrong-round" Some(Blind),
         "a ciphertext is not sealed to the question's round",
         "Ask the operator why it was accepted.";
@@ -332,6 +356,9 @@ codes! {
     AnswerEdited "answer-edited" Some(Extracted),
         "an answer was changed after it was published",
         "Check both values against the source.";
+    TruthUnjoined "truth-unjoined" Some(Extracted),
+        "some of a hub's truth cannot be tied to its tasks",
+        "The message says what is lacking; nothing was scored on it.";
     AnswerKeyWrong "answer-key-wrong" Some(Extracted),
         "a disclosed key differs from its commitment or its timeline",
         "Ask the operator why.";
@@ -395,6 +422,15 @@ codes! {
     AnswerRevised "answer-revised" None,
         "the source revised the answer later",
         "See what it changes with `board --revised`.";
+    FileUnread "file-unread" None,
+        "a file, or a version of one, was not used",
+        "Check that it holds no forecast or truth that should count.";
+    FileUnstamped "file-unstamped" None,
+        "a file has no timestamp beside it",
+        "Nothing is shown of it.";
+    VintageMatched "vintage-matched" None,
+        "which truth a published table was scored on",
+        "Compare it with the first releases, which `foreseal board` scores.";
     ExtractionFailed "extraction-failed" None,
         "a snapshot could not be read by the extractor",
         "Look at it with `foreseal show`; it released nothing.";

@@ -22,6 +22,8 @@ pub(crate) struct Case {
     pub(crate) text: String,
     pub(crate) shape: Shape,
     pub(crate) tags: BTreeMap<String, String>,
+    /// The round that it shares with other questions, in an arena that has rounds.
+    pub(crate) round: Option<Name>,
     pub(crate) lock: Option<Time>,
     pub(crate) release: Option<Time>,
     /// When the answer was recorded.
@@ -38,6 +40,9 @@ pub(crate) struct Case {
     pub(crate) answer: Option<Answer>,
     /// The newest value, if the source has revised the answer.
     pub(crate) revised: Option<Answer>,
+    /// Where a hub has its answer, and its newest value.
+    pub(crate) answer_from: Option<Origin>,
+    pub(crate) newest_from: Option<Origin>,
     /// The newest revision has no answer at all.
     pub(crate) withdrawn: bool,
     pub(crate) annulled: Option<Annulment>,
@@ -49,6 +54,16 @@ pub(crate) struct Case {
     pub(crate) timeline: Vec<(Time, Event)>,
     /// For `explain`: each step from the manifest to the answer.
     pub(crate) trail: Vec<Step>,
+    /// The question under the "what if" that the audit was given, where its arena worked that out.
+    pub(crate) rescored: Option<Box<Case>>,
+}
+
+/// A vintage of a hub's truth.
+#[derive(Clone, Debug)]
+pub(crate) struct Origin {
+    pub(crate) file: Name,
+    /// `None` if nothing dates it.
+    pub(crate) time: Option<Time>,
 }
 
 /// A heading, and what the evidence shows under it.
@@ -110,6 +125,7 @@ impl Case {
             text: String::new(),
             shape,
             tags: BTreeMap::new(),
+            round: None,
             lock: None,
             release: None,
             resolved: None,
@@ -120,6 +136,8 @@ impl Case {
             field: Arc::default(),
             answer: None,
             revised: None,
+            answer_from: None,
+            newest_from: None,
             withdrawn: false,
             annulled: None,
             reference: None,
@@ -127,6 +145,7 @@ impl Case {
             timely: None,
             timeline: Vec::new(),
             trail: Vec::new(),
+            rescored: None,
         }
     }
 
@@ -190,7 +209,8 @@ impl Case {
         let counted = self.entries.iter().filter(|entry| entry.role != Role::Unscored);
         let scores: Vec<Score> =
             counted.filter(|_| self.annulled.is_none()).filter_map(score).collect();
-        Ok(Heat { weight: self.weight.clone(), scores: field.apply(&scores, roster_only)? })
+        let scores = if field.is_open() { scores } else { field.apply(&scores, roster_only)? };
+        Ok(Heat { weight: self.weight.clone(), round: self.round.clone(), scores })
     }
 
     /// The time by which boards order questions and cut them off.

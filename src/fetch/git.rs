@@ -1,13 +1,9 @@
 //! The past versions of a file, for a backfill. A commit's time is only its committer's word.
 
-use std::{
-    ffi::OsStr,
-    io::{self, Read, Seek},
-    path::Path,
-    process::{Command, Stdio},
-};
+use std::path::Path;
 
 use crate::{
+    arenas::history::git::{self, GitError},
     model::{Time, text::excerpt},
     source::extract::MAX_BODY,
 };
@@ -22,13 +18,9 @@ pub(crate) struct Version {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(crate) enum GitError {
-    #[error("cannot run git: {0}")]
-    Run(#[from] io::Error),
-    #[error("git says: {0}")]
-    Refused(String),
-    #[error("git gave more than the limit of {0} bytes")]
-    TooLarge(u64),
+pub(crate) enum BackfillError {
+    #[error(transparent)]
+    Git(#[from] GitError),
     #[error("no commit of the current branch has {0}; give its path within the repository")]
     NoHistory(String),
     #[error("the file has more than the limit of {MAX_VERSIONS} versions")]
@@ -45,19 +37,15 @@ pub(crate) enum GitError {
 pub(crate) fn git_history(
     repo: &Path,
     file: &Path,
-) -> Result<impl Iterator<Item = Result<Version, GitError>> + use<>, GitError> {
+) -> Result<impl Iterator<Item = Result<Version, BackfillError>> + use<>, BackfillError> {
     if git(repo, &["rev-parse", "--is-shallow-repository"], 100)?.trim_ascii() != b"false" {
-        return Err(GitError::Shallow);
+        return Err(BackfillError::Shallow);
     }
     let file = file.strip_prefix(repo).ok().filter(|_| file.is_absolute()).unwrap_or(file);
     let file = file.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     let most = format!("--max-count={}", MAX_VERSIONS + 1);
-    let options = ["--first-parent", "--no-show-signature", "--no-renames", "--diff-filter=AMT"];
-    let list = [
-        &["-c", "log.follow=false", "log"],
-        &options[..],
-        &["-s", "--format=%H %ct", &most, "--", &file],
-    ];
+    let options = ["--first-parent", "--no-renames", "--diff-filter=AMT"];
+    let list = [&["log"], &options[..], &["-s", "--format=%H %ct", &most, "--", &file]];
     let log = git(repo, &list.concat(), 16 << 20)?;
     let commit = |line: &str| {
         let (commit, time) = line.split_once(' ')?;
@@ -65,9 +53,9 @@ pub(crate) fn git_history(
     };
     let commits: Vec<_> = String::from_utf8_lossy(&log).lines().filter_map(commit).collect();
     match commits.len() {
-        0 => return Err(GitError::NoHistory(excerpt(&file, 200))),
+        0 => return Err(BackfillError::NoHistory(excerpt(&file, 200))),
         1..=MAX_VERSIONS => {}
-        _ => return Err(GitError::TooMany),
+        _ => return Err(BackfillError::TooMany),
     }
     let repo = repo.to_owned();
     Ok(commits.into_iter().rev().map(move |(commit, time)| {
@@ -86,30 +74,5 @@ fn here(repo: &Path) -> &'static str {
 }
 
 fn git(repo: &Path, args: &[&str], limit: u64) -> Result<Vec<u8>, GitError> {
-    // A file, so that git never blocks on a pipe that we are not reading.
-    let mut errors = tempfile::tempfile()?;
-    let mut child = Command::new("git")
-        .args([OsStr::new("--literal-pathspecs"), OsStr::new("-C"), repo.as_os_str()])
-        .args(args)
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(errors.try_clone()?)
-        .spawn()?;
-    let mut out = Vec::new();
-    // Dropping the pipe ends a git that has more to say.
-    let read = child.stdout.take().map(|pipe| pipe.take(limit + 1).read_to_end(&mut out));
-    let status = child.wait()?;
-    read.transpose()?;
-    if out.len() as u64 > limit {
-        return Err(GitError::TooLarge(limit));
-    }
-    if !status.success() {
-        let mut said = Vec::new();
-        errors.rewind()?;
-        errors.take(1000).read_to_end(&mut said)?;
-        return Err(GitError::Refused(excerpt(String::from_utf8_lossy(&said).trim(), 300)));
-    }
-    Ok(out)
+    git::output(git::command(repo).args(args), limit)
 }

@@ -166,6 +166,12 @@ impl Figure {
         Self { value, places: (places.min(20) as u8).max(least) }
     }
 
+    /// Close enough to have been worked out from the same inputs. It decides no grade.
+    pub(crate) fn is_near(self, derived: f64) -> bool {
+        let share = (derived - self.value).abs() / self.value.abs();
+        derived == self.value || share <= 1e-9 || self.steps_from(derived) <= 0.500_001
+    }
+
     /// How far `derived` is from it, in units of its last decimal.
     fn steps_from(self, derived: f64) -> f64 {
         (0..self.places).fold((derived - self.value).abs(), |gap, _| gap * 10.0)

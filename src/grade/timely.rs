@@ -17,6 +17,16 @@ pub(crate) struct Timeliness {
     excuse: Option<Outcome>,
 }
 
+/// How one entrant's forecasts for one round reached a repository's main branch. Each text gives the particulars.
+pub(crate) enum Filing {
+    InTime,
+    Late(String),
+    Edited(String),
+    /// It met a deadline that lies after its answer.
+    AfterTheAnswer(String),
+    Undated(String),
+}
+
 /// The rule itself: a bound strictly before the deadline, and no stronger than either of them.
 pub(crate) fn before(existed: Existence, deadline: &Deadline) -> Outcome {
     let Deadline { time, name, .. } = *deadline;
@@ -110,13 +120,33 @@ pub(super) fn releases(releases: &FirstReleases, ledger: &LedgerFacts) -> Outcom
     })
 }
 
+/// A commit's date is its host's word, and a merge can lag its pull request. So a late one accuses
+/// nobody. `None` for a filing that was in time, which [`by_commits`] grades with all the others.
+pub(crate) fn filed(filing: Filing) -> Option<Outcome> {
+    let finding = match filing {
+        Filing::InTime => return None,
+        Filing::Late(message) => Code::FiledLate.unproven(message),
+        Filing::Edited(message) => Code::EditedAfterDeadline.unproven(message),
+        Filing::AfterTheAnswer(message) => Code::StampAfterRelease.unproven(message),
+        Filing::Undated(message) => Code::StampAbsent.unproven(message),
+    };
+    Some(Outcome::short(Timely, finding))
+}
+
+/// What commits can show at best.
+pub(crate) fn by_commits(message: String) -> Outcome {
+    Outcome::short(Timely, Code::CommitTime.attested(message))
+}
+
 pub(crate) fn not_yet_due() -> Outcome {
     Outcome::excused(Timely, Exemption::NotYetDue)
 }
 
 /// The verdict on a lone `.ots` file, of which nothing else is claimed.
 pub(crate) fn lone_file(judgement: &Judgement) -> Verdict {
-    match stamped(Bound::stamped_by_any_hash(judgement)).grade() {
+    let outcome = stamped(Bound::stamped_by_any_hash(judgement));
+    // A proof for other bytes is a fault of `intact`, and fails the file all the same.
+    match outcome.findings().map(|finding| finding.grade).chain(outcome.grade()).min() {
         Some(Grade::Proven | Grade::Attested) => Verdict::Verified,
         Some(Grade::Unproven) | None => Verdict::Incomplete,
         Some(Grade::Failed) => Verdict::Failed,

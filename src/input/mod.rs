@@ -73,7 +73,7 @@ pub(crate) fn text(bytes: &[u8]) -> Result<Cow<'_, str>, InputError> {
             Err(_) => WINDOWS_1252.decode_without_bom_handling(bytes).0,
         },
     };
-    match text.find('\0') {
+    match memchr::memchr(0, text.as_bytes()) {
         Some(at) => Err(InputError::at(text.as_bytes(), at, "a NUL byte, so this is not text")),
         None => Ok(text),
     }

@@ -1,11 +1,11 @@
 //! A grid with a header, whose cells are read as text, numbers or days.
 
-use std::{borrow::Cow, collections::BTreeMap, fmt::Display, sync::OnceLock};
+use std::{borrow::Cow, collections::BTreeMap, fmt::Display, ops::Range, sync::OnceLock};
 
 use super::{
     Evidence, Grid, InputError, csv,
     date::{self, Order},
-    grid::MAX_BYTES,
+    grid::{Cells, MAX_BYTES},
     is_missing, name_key,
     number::{self, Mark},
 };
@@ -50,21 +50,37 @@ impl Table {
             return Err(InputError(format!("larger than the limit of {MAX_BYTES} bytes")));
         }
         let text = super::text(bytes)?;
-        let (marks, skip) = csv::separators(&text);
-        let rank = |mark: &u8| {
-            let top = csv::split(&text, *mark, skip, HEADER_ROWS).ok()?;
-            let row = find(&top);
-            let width = top.width(row.unwrap_or_else(|| widest(&top)));
-            Some((row.map(|row| std::cmp::Reverse(top.number(row))), width))
-        };
-        let mark = marks.iter().copied().rev().max_by_key(rank).unwrap_or(b',');
-        // A separator that splits nothing must not hide the damage that the right one found.
-        if rank(&mark).is_none_or(|(row, _)| row.is_none()) {
-            marks.iter().try_for_each(|&m| csv::split(&text, m, skip, HEADER_ROWS).map(drop))?;
-        }
+        let (mark, skip) = separator(&text, &find)?;
         let grid = csv::split(&text, mark, skip, usize::MAX)?;
         csv::check_whole(&text, &grid, find(&grid))?;
         shape(grid)
+    }
+
+    /// Like [`Table::read`], for a text of any length: each part has at most `rows` rows.
+    pub(crate) fn read_in_parts(
+        bytes: &[u8],
+        required: &[&[&str]],
+        rows: usize,
+        each: &mut dyn FnMut(&Self) -> Result<(), InputError>,
+    ) -> Result<(), InputError> {
+        let text = super::text(bytes)?;
+        let find = |grid: &Grid| header_row(grid, required);
+        // A hub has thousands of files, so the usual header spares them the search for one.
+        let is_usual = required.len() > 1
+            && csv::split(&text, b',', 0, 1).is_ok_and(|top| find(&top).is_some());
+        let (mark, skip) = if is_usual { (b',', 0) } else { separator(&text, &find)? };
+        let mut splitter = csv::Splitter::new(&text, mark, skip);
+        let mut header = Vec::new();
+        loop {
+            let grid = splitter.part(&header, rows)?;
+            let head = find(&grid);
+            csv::check_whole(if splitter.is_done() { &text } else { "\n" }, &grid, head)?;
+            header = head.into_iter().flat_map(|row| grid.cells(row)).map(str::to_owned).collect();
+            each(&Self::new(grid, required)?)?;
+            if splitter.is_done() {
+                return Ok(());
+            }
+        }
     }
 
     /// The table under the first row of `grid` that has all `required` columns.
@@ -145,7 +161,28 @@ impl Table {
     }
 
     pub(crate) fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        (self.first..self.grid.height()).map(|index| Row { table: self, index })
+        (self.first..self.grid.height()).map(|index| Row {
+            table: self,
+            index,
+            cells: self.grid.row(index),
+        })
+    }
+
+    /// A whole column at once, with NaN where a cell has no value, if every number in it is written
+    /// as programs write them. It then has no other reading, and no cell needs to vote on one.
+    pub(crate) fn plain_numbers(&self, column: usize) -> Option<Vec<f64>> {
+        let mut numbers = Vec::with_capacity(self.rows().len());
+        for row in self.rows() {
+            let cell = row.text(column);
+            let number = cell.parse().ok().filter(|number: &f64| number.is_finite());
+            numbers.push(number.or_else(|| is_missing(cell).then_some(f64::NAN))?);
+        }
+        self.grid.layout.point.then_some(numbers)
+    }
+
+    /// What a message calls a row, such as "line".
+    pub(crate) fn unit(&self) -> &'static str {
+        self.grid.layout.unit
     }
 
     fn unique(&self, column: usize) -> Result<&Column, InputError> {
@@ -171,21 +208,30 @@ impl Table {
 pub(crate) struct Row<'a> {
     table: &'a Table,
     index: usize,
+    cells: Cells<'a>,
 }
 
 impl<'a> Row<'a> {
+    #[inline]
     pub(crate) fn line(&self) -> usize {
         self.table.grid.number(self.index)
     }
 
     /// The cell without its padding.
+    #[inline]
     pub(crate) fn text(&self, column: usize) -> &'a str {
-        self.table.grid.cell(self.index, column).0
+        self.cells.get(column).0
+    }
+
+    /// True only if another row of the table has the same cells in these neighbouring columns.
+    #[inline]
+    pub(crate) fn repeats(&self, other: &Self, columns: &Range<usize>) -> bool {
+        self.cells.run(columns).is_some_and(|own| other.cells.run(columns) == Some(own))
     }
 
     /// Whether the format stores the cell as a number.
     pub(crate) fn is_typed(&self, column: usize) -> bool {
-        self.table.grid.cell(self.index, column).1
+        self.cells.get(column).1
     }
 
     /// The cell as a name, which is the same however its spaces and accents were typed.
@@ -267,6 +313,26 @@ impl<'a> Row<'a> {
         let number = literal.parse().ok().filter(|number: &f64| number.is_finite());
         number.ok_or_else(|| self.refuse(column, "is too large a number"))
     }
+}
+
+/// The separator under which `find` gives the earliest row, and how many lines to skip.
+fn separator(
+    text: &str,
+    find: &impl Fn(&Grid) -> Option<usize>,
+) -> Result<(u8, usize), InputError> {
+    let (marks, skip) = csv::separators(text);
+    let rank = |mark: &u8| {
+        let top = csv::split(text, *mark, skip, HEADER_ROWS).ok()?;
+        let row = find(&top);
+        let width = top.width(row.unwrap_or_else(|| widest(&top)));
+        Some((row.map(|row| std::cmp::Reverse(top.number(row))), width))
+    };
+    let mark = marks.iter().copied().rev().max_by_key(rank).unwrap_or(b',');
+    // A separator that splits nothing must not hide the damage that the right one found.
+    if rank(&mark).is_none_or(|(row, _)| row.is_none()) {
+        marks.iter().try_for_each(|&m| csv::split(text, m, skip, HEADER_ROWS).map(drop))?;
+    }
+    Ok((mark, skip))
 }
 
 fn header_row(grid: &Grid, required: &[&[&str]]) -> Option<usize> {

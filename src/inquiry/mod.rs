@@ -1,6 +1,8 @@
 //! What an audit is asked, and the report that it fills. Ledgers and other arenas share both.
 
+mod arena;
 pub(crate) mod compare;
+mod filter;
 mod report;
 
 use std::{
@@ -10,7 +12,9 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-pub(crate) use report::{Item, Questions, Release, SeasonInfo, SourceReport};
+pub(crate) use arena::{ArenaOptions, DayRule, Rescoring};
+pub(crate) use filter::Filter;
+pub(crate) use report::{Content, Item, Questions, Release, SeasonInfo, SourceReport, StampedFile};
 pub use report::{Kind, Report};
 
 use crate::{
@@ -37,6 +41,12 @@ pub(crate) struct Options {
     /// Check openings by hash instead of decrypting.
     pub(crate) quick: bool,
     pub(crate) keep: Keep,
+    /// The questions that the caller will look at. An arena may leave the others unread.
+    pub(crate) filter: Filter,
+    pub(crate) rescoring: Rescoring,
+    /// The caller prints no findings, so a long search that can change no score is left out.
+    pub(crate) figures_only: bool,
+    pub(crate) arena: ArenaOptions,
     /// Checkpoints that the auditor kept, each with the time at which they got it.
     pub(crate) held: Vec<(SignedCheckpoint, Option<Time>)>,
     pub(crate) receipts: Vec<Receipt>,
@@ -57,6 +67,8 @@ pub(crate) enum Keep {
     #[default]
     Nothing,
     Scores,
+    /// Scores, and what it takes to work them out again under a "what if".
+    WhatIf,
     /// Scores, forecasts and timelines.
     Forecasts,
     /// All about one question, with each step spelled out.

@@ -47,6 +47,7 @@ pub struct Report {
     pub(crate) cases: Vec<Case>,
     pub(crate) sources: Vec<SourceReport>,
     pub(crate) items: Vec<Item>,
+    pub(crate) stamped: Vec<StampedFile>,
     pub(crate) conflicts: Vec<Conflict>,
     /// For a proof file. It is empty if anything failed, so that nobody quotes a forgery.
     pub(crate) shows: Vec<String>,
@@ -72,6 +73,8 @@ pub enum Kind {
     TrackRecord,
     /// Evidence of misconduct: one key signed two histories.
     Conflict,
+    /// Files with an OpenTimestamps proof beside each.
+    StampedFiles,
 }
 
 /// How far the questions have come.
@@ -90,6 +93,13 @@ pub(crate) struct SeasonInfo {
     pub(crate) retire_after_days: Option<u32>,
     /// Accounts that the arena itself has retired, and when.
     pub(crate) retired: BTreeMap<Name, Option<Time>>,
+    /// No published rule binds its board, which can thus rank by relative skill.
+    pub(crate) is_relative: bool,
+    pub(crate) baseline: Option<Name>,
+    /// Its forecasts have been held against their deadlines in git.
+    pub(crate) is_dated: bool,
+    /// The values of its tags, in an arena that does not keep every question.
+    pub(crate) tags: BTreeMap<String, BTreeSet<String>>,
 }
 
 pub(crate) struct SourceReport {
@@ -118,6 +128,63 @@ pub(crate) struct Item {
     pub(crate) existed_by: Option<Bound>,
     /// How well it is shown to have come before its release.
     pub(crate) timely: Option<Grade>,
+}
+
+/// One file among timestamped ones.
+pub(crate) struct StampedFile {
+    pub(crate) name: String,
+    pub(crate) content: Content,
+    /// What its proof is for, and the commit that holds those bytes if the folder does not.
+    pub(crate) digest: Option<String>,
+    pub(crate) commit: Option<String>,
+    pub(crate) block: Option<u32>,
+    /// By when the stamped bytes are shown to have existed, or why they are not.
+    pub(crate) existed_by: Option<Bound>,
+    pub(crate) shortfall: Option<Code>,
+}
+
+/// How a file stands to its proof.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    Matches,
+    /// The proof is for an earlier version, with which the file still starts.
+    Grown,
+    Changed,
+    OtherLineEndings,
+    Differs,
+    Absent,
+    /// The file or its proof is.
+    Unreadable,
+    NoProof,
+}
+
+impl StampedFile {
+    pub(crate) fn new(name: &str, content: Content) -> Self {
+        Self {
+            name: name.into(),
+            content,
+            digest: None,
+            commit: None,
+            block: None,
+            existed_by: None,
+            shortfall: None,
+        }
+    }
+}
+
+impl Content {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Matches => "matches",
+            Self::Grown => "grown",
+            Self::Changed => "changed",
+            Self::OtherLineEndings => "other-line-endings",
+            Self::Differs => "differs",
+            Self::Absent => "absent",
+            Self::Unreadable => "unreadable",
+            Self::NoProof => "no-proof",
+        }
+    }
 }
 
 impl Report {
@@ -177,6 +244,7 @@ impl Report {
             cases: Vec::new(),
             sources: Vec::new(),
             items: Vec::new(),
+            stamped: Vec::new(),
             conflicts: Vec::new(),
             shows: Vec::new(),
             does_not_show: Vec::new(),
@@ -213,7 +281,8 @@ impl Report {
     }
 
     pub(crate) fn sort_cases(&mut self) {
-        self.cases.sort_by(|a, b| (a.counted_at(), &a.id).cmp(&(b.counted_at(), &b.id)));
+        // Cases are large, so their keys are sorted and each case is moved once.
+        self.cases.sort_by_cached_key(|case| (case.counted_at(), case.id.clone()));
     }
 
     pub(crate) fn count(&mut self, names: [&'static str; 2], more: u64) {
@@ -253,7 +322,9 @@ impl Report {
         self.note_failed_headers(context);
         let standing = "that each source sent the bytes which its observers logged, and that no \
              answer was out before its declared release";
-        self.trusted.insert(0, standing.into());
+        if self.kind != Kind::StampedFiles {
+            self.trusted.insert(0, standing.into());
+        }
         if !self.used.releases.is_empty() {
             let releases = crate::model::text::count(self.used.releases.len(), "release time");
             self.trust(format!(
@@ -281,6 +352,7 @@ impl Kind {
             Self::SsaProof => "ssa",
             Self::TrackRecord => "track-record",
             Self::Conflict => "conflict",
+            Self::StampedFiles => "stamped-files",
         }
     }
 }

@@ -29,6 +29,8 @@ pub(crate) enum HubForecast {
     /// A mean or a median.
     Point(Number),
     Samples(Vec<Number>),
+    /// Rising thresholds, each with the probability of at most that.
+    Cumulative(Vec<(Number, Number)>),
     /// Probabilities that sum to one, in the categories' order if they have one.
     Masses {
         ordered: bool,
@@ -137,6 +139,42 @@ impl Shape {
     }
 }
 
+impl Forecast {
+    /// A hub's forecast as its rows: each value with its level, category or threshold, if it has one.
+    pub(crate) fn hub_values(&self) -> Vec<(String, f64)> {
+        let labelled = |pairs: &[(Number, Number)]| {
+            pairs.iter().map(|(label, value)| (label.to_string(), value.get())).collect()
+        };
+        match self {
+            Self::Number(Distribution::Quantiles(Quantiles(pairs))) => labelled(pairs),
+            Self::Hub(HubForecast::Cumulative(pairs)) => labelled(pairs),
+            Self::Hub(HubForecast::Point(value)) => vec![(String::new(), value.get())],
+            Self::Hub(HubForecast::Samples(all)) => {
+                all.iter().map(|value| (String::new(), value.get())).collect()
+            }
+            Self::Hub(HubForecast::Masses { masses, .. }) => {
+                masses.iter().map(|(name, mass)| (name.clone(), mass.get())).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// A hub's forecast of a number on another scale. `scale` must keep the order of values.
+    pub(crate) fn map_hub_values(&self, scale: fn(Number) -> Number) -> Self {
+        match self {
+            Self::Number(Distribution::Quantiles(Quantiles(pairs))) => {
+                let pairs = pairs.iter().map(|(level, value)| (*level, scale(*value)));
+                Self::Number(Distribution::Quantiles(Quantiles(pairs.collect())))
+            }
+            Self::Hub(HubForecast::Point(value)) => Self::Hub(HubForecast::Point(scale(*value))),
+            Self::Hub(HubForecast::Samples(all)) => {
+                Self::Hub(HubForecast::Samples(all.iter().copied().map(scale).collect()))
+            }
+            other => other.clone(),
+        }
+    }
+}
+
 impl Distribution {
     pub(crate) fn normal(mean: f64, sd: f64) -> Self {
         Self::Normal { mean: Number::saturating(mean), sd: Number::saturating(sd) }
@@ -226,6 +264,9 @@ impl std::fmt::Display for Forecast {
             Self::Date(date) => date.fmt(f),
             Self::Hub(HubForecast::Point(value)) => brief(value.get()).fmt(f),
             Self::Hub(HubForecast::Samples(samples)) => write!(f, "{} samples", samples.len()),
+            Self::Hub(HubForecast::Cumulative(pairs)) => {
+                write!(f, "a cdf at {} thresholds", pairs.len())
+            }
             Self::Hub(HubForecast::Masses { masses, .. }) => {
                 f.write_str(&by_cell(&masses.iter().cloned().collect()))
             }

@@ -65,6 +65,11 @@ pub(crate) fn shortest_digits(value: f64) -> (String, i32) {
     (significant.trim_end_matches('0').into(), point - 1 + exponent.parse().unwrap_or(0))
 }
 
+/// For a sentence: to four significant digits.
+pub(crate) fn significant(value: f64) -> String {
+    decimal(format!("{value:.3e}").parse().unwrap_or(value))
+}
+
 /// Finite `value` in its shortest digits, without an exponent.
 pub(crate) fn decimal(value: f64) -> String {
     spell(value, &mut ryu::Buffer::new()).into_owned()

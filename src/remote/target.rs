@@ -4,7 +4,7 @@ use std::{path::Path, sync::Arc};
 
 use super::site::Site;
 use crate::{
-    arenas::{Layout, Tree},
+    arenas::{Layout, Tree, stamped},
     audit::Target,
     log::CHECKPOINT,
     net::Network,
@@ -13,7 +13,9 @@ use crate::{
 
 #[derive(Debug, thiserror::Error)]
 pub(crate) enum TargetError {
-    #[error("{0} is neither a ledger (it has no `checkpoint`) nor an arena that Foreseal reads")]
+    #[error(
+        "{0} is neither a ledger (it has no `checkpoint`) nor an arena that Foreseal reads, and holds no .ots file"
+    )]
     Unknown(String),
     #[error("{0} is JSON, and no table of probabilities; a proof file goes to `foreseal check`")]
     Json(String),
@@ -40,15 +42,21 @@ impl Target {
         if path.is_file() && path.extension().is_some_and(|extension| extension == "json") {
             return Err(TargetError::Json(place.into()));
         }
-        let layout = Layout::of(path).ok_or_else(|| TargetError::Unknown(place.into()))?;
-        Ok(Self::Foreign(Tree::open(layout, path)?))
+        match Layout::of(path) {
+            Some(_) if path.is_file() && stamped::is_proof(path) => {
+                Ok(Self::Stamped(vec![path.into()]))
+            }
+            Some(layout) => Ok(Self::Foreign(Tree::open(layout, path)?)),
+            None if stamped::holds_proofs(path) => Ok(Self::Stamped(vec![path.into()])),
+            None => Err(TargetError::Unknown(place.into())),
+        }
     }
 
     /// The files of the ledger in a folder or under a URL.
     pub(crate) fn ledger(place: &str) -> Result<Arc<dyn Files>, TargetError> {
         match Self::open(place)? {
             Self::Ledger(files) => Ok(files),
-            Self::Foreign(_) => Err(TargetError::NotALedger(place.into())),
+            Self::Foreign(_) | Self::Stamped(_) => Err(TargetError::NotALedger(place.into())),
         }
     }
 }

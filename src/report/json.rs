@@ -29,6 +29,7 @@ pub(crate) struct Json<'a> {
     notes: Vec<Line<'a>>,
     sources: Vec<Value>,
     items: Value,
+    files: Value,
     trusted: &'a [String],
 }
 
@@ -68,6 +69,7 @@ pub(crate) fn render(report: &Report) -> Json<'_> {
         notes: report.notes().map(line).collect(),
         sources: report.sources.iter().map(source).collect(),
         items: tables::items(&report.items).json(),
+        files: tables::stamped(&report.stamped).json(),
         trusted: &report.trusted,
     }
 }

@@ -1,17 +1,19 @@
 //! An audit's results as text, JSON, CSV and HTML.
 
+pub(crate) mod board;
 pub(crate) mod checker;
 pub(crate) mod explain;
 pub(crate) mod html;
 pub(crate) mod json;
 pub(crate) mod proof;
 pub(crate) mod records;
+pub(crate) mod scores;
 pub(crate) mod summary;
 pub(crate) mod tables;
 pub(crate) mod terminal;
 
 use crate::{
-    audit::Report,
+    audit::{Kind, Report},
     evidence::{Claim, Finding},
     model::Grade,
 };
@@ -42,6 +44,8 @@ pub(crate) fn says(report: &Report, claim: Claim) -> String {
     let archive =
         report.seasons.is_empty() && report.items.is_empty() && !report.sources.is_empty();
     let says = match claim {
+        Claim::Intact if report.kind == Kind::StampedFiles => "files match their proofs",
+        Claim::Timely if report.kind == Kind::StampedFiles => "the proofs reach Bitcoin",
         Claim::Timely if archive => "first releases are timestamped",
         Claim::Extracted if archive => "values follow from live snapshots",
         _ => claim.says(),

@@ -47,6 +47,9 @@ fn verified(report: &Report) -> Vec<String> {
                 format!("It existed by {}{before}.", bound.time)
             })
         }
+        Kind::StampedFiles => Some(
+            "Each proof is for its file as it is, which existed by the time in the table.".into(),
+        ),
         Kind::Ledger | Kind::Arena | Kind::TrackRecord => match report.losses {
             _ if report.grade(Claim::Scored).is_none() => None,
             0 => None,
@@ -173,7 +176,7 @@ fn somebodys_word(report: &Report) -> Vec<String> {
 fn rests_on(code: Code, group: &[&Finding], report: &Report) -> (&'static str, String) {
     let keeper = match report.kind {
         Kind::Arena | Kind::SsaProof => "the arena's word",
-        Kind::OwnProof | Kind::TrackRecord => "the author's word",
+        Kind::OwnProof | Kind::TrackRecord | Kind::StampedFiles => "the author's word",
         Kind::Ledger if report.seasons.is_empty() && !report.items.is_empty() => {
             "the author's word"
         }
@@ -217,6 +220,7 @@ fn rests_on(code: Code, group: &[&Finding], report: &Report) -> (&'static str, S
         }
         Code::AnswerAttested => (keeper, of("the answer", &questions)),
         Code::HeaderAttested => (keeper, "that its block headers are Bitcoin's".into()),
+        Code::CommitTime => ("the dates of its commits", "when the forecasts were filed".into()),
         Code::WitnessTime => ("your witnesses' clocks", "when the records existed".into()),
         Code::AnchorAttested => {
             ("a time that is only attested", "that forecasts were fixed before the opening".into())
@@ -254,8 +258,10 @@ fn not_claimed(report: &Report) -> Vec<String> {
 /// The notes that change how a verdict should be read.
 fn remarks(report: &Report) -> Vec<String> {
     let notes = |code: Code| report.notes().filter(move |note| note.code == code);
-    let mut sentences: Vec<String> =
-        notes(Code::PollGap).map(|note| describe(note, report)).collect();
+    let mut sentences: Vec<String> = notes(Code::PollGap)
+        .chain(notes(Code::FileUnstamped))
+        .map(|note| describe(note, report))
+        .collect();
     let failed = |note: &Finding| format!("A source of block headers failed: {}.", note.message);
     sentences.extend(notes(Code::HeaderSourceFailed).map(failed));
     sentences.extend((report.resumed > 0).then(|| {

@@ -1,12 +1,11 @@
-//! Boards, scores and releases as sheets.
+//! Boards, releases and stamped files as sheets.
 
 use serde_json::{Map, json};
 
 use crate::{
-    audit::{Item, Release, Report},
     board::Board,
-    evidence::Role,
     grade::Bound,
+    inquiry::{Item, Release, StampedFile},
     model::Answer,
     season::sighting::{Sighting, revisions},
     sheet::{Cell, Sheet},
@@ -25,7 +24,7 @@ pub(crate) fn board(board: &Board, before: Option<&Board>, compact: bool) -> She
     let mut sheet = Sheet::new(
         ["rank", "entrant"].into_iter().chain(columns).chain(moved).chain(gap.iter().copied()),
     );
-    let places = board.style.headline().1;
+    let places = board.places();
     for row in &board.rows {
         let mut cells = vec![Cell::count(row.rank), Cell::text(&row.entrant)];
         cells.extend(
@@ -48,18 +47,22 @@ pub(crate) fn board(board: &Board, before: Option<&Board>, compact: bool) -> She
         let lead = row.lead;
         if compact {
             cells.push(Cell::maybe(lead.map(|lead| {
-                let tie = if lead.is_tie() { " tie" } else { "" };
-                format!(
-                    "{:.places$} ({:+.places$} to {:+.places$}){tie}",
-                    lead.gap, lead.low, lead.high
-                )
+                let Some((low, high)) = lead.interval else {
+                    return format!("{:.places$} (too few rounds to tell)", lead.gap);
+                };
+                let tie = match lead.is_tie() {
+                    true if high < 0.0 => " behind",
+                    true => " tie",
+                    false => "",
+                };
+                format!("{:.places$} ({low:+.places$} to {high:+.places$}){tie}", lead.gap)
             })));
         } else {
+            let (low, high) = lead.and_then(|lead| lead.interval).unzip();
             cells.extend(
-                [lead.map(|l| l.gap), lead.map(|l| l.low), lead.map(|l| l.high)]
-                    .map(|value| Cell::number(value, places)),
+                [lead.map(|lead| lead.gap), low, high].map(|value| Cell::number(value, places)),
             );
-            let tie = lead.map(|lead| lead.is_tie());
+            let tie = lead.filter(|lead| lead.interval.is_some()).map(|lead| lead.is_tie());
             cells
                 .push(tie.map_or(Cell::Empty, |tie| Cell::Structured(tie.to_string(), tie.into())));
         }
@@ -68,25 +71,23 @@ pub(crate) fn board(board: &Board, before: Option<&Board>, compact: bool) -> She
     sheet
 }
 
-/// Every score, re-derived, beside the published loss.
-pub(crate) fn scores(report: &Report) -> Sheet {
-    let mut sheet = Sheet::new(["question", "entrant", "loss", "skill", "published_loss"]);
-    for case in &report.cases {
-        let places = case.precision.map_or(6, usize::from);
-        let known = case.entries.iter().filter(|entry| {
-            entry.published_loss.is_some() || (entry.role != Role::Unscored && entry.loss.is_some())
-        });
-        for entry in known.filter(|entry| case.annulled.is_none() || entry.published_loss.is_some())
-        {
-            let numbers = [entry.loss, entry.skill, entry.published_loss]
-                .map(|value| Cell::number(value, places));
-            sheet.rows.push(
-                [Cell::text(&case.id), Cell::text(&entry.entrant)]
-                    .into_iter()
-                    .chain(numbers)
-                    .collect(),
-            );
-        }
+/// Each file with its proof's block. `existed_by` is of the stamped bytes, whatever the file holds now.
+pub(crate) fn stamped<'a>(files: impl IntoIterator<Item = &'a StampedFile>) -> Sheet {
+    let mut sheet =
+        Sheet::new(["file", "content", "commit", "block", "existed_by", "timing", "digest"]);
+    for file in files {
+        let timing = file.shortfall.map(|why| why.name().to_owned());
+        sheet.rows.push(vec![
+            Cell::text(&file.name),
+            Cell::text(file.content.name()),
+            file.commit
+                .as_ref()
+                .map_or(Cell::Empty, |id| Cell::Structured(format!("{id:.10}"), json!(id))),
+            file.block.map_or(Cell::Empty, Cell::count),
+            Cell::maybe(file.existed_by.as_ref().map(|bound| bound.time)),
+            Cell::maybe(timing.or(file.existed_by.as_ref().map(|bound| bound.grade().to_string()))),
+            Cell::maybe(file.digest.as_ref()),
+        ]);
     }
     sheet
 }

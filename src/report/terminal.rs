@@ -1,26 +1,32 @@
 //! The report of `verify` for a terminal: one screen, however large the season.
 
-use super::{checked, place, standing, summary};
+use super::{checked, place, standing, summary, tables};
 use crate::{
     audit::Report,
     evidence::{Claim, Code, Finding},
+    inquiry::Content,
     model::{
         Grade,
         text::{excerpt, printable},
     },
+    sheet::Format,
 };
 
 const WIDTH: usize = 100;
 /// Causes beyond this many are only counted.
 const MAX_GROUPS: usize = 14;
 const MAX_SOURCES: usize = 4;
+const MAX_UNSTAMPED: usize = 10;
 
 /// With `all`, every finding is listed under its cause, with what to do next.
 pub(crate) fn render(report: &Report, all: bool) -> String {
     let mut lines = vec![headline(report)];
     lines.extend(sentences(report));
     lines.push(String::new());
-    lines.extend(Claim::ALL.map(|claim| {
+    lines.extend(stamped_files(report, all));
+    // Of stamped files nothing else could be claimed.
+    let is_shown = |claim: &Claim| report.stamped.is_empty() || report.grade(*claim).is_some();
+    lines.extend(Claim::ALL.into_iter().filter(is_shown).map(|claim| {
         format!(
             "  {claim:10} {:28} {}",
             standing(report, claim),
@@ -87,6 +93,18 @@ pub(crate) fn line(finding: &Finding) -> String {
     })
 }
 
+/// The table of a folder of timestamped files.
+fn stamped_files(report: &Report, all: bool) -> Option<String> {
+    let proofs = report.stamped.iter().filter(|file| file.content != Content::NoProof).count();
+    let shown = if all { report.stamped.len() } else { proofs + MAX_UNSTAMPED };
+    let mut sheet = tables::stamped(report.stamped.iter().take(shown));
+    // The digest is too wide for a screen. A finding gives it where the file is absent.
+    sheet.header.pop();
+    let more = report.stamped.len().saturating_sub(shown);
+    let more = (more > 0).then(|| format!("({more} more without a proof; --all lists them)\n"));
+    (!report.stamped.is_empty()).then(|| sheet.render(Format::Table) + &more.unwrap_or_default())
+}
+
 fn cause(group: &[&Finding], all: bool) -> Vec<String> {
     let Some(first) = group.first() else { return Vec::new() };
     let (code, is_note) = (first.code, first.code.claim().is_none());
@@ -109,7 +127,7 @@ fn cause(group: &[&Finding], all: bool) -> Vec<String> {
     } else if first.grade == Grade::Failed {
         3
     } else {
-        usize::from(code == Code::FileUnreadable)
+        usize::from(matches!(code, Code::FileUnreadable | Code::TruthUnjoined | Code::FileAbsent))
     };
     group
         .iter()

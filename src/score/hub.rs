@@ -3,24 +3,43 @@
 use serde::{Deserialize, Serialize};
 
 use super::{binary, crps};
-use crate::model::{Answer, Distribution, Forecast, Quantiles, forecast::HubForecast};
+use crate::model::{Answer, Distribution, Forecast, Number, Quantiles, forecast::HubForecast};
 
 /// How far apart two spellings of one quantile level may be. A 32-bit float is off by up to 3e-8.
 pub(crate) const LEVEL_SLACK: f64 = 1e-7;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(crate) enum Output {
     Quantile,
     Mean,
     Median,
     Pmf,
     Sample,
+    Cdf,
 }
 
 impl Output {
+    pub(crate) const ALL: [Self; 6] =
+        [Self::Quantile, Self::Mean, Self::Median, Self::Pmf, Self::Sample, Self::Cdf];
+
     pub(crate) fn named(name: &str) -> Option<Self> {
-        let all = [Self::Quantile, Self::Mean, Self::Median, Self::Pmf, Self::Sample];
-        all.into_iter().find(|output| output.name().eq_ignore_ascii_case(name))
+        Self::ALL.into_iter().find(|output| output.name().eq_ignore_ascii_case(name))
+    }
+
+    /// Whether its values are in the unit of the truth, and not probabilities.
+    pub(crate) fn is_numeric(self) -> bool {
+        !matches!(self, Self::Pmf | Self::Cdf)
+    }
+
+    pub(crate) fn loss_name(self) -> &'static str {
+        match self {
+            Self::Quantile => "WIS",
+            Self::Mean => "squared error",
+            Self::Median => "absolute error",
+            Self::Pmf => "log score",
+            Self::Sample => "CRPS",
+            Self::Cdf => "RPS",
+        }
     }
 
     pub(crate) fn name(self) -> &'static str {
@@ -30,6 +49,7 @@ impl Output {
             Self::Median => "median",
             Self::Pmf => "pmf",
             Self::Sample => "sample",
+            Self::Cdf => "cdf",
         }
     }
 
@@ -40,11 +60,12 @@ impl Output {
             Self::Median => "median-error-v1",
             Self::Pmf => "log-score-v1",
             Self::Sample => "sample-crps-v1",
+            Self::Cdf => "cdf-rps-v1",
         }
     }
 
     pub(super) fn loss(self, forecast: &Forecast, answer: &Answer) -> Option<f64> {
-        use HubForecast::{Masses, Point, Samples};
+        use HubForecast::{Cumulative, Masses, Point, Samples};
         Some(match (self, forecast, answer) {
             (Self::Quantile, Forecast::Number(Distribution::Quantiles(q)), Answer::Number(y)) => {
                 crps::twice_mean_pinball(q.pairs(), y.get())
@@ -61,6 +82,12 @@ impl Output {
                 // The floor keeps one certain miss from making a mean infinite.
                 binary::log_score(mass.max(1e-6), true)
             }
+            (Self::Cdf, Forecast::Hub(Cumulative(pairs)), Answer::Number(y)) => {
+                let miss = |(at, p): &(Number, Number)| {
+                    binary::brier(p.get(), f64::from(u8::from(y <= at)))
+                };
+                pairs.iter().map(miss).fold(0.0, |sum, miss| sum + miss)
+            }
             _ => return None,
         })
     }
@@ -73,7 +100,7 @@ pub(super) fn extras(forecast: &Forecast, answer: &Answer) -> Vec<(&'static str,
             let covers = |low, high| {
                 Some(f64::from(u8::from((given(q, low)?..=given(q, high)?).contains(&y.get()))))
             };
-            vec![
+            [
                 ("ae_median", given(q, 0.5).map(|median| (median - y.get()).abs())),
                 ("coverage_50", covers(0.25, 0.75)),
                 ("coverage_95", covers(0.025, 0.975)),
@@ -81,11 +108,20 @@ pub(super) fn extras(forecast: &Forecast, answer: &Answer) -> Vec<(&'static str,
         }
         (Forecast::Hub(HubForecast::Masses { ordered: true, masses }), Answer::Category(truth)) => {
             let outcome = masses.iter().position(|(name, _)| name == truth);
-            vec![("rps", outcome.map(|at| rps(masses.iter().map(|mass| mass.1.get()), at)))]
+            let rps = outcome.map(|at| rps(masses.iter().map(|mass| mass.1.get()), at));
+            return Vec::from_iter(rps.map(|rps| ("rps", rps)));
         }
-        _ => Vec::new(),
+        _ => return Vec::new(),
     };
-    figures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
+    // A hub holds these for a million forecasts, so they get no spare room.
+    let mut known = Vec::with_capacity(figures.len());
+    known.extend(figures.into_iter().filter_map(|(name, value)| Some((name, value?))));
+    known
+}
+
+/// FluSight's scale, log(1 + x), on which a small place counts as much as a large one. A negative value is taken as 0.
+pub(crate) fn on_log_scale(value: Number) -> Number {
+    Number::saturating(libm::log1p(value.get().max(0.0)))
 }
 
 /// The ranked probability score, not divided by the number of categories.

@@ -354,6 +354,7 @@ fn published_heat(state: &QuestionState, rules: &Rules, scores: &Scores) -> Heat
         if let Some(Outcome::Answer(answer)) = state.outcome() { Some(answer) } else { None };
     let scores: Vec<Score> = scores.rows.iter().map(score).collect();
     Heat {
+        round: None,
         weight: scoring::weight(state, scoring::rule(rules, &state.question), answer),
         scores: scoring::field(rules).apply(&scores, true).unwrap_or_default(),
     }

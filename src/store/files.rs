@@ -7,6 +7,8 @@ use std::{
 
 use super::disk::{self, DiskError};
 
+const MAX_FOLDERS: usize = 100_000;
+
 pub(crate) trait Files: Send + Sync {
     /// The file at a relative path with `/` separators, or `None` if there is none.
     fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, ReadError>;
@@ -39,21 +41,35 @@ impl Folder {
     /// The paths of all files under `folder`, sorted, down to `depth` levels.
     pub(crate) fn walk(&self, folder: &str, depth: usize) -> Result<Vec<String>, ReadError> {
         let mut found = Vec::new();
-        let Some(real) = self.resolve(folder)?.filter(|real| real.is_dir()) else {
-            return Ok(found);
-        };
+        self.walk_into(folder, depth, &mut found, &mut 0).map(|()| found)
+    }
+
+    /// `folders` counts those that were entered, since links can make a small tree endless.
+    fn walk_into(
+        &self,
+        folder: &str,
+        depth: usize,
+        found: &mut Vec<String>,
+        folders: &mut usize,
+    ) -> Result<(), ReadError> {
+        let Some(real) = self.resolve(folder)?.filter(|real| real.is_dir()) else { return Ok(()) };
+        *folders += 1;
+        if *folders > MAX_FOLDERS {
+            let cause = io::Error::other(format!("holds more than {MAX_FOLDERS} folders"));
+            return Err(DiskError::at(&self.0)(cause).into());
+        }
         for entry in disk::list(&real)? {
             let name = entry.file_name().unwrap_or_default().to_string_lossy();
             let path =
                 if folder.is_empty() { name.to_string() } else { format!("{folder}/{name}") };
             match entry.is_dir() {
                 _ if name.starts_with('.') => {}
-                true if depth > 1 => found.extend(self.walk(&path, depth - 1)?),
+                true if depth > 1 => self.walk_into(&path, depth - 1, found, folders)?,
                 true => {}
                 false => found.push(path),
             }
         }
-        Ok(found)
+        Ok(())
     }
 
     fn resolve(&self, path: &str) -> Result<Option<PathBuf>, ReadError> {

@@ -13,17 +13,28 @@ use serde_json::{Value, json};
 use crate::support::{BINARY, Scratch, repository};
 
 /// The members of `expected.json`, in the order in which they are written.
-const INPUTS: [&str; 10] = [
+const INPUTS: [&str; 12] = [
     "about", "command", "target", "clock", "season", "held", "held_at", "receipts", "withheld",
-    "quick",
+    "quick", "history", "shallow",
 ];
 const RESULTS: [&str; 4] = ["verdict", "grades", "findings", "notes"];
 
 #[test]
 fn every_vector_gives_its_expected_result() {
+    compare_all(|vector| vector["history"].is_null());
+}
+
+#[test]
+#[ignore = "needs git"]
+fn every_vector_with_a_history_gives_its_expected_result() {
+    compare_all(|vector| !vector["history"].is_null());
+}
+
+fn compare_all(is_chosen: fn(&Value) -> bool) {
     let bless = std::env::var_os("FORESEAL_BLESS").is_some_and(|value| value == "1");
     let mismatches: Vec<String> = folders()
         .par_iter()
+        .filter(|folder| is_chosen(&expected(folder)))
         .filter_map(|folder| {
             let why = compare(folder, bless).err()?;
             Some(format!("{}:\n{why}", folder.file_name()?.display()))
@@ -97,7 +108,11 @@ fn output(folder: &Path, vector: &Value) -> Output {
     command.current_dir(folder).env("FORESEAL_CLOCK", scratch.path("clock"));
     // A node of the developer's own would be one more source of headers.
     command.env_remove("FORESEAL_NODE");
-    command.args([text(&vector["command"]), text(&vector["target"])]);
+    let target = match vector["history"].as_str() {
+        Some(stream) => check_out(&scratch, &folder.join(stream), vector["shallow"] == true),
+        None => text(&vector["target"]).into(),
+    };
+    command.arg(text(&vector["command"])).arg(target);
     command.args(["--policy", "policy.toml", "--json"]);
     if vector["command"] == "verify" {
         command.arg("--evidence").arg(scratch.path("conflict.json"));
@@ -117,6 +132,23 @@ fn output(folder: &Path, vector: &Value) -> Output {
         command.arg("--quick");
     }
     command.output().unwrap()
+}
+
+/// Clones the repository that a `git fast-import` stream describes.
+fn check_out(scratch: &Scratch, stream: &Path, is_shallow: bool) -> PathBuf {
+    let git = |line: &str| {
+        let mut git = scratch.program("git");
+        git.args(line.split(' ')).stdin(fs::File::open(stream).unwrap());
+        assert!(git.env("GIT_CONFIG_GLOBAL", "/dev/null").status().unwrap().success(), "{line}");
+    };
+    git("init -q --bare -b main origin");
+    git("-C origin fast-import --quiet");
+    git(if is_shallow {
+        "clone -q --no-local --depth=1 origin arena"
+    } else {
+        "clone -q origin arena"
+    });
+    scratch.path("arena")
 }
 
 fn run(folder: &Path, vector: &Value) -> Result<Value, String> {

@@ -385,8 +385,8 @@ fn the_real_excerpt_re_derives_and_its_import_gives_the_same() {
     let again = audit(&scratch.path().join("ledger"), &Policy::default());
     assert!(report.findings().eq(again.findings()));
     assert_eq!(
-        crate::report::tables::scores(&report).rows,
-        crate::report::tables::scores(&again).rows
+        crate::report::scores::sheet(&report.cases, None).rows,
+        crate::report::scores::sheet(&again.cases, None).rows
     );
 }
 
@@ -397,4 +397,33 @@ fn an_altered_forecast_gives_no_loss_to_a_board() {
     let report = audit(&checkout.path(""), &checkout.policy);
     let entry = report.cases[0].entry("persistence").unwrap();
     assert_eq!((entry.loss, entry.published_loss), (None, Some(0.9037)));
+}
+
+#[test]
+#[ignore = "needs git"]
+fn git_shows_a_stamped_file_that_was_edited_and_put_back() {
+    use super::arenas::weekly::commit;
+    let checkout = Checkout::new();
+    let found = |code| {
+        let report = audit(&checkout.path(""), &checkout.policy);
+        assert_ne!(report.verdict(), Verdict::Failed);
+        report
+            .findings()
+            .filter(|finding| finding.code == code)
+            .map(|f| f.message.clone())
+            .collect::<Vec<_>>()
+    };
+    commit(checkout.path(""), "2026-10-07T17:00");
+    assert_eq!(found(crate::Code::EditedAfterStamp), [""; 0]);
+    let stamped = checkout.read(&forecast("signer"));
+    checkout.write(&forecast("signer"), &json!({"topline": {"mean": 10, "sd": 1}}));
+    checkout.write("resolutions/resolved.json", &json!({ROUND: {"value": 11}}));
+    let edit = commit(checkout.path(""), "2026-10-10T00:00");
+    checkout.write(&forecast("signer"), &stamped);
+    checkout.write("resolutions/resolved.json", &json!({ROUND: {"value": 10}}));
+    commit(checkout.path(""), "2026-10-11T00:00");
+    for code in [crate::Code::EditedAfterStamp, crate::Code::AnswerEdited] {
+        let messages = found(code);
+        assert!(messages.len() == 2 && messages[0].contains(&edit), "{messages:?}");
+    }
 }

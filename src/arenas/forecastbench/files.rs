@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    arenas::{self, Figure, FileError, MAX_ENTRANTS, Tree},
+    arenas::table,
+    arenas::{self, FileError, MAX_ENTRANTS, Tree},
+    grade::scored::Figure,
     input::{json::Value, name_key},
     model::{
         Date, Number,
@@ -14,6 +16,7 @@ use crate::{
 
 const MARKETS: [&str; 4] = ["manifold", "metaculus", "polymarket", "infer"];
 const DATASETS: [&str; 5] = ["acled", "dbnomics", "fred", "wikipedia", "yfinance"];
+const BOARDS: [&str; 2] = ["published", "leaderboards/csv"];
 const PRICES: &str = "market_question_prices.csv";
 /// The published name of each column of the board.
 const COLUMNS: [(&str, &str); 6] = [
@@ -26,7 +29,7 @@ const COLUMNS: [(&str, &str); 6] = [
 ];
 
 /// What takes one forecast: a market, or a dataset question on one of its dates.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Key {
     pub(crate) source: &'static str,
     pub(crate) id: String,
@@ -59,7 +62,9 @@ pub(crate) struct Resolution {
     pub(crate) resolved: bool,
 }
 
+#[derive(Clone)]
 pub(crate) struct Forecasts {
+    pub(crate) path: String,
     pub(crate) organization: String,
     pub(crate) model: String,
     pub(crate) question_set: String,
@@ -82,12 +87,16 @@ pub(crate) fn list(folder: &Folder) -> Result<Vec<String>, ReadError> {
         paths.extend(folder.walk(&format!("datasets/{name}"), 2)?);
     }
     paths.retain(|path| path.ends_with(".json") || path == PRICES);
-    paths.extend(folder.walk("published", 1)?.into_iter().filter(|path| is_board(path)));
+    for name in BOARDS {
+        paths.extend(folder.walk(name, 1)?.into_iter().filter(|path| is_board(path)));
+    }
     Ok(paths)
 }
 
 pub(crate) fn is_board(path: &str) -> bool {
-    path.starts_with("published/") && path.contains("leaderboard") && path.ends_with(".csv")
+    BOARDS.iter().any(|folder| path.starts_with(&format!("{folder}/")))
+        && path.contains("leaderboard")
+        && path.ends_with(".csv")
 }
 
 /// The rounds by due date, and the files that could not be used.
@@ -109,9 +118,20 @@ pub(crate) fn rounds(tree: &Tree) -> (BTreeMap<Date, Round>, Vec<FileError>) {
     (rounds, errors)
 }
 
+/// The forecast set in one version of a file, if it is one for the round that was due then.
+pub(super) fn forecast_set(
+    path: &str,
+    file: &Value,
+    due: Date,
+) -> Result<Option<Forecasts>, FileError> {
+    let mut rounds = BTreeMap::new();
+    add(&mut rounds, path, file).map_err(|cause| FileError::new(path, cause))?;
+    Ok(rounds.remove(&due).and_then(|mut round| round.forecasts.pop()))
+}
+
 /// A board's day and rows. There are no rows in a board of the difficulty-adjusted kind.
 pub(crate) fn board(tree: &Tree, path: &str) -> Result<(Option<Date>, Vec<Published>), FileError> {
-    let rows = arenas::table(tree, path, &[&["model"]], |table| {
+    let rows = table::whole(tree, path, &[&["model"]], |table| {
         let mut columns = Vec::new();
         for (at, name) in table.header().iter().enumerate() {
             let (name, count) = name.split_once("(N=").unwrap_or((name, ""));
@@ -142,7 +162,7 @@ impl Key {
         Self { date: None, ..self.clone() }
     }
 
-    fn new(source: &str, id: &str) -> Option<Self> {
+    pub(super) fn new(source: &str, id: &str) -> Option<Self> {
         let source = MARKETS.into_iter().chain(DATASETS).find(|known| *known == source)?;
         Some(Self { source, id: id.into(), date: None })
     }
@@ -237,14 +257,22 @@ fn add(rounds: &mut BTreeMap<Date, Round>, path: &str, file: &Value) -> Result<(
                     (Err(cause), _) => dropped.push(at(index, cause)),
                 }
             }
-            round.forecasts.push(Forecasts { organization, model, question_set, rows, dropped });
+            let path = path.into();
+            round.forecasts.push(Forecasts {
+                path,
+                organization,
+                model,
+                question_set,
+                rows,
+                dropped,
+            });
         }
     }
     Ok(())
 }
 
 fn prices(tree: &Tree, rounds: &mut BTreeMap<Date, Round>) -> Result<(), FileError> {
-    arenas::table(tree, PRICES, &[&["due"], &["source"], &["id"], &["mkt_due"]], |table| {
+    table::whole(tree, PRICES, &[&["due"], &["source"], &["id"], &["mkt_due"]], |table| {
         let (due, price) = (table.find(&["due"])?, table.find(&["mkt_due"])?);
         let (source, id) = (table.find(&["source"])?, table.find(&["id"])?);
         for row in table.rows() {

@@ -1,20 +1,22 @@
 //! ForecastBench's rounds, scored as its board was until September 2025.
 
+mod deadlines;
+mod edits;
 pub(super) mod files;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::files::{Forecasts, Key, Published, Resolution, Resolutions, Round};
-use super::unsigned::{Arena, board, compare_cell, unreadable};
+use super::unsigned::{Arena, Timing, board, compare_cell, unreadable};
 use crate::{
-    arenas::{FileError, Tree},
+    arenas::{FileError, Tree, history::History},
     board::{Name, Pool, Style, Weight},
     evidence::{Annulment, Case, Code, Entry, Role},
     grade::{
         Findings,
         scored::{Cell, Digits},
     },
-    inquiry::Report,
+    inquiry::{Options, Report},
     model::{Answer, Date, Forecast, Number, Shape},
     score::Rule,
 };
@@ -30,7 +32,11 @@ struct Rounds {
     shared: BTreeSet<String>,
 }
 
-pub(super) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
+pub(super) fn audit(
+    tree: &Tree,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Arena, FileError> {
     let (rounds, errors) = files::rounds(tree);
     let doubt = unreadable(errors, &mut report.findings);
     let size = |round: &Round| {
@@ -60,7 +66,7 @@ pub(super) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError
         let Some((first, last)) = round.resolutions.first().zip(round.resolutions.last()) else {
             continue;
         };
-        cases.extend(all.cases(due, [first, last], &mut report.findings));
+        cases.extend(all.cases(due, &round.forecasts, [first, last], &mut report.findings));
         round
             .resolutions
             .windows(2)
@@ -70,27 +76,68 @@ pub(super) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError
         match files::board(tree, path) {
             Ok((_, rows)) if rows.is_empty() => {
                 report.findings.add(Code::LossUnchecked.unproven(format!(
-                    "{path} is not a board of mean Brier scores; the difficulty-adjusted \
-                 board is out of scope"
+                    "{path} is published and was not checked: it is not a board of mean Brier \
+                     scores, and the difficulty-adjusted board is out of scope"
                 )))
             }
             Ok((day, rows)) => all.compare(path, day, &rows, doubt, report),
             Err(error) => _ = unreadable([error], &mut report.findings),
         }
     }
-    Ok(Arena { title: ARENA, style: Style::MeanOfMeans, cases })
+    let mut arena = Arena::of(ARENA, Style::MeanOfMeans, cases);
+    match tree.history(options.now) {
+        Ok(history) => all.add_history(tree, &history, options, &mut arena, report),
+        Err(why) => arena.timing = Timing::without(&why),
+    }
+    Ok(arena)
 }
 
 impl Rounds {
+    /// Dates the forecast sets, and looks for outcomes that were changed.
+    fn add_history(
+        &self,
+        tree: &Tree,
+        history: &History,
+        options: &Options,
+        arena: &mut Arena,
+        report: &mut Report,
+    ) {
+        let grace = options.arena.grace();
+        let mut filings = Vec::new();
+        let mut at_deadline = BTreeMap::new();
+        for (&due, round) in &self.rounds {
+            let mut sets = Vec::new();
+            for set in &round.forecasts {
+                let (filing, then) = deadlines::date(tree, history, (due, round), set, grace);
+                filings.push((self.name(&set.organization, &set.model), filing));
+                sets.extend(then);
+            }
+            let resolutions = round.resolutions.first().zip(round.resolutions.last());
+            if let Some((first, last)) = resolutions.filter(|_| options.rescoring.at_deadline) {
+                let cases = self.cases(due, &sets, [first, last], &mut Findings::default());
+                at_deadline.extend(cases.into_iter().map(|case| (case.id.clone(), Box::new(case))));
+            }
+        }
+        arena.cases.iter_mut().for_each(|case| case.rescored = at_deadline.remove(&case.id));
+        arena.season.is_dated = !filings.is_empty();
+        arena.timing = Timing::Commits { filings, undated: None, zone: "UTC".into(), grace };
+        if !options.figures_only {
+            let (findings, versions) = edits::find(history, &self.rounds);
+            report.findings.add_all(findings);
+            report.count(["version of a resolution set", "versions of resolution sets"], versions);
+        }
+    }
+
     fn name(&self, organization: &str, model: &str) -> Name {
         let plain = organization == ARENA || !self.shared.contains(model);
         if plain { model.into() } else { format!("{model} ({organization})").into() }
     }
 
-    /// A round, scored on its `first` resolution set and revised by its `last`.
+    /// A round with these forecast sets, scored on its `first` resolution set and revised by its `last`.
     fn cases(
         &self,
         due: Date,
+        sets: &[Forecasts],
         [first, last]: [&Resolutions; 2],
         findings: &mut Findings,
     ) -> Vec<Case> {
@@ -106,7 +153,7 @@ impl Rounds {
         let mut cases: BTreeMap<&Key, Case> = keys
             .map(|key| (key, case(due, round, key, [first, last].map(|set| set.rows.get(key)))))
             .collect();
-        for set in &round.forecasts {
+        for set in sets {
             let name = self.name(&set.organization, &set.model);
             // Imputed and all scored questions, among dataset questions and among markets.
             let mut counts = [(0, 0); 2];
@@ -164,7 +211,12 @@ impl Rounds {
         for (&due, round) in &self.rounds {
             if let Some(set) = round.resolutions.iter().find(|set| day.is_some() && set.day == day)
             {
-                cases.extend(self.cases(due, [set, set], &mut Findings::default()));
+                cases.extend(self.cases(
+                    due,
+                    &round.forecasts,
+                    [set, set],
+                    &mut Findings::default(),
+                ));
             }
         }
         if cases.is_empty() {

@@ -1,215 +1,244 @@
-//! A forecast hub in the hubverse layout: its configuration, model output, truth and scores.
+//! A forecast hub in the hubverse layout. Each task and type of output is a question, scored on the
+//! first release of its truth.
+//!
+//! The truth is read first. The submissions are then read on all cores, and each forecast is dated,
+//! scored and dropped, so that memory grows with the number of scores and not of rows.
 
-pub(super) mod audit;
-pub(crate) mod output;
-pub(crate) mod published;
-pub(crate) mod truth;
+mod cells;
+mod config;
+mod deadlines;
+mod forecast;
+mod listing;
+mod output;
+mod published;
+mod questions;
+mod submission;
+mod tally;
+mod truth;
+mod wanted;
+mod words;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::{FileError, Tree};
+use rayon::prelude::*;
+
+pub(super) use self::listing::{files, is_hub};
+use self::{
+    config::Config,
+    deadlines::Dater,
+    published::{Evidence, Published},
+    questions::{MAX_QUESTIONS, Questions, Scorer},
+    submission::{Forecasts, Reader, Submission},
+    tally::{Read, Tally},
+    truth::Truth,
+    wanted::Wanted,
+    words::Word,
+};
+use super::{
+    FileError, Tree,
+    history::History,
+    unsigned::{self, Arena},
+};
 use crate::{
-    input::{
-        InputError, Row, Table,
-        date::{self, Order},
-        is_missing,
-        json::Value,
-        name_key,
-    },
-    model::{Date, number::decimal, text::excerpt},
-    store::{Folder, ReadError},
+    board::{Name, Style},
+    evidence::Code,
+    inquiry::{Filter, Options, Report, SeasonInfo},
+    model::{Time, text::count},
+    score::hub::Output,
 };
 
-pub(crate) const OUTPUT: &str = "model-output";
-const TASKS: &str = "hub-config/tasks.json";
-const MAX_TASK_IDS: usize = 16;
+/// Ten times those of the largest real hub, whose files hold samples.
+const MAX_ROWS: u64 = 10_000_000_000;
 
-/// One value for each of the hub's task ids, in their order. Empty where one does not apply.
-pub(crate) type Task = Vec<String>;
-
-/// What `tasks.json` allows.
-pub(crate) struct Config {
-    pub(crate) ids: Vec<TaskId>,
-    /// The place in `ids` of the one that names the target.
-    target_id: Option<usize>,
-    targets: BTreeMap<String, Target>,
+struct Hub<'a> {
+    tree: &'a Tree,
+    history: Option<&'a History>,
+    scorer: Scorer<'a>,
+    wanted: Wanted,
+    models: Vec<Name>,
+    questions: Questions,
+    rows: AtomicU64,
 }
 
-pub(crate) struct TaskId {
-    pub(crate) name: String,
-    /// Each allowed value under its folded spelling. Empty if the hub lists none.
-    values: BTreeMap<String, BTreeSet<String>>,
-    is_date: bool,
-}
+pub(super) fn audit(
+    tree: &Tree,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Arena, FileError> {
+    let history = tree.history(options.now);
+    let past = history.as_ref().ok();
+    let mut findings = listing::unread(tree, past);
+    let config = Config::read(tree, past, options.arena.grace(), &mut findings)?;
+    let published = Published::read(tree, &config, &options.arena, &mut findings)?;
+    // A published mean needs all its tasks, whichever the caller wants to see.
+    let everything = Filter::default();
+    let wanted =
+        Wanted::new(&config, if published.is_empty() { &options.filter } else { &everything });
+    let submissions = submission::all(tree, &config, past, &wanted)?;
+    let forecast = || forecast_targets(tree, &config, &submissions, &options.filter);
+    let truth = Truth::read(
+        tree,
+        &config,
+        past,
+        options.arena.target_date.as_ref(),
+        &forecast,
+        &mut findings,
+    )?;
 
-#[derive(Default)]
-struct Target {
-    /// The task ids that it has a value for in every round.
-    needs: Option<BTreeSet<String>>,
-    /// The levels that every round requires, and those that any allows.
-    required_levels: Option<Vec<f64>>,
-    levels: Vec<f64>,
-    categories: Vec<String>,
-    ordered: bool,
-}
+    let mut models: Vec<Name> =
+        submissions.iter().map(|submission| submission.model.clone()).collect();
+    models.dedup();
+    let filing = submissions.iter().filter(|submission| !submission.files.is_empty());
+    let baseline = unsigned::baseline(filing.map(|submission| &submission.model), options)?;
+    let scorer = Scorer { config: &config, truth: &truth, options, published: &published };
+    let hub = Hub {
+        tree,
+        history: past,
+        scorer,
+        wanted,
+        models,
+        questions: Questions::default(),
+        rows: 0.into(),
+    };
+    let progress = crate::progress::bar(submissions.len() as u64, "files");
+    let read =
+        submissions.par_iter().map(|submission| hub.read(submission)).inspect(|_| progress.inc(1));
+    let mut tally = Tally::of(read.collect::<Result<Vec<Read>, FileError>>()?);
+    drop(progress);
 
-pub(super) fn files(folder: &Folder) -> Result<Vec<String>, ReadError> {
-    let mut paths = folder.walk(OUTPUT, 2)?;
-    for name in ["target-data", "published", "hub-config"] {
-        paths.extend(folder.walk(name, 1)?);
+    let mut questions = hub.questions.close();
+    findings.append(&mut tally.findings);
+    findings.extend(questions.repeats(&config));
+    let is_partial = findings.iter().any(|finding| finding.code == Code::FileUnreadable);
+    report.findings.add_all(findings);
+    let evidence = Evidence {
+        config: &config,
+        truth: &truth,
+        baseline: baseline.as_ref(),
+        changed: &tally.changed,
+        doubt: is_partial.then_some("a file could not be read"),
+    };
+    published.compare(&questions.take_forecasts(&config), &evidence, report);
+
+    let totals = questions.totals(&config, &truth);
+    if let Some((id, file)) = totals.unclear.iter().min() {
+        report.findings.add(Code::TruthUnjoined.unproven(format!(
+            "for {}, one vintage of the truth has two values, and neither is used; such as {id} in {file}",
+            count(totals.unclear.len(), "question")
+        )));
     }
-    // Output in a format that is not read stays listed, so that the audit says so.
-    let formats = [".csv", ".parquet", ".arrow"];
-    paths.retain(|path| path == TASKS || formats.iter().any(|format| path.ends_with(format)));
-    Ok(paths)
+    if totals.revised > 0 {
+        let revised = count(totals.revised, "question");
+        report.findings.add(
+            Code::AnswerRevised
+                .note(format!("the truth of {revised} was revised; see `board --revised`")),
+        );
+    }
+    report.count(["row read", "rows read"], hub.rows.into_inner());
+    report.count(["question without truth", "questions without truth"], totals.without_truth);
+    report.trust("that the oldest value of each answer in the hub's truth is its first release");
+    if truth.gives_shares {
+        report.trust("that a share of the oracle's counts is the truth of a share; the hub's own score is not derived");
+    }
+    let season = SeasonInfo {
+        title: "A hubverse hub".into(),
+        style: Style::Hub(Output::Quantile),
+        tags: tally.tags(&config),
+        is_relative: true,
+        is_dated: !tally.filings.is_empty(),
+        baseline: baseline.clone(),
+        ..SeasonInfo::default()
+    };
+    Ok(Arena {
+        season,
+        cases: questions.into_cases(&hub.scorer, baseline.as_ref()),
+        counts: unsigned::Counts {
+            questions: totals.questions,
+            scored: totals.scored,
+            annulled: 0,
+            losses: totals.losses,
+        },
+        timing: tally.timing(&config, history.as_ref().err(), options),
+    })
 }
 
-impl Config {
-    pub(crate) fn read(tree: &Tree) -> Result<Self, FileError> {
-        let file = tree.json(TASKS)?;
-        let file =
-            file.ok_or_else(|| FileError::new(TASKS, "a hub needs it, and it is not there"))?;
-        let rounds = file.get("rounds").as_array().unwrap_or_default();
-        let groups =
-            rounds.iter().flat_map(|r| r.get("model_tasks").as_array().unwrap_or_default());
-        let mut ids = BTreeMap::<&String, BTreeMap<String, BTreeSet<String>>>::new();
-        let (mut targets, mut target_name) = (BTreeMap::<String, Target>::new(), "target");
-        for group in groups {
-            let mut needs = BTreeSet::new();
-            for (name, allowed) in group.get("task_ids").as_object().into_iter().flatten() {
-                let values = ids.entry(name).or_default();
-                for value in listed(allowed).filter_map(text).filter(|value| !is_missing(value)) {
-                    values.entry(fold(&value)).or_default().insert(value);
-                    needs.insert(name.clone());
+impl Hub<'_> {
+    fn read(&self, submission: &Submission) -> Result<Read, FileError> {
+        let Scorer { config, options, .. } = self.scorer;
+        let timeline = self.history.map(|history| (history, submission.timeline(history)));
+        let last_change = timeline.as_ref().and_then(|(_, timeline)| timeline.states().last());
+        let changed = last_change.map_or(Time::MAX, |state| state.commit.time);
+        let reader = Reader { config, wanted: &self.wanted, round: submission.round, changed };
+
+        let mut read = Read::new(submission);
+        let mut forecasts = Forecasts::default();
+        let mut blobs = Some(Vec::new());
+        for &path in &submission.files {
+            let bytes = self.tree.present(path);
+            let blob = self.history.zip(bytes.as_ref().ok()).and_then(|(history, bytes)| {
+                history.head(path).filter(|blob| history.holds(*blob, bytes))
+            });
+            blobs = blobs.zip(blob).map(|(known, blob)| [known, vec![blob]].concat());
+            match bytes.and_then(|bytes| output::read(path, bytes, config, &self.wanted)) {
+                Ok(file) => {
+                    self.rows.fetch_add(file.rows, Ordering::Relaxed);
+                    reader.add(&mut forecasts, path, &file);
+                    read.note_tags(file);
                 }
-                if listed(allowed).any(|value| text(value).is_none_or(|value| is_missing(&value))) {
-                    needs.remove(name);
-                }
-            }
-            let ids_of = |output: &str| group.get("output_type").get(output).get("output_type_id");
-            for metadata in group.get("target_metadata").as_array().unwrap_or_default() {
-                let key =
-                    metadata.get("target_keys").as_object().and_then(|keys| keys.iter().next());
-                target_name = key.map_or(target_name, |(name, _)| name);
-                let name = key.and_then(|(_, value)| text(value)).unwrap_or_default();
-                let target = targets.entry(name).or_default();
-                target.needs.get_or_insert_with(|| needs.clone()).retain(|id| needs.contains(id));
-                target.allow(ids_of("quantile"), ids_of("pmf"));
-                target.ordered |= metadata.get("target_type").as_str() == Some("ordinal");
+                Err(error) => read.findings.push(Code::FileUnreadable.unproven(error.to_string())),
             }
         }
-        if ids.is_empty() || ids.len() > MAX_TASK_IDS {
-            return Err(FileError::new(
-                TASKS,
-                format!("it must name 1 to {MAX_TASK_IDS} task ids"),
-            ));
+        read.note_voids(config, &forecasts);
+        let dated = timeline.as_ref().map(|(history, timeline)| {
+            let (scorer, present, grace) = (&self.scorer, &forecasts, options.arena.grace());
+            Dater { history, submission, timeline, reader, scorer, present, blobs, grace }.date()
+        });
+        let number = self.models.partition_point(|model| *model < submission.model) as u16;
+        let questions =
+            self.questions.add(&self.scorer, number, submission, forecasts, dated.as_ref());
+        read.note_dates(config, dated.unwrap_or_default());
+        if questions > MAX_QUESTIONS || self.rows.load(Ordering::Relaxed) > MAX_ROWS {
+            let cause = format!(
+                "it has more than {MAX_ROWS} rows or {MAX_QUESTIONS} tasks; check out fewer rounds"
+            );
+            return Err(FileError::new(&config.output_folder, cause));
         }
-        let id = |(name, values): (&String, BTreeMap<String, BTreeSet<String>>)| {
-            let is_day = |value: &String| value.parse::<Date>().is_ok();
-            let is_date = !values.is_empty() && values.values().flatten().all(is_day);
-            TaskId { name: name.clone(), values, is_date }
+        Ok(read)
+    }
+}
+
+/// Up to two of the numeric targets that have forecasts and that the caller wants.
+fn forecast_targets(
+    tree: &Tree,
+    config: &Config,
+    submissions: &[Submission],
+    filter: &Filter,
+) -> Vec<Word> {
+    let names: Vec<&str> =
+        config.target_ids.iter().map(|place| &config.ids[*place].name[..]).collect();
+    let wanted = Wanted::new(config, &filter.on(&names));
+    let named = names.first().and_then(|name| filter.single_value(name));
+    if let Some(target) = named.filter(|_| names.len() == 1) {
+        return vec![config.words.of(target)];
+    }
+    let mut targets = Vec::new();
+    for path in submissions.iter().flat_map(|submission| &submission.files) {
+        let Ok(file) =
+            tree.present(path).and_then(|bytes| output::read(path, bytes, config, &wanted))
+        else {
+            continue;
         };
-        let ids: Vec<TaskId> = ids.into_iter().map(id).collect();
-        Ok(Self { target_id: ids.iter().position(|id| id.name == target_name), ids, targets })
-    }
-
-    pub(crate) fn value<'a>(&self, task: &'a Task, name: &str) -> Option<&'a str> {
-        let place = self.ids.iter().position(|id| id.name == name)?;
-        task.get(place).map(String::as_str).filter(|value| !value.is_empty())
-    }
-
-    /// Empty in a hub that has one target and no column for it.
-    pub(crate) fn target<'a>(&self, task: &'a Task) -> &'a str {
-        self.target_id.and_then(|place| task.get(place)).map_or("", String::as_str)
-    }
-
-    /// Why a task is none of the hub's, if it is not.
-    fn misfit(&self, task: &Task) -> Option<String> {
-        let needs = self.targets.get(self.target(task)).and_then(|target| target.needs.as_ref());
-        self.ids.iter().zip(task).enumerate().find_map(|(place, (id, value))| {
-            let names_target = Some(place) == self.target_id && !id.values.is_empty();
-            if value.is_empty() && needs.map_or(names_target, |needs| needs.contains(&id.name)) {
-                return Some(format!("it has no {}", id.name));
+        for key in file.forecasts.keys().filter(|key| key.output != Output::Pmf) {
+            let target = config.target(&key.task);
+            if !targets.contains(&target)
+                && config.rounds.present.misfit(config, &key.task).is_none()
+            {
+                targets.push(target);
             }
-            (!id.allows(value))
-                .then(|| format!("the hub has no {} \"{}\"", id.name, excerpt(value, 60)))
-        })
-    }
-
-    /// Where each task id is in a table.
-    fn columns(&self, table: &Table) -> Result<Vec<Option<usize>>, InputError> {
-        let column = |id: &TaskId| table.column(&[&id.name]).map(|_| table.find(&[&id.name]));
-        self.ids.iter().map(|id| column(id).transpose()).collect()
-    }
-
-    fn task(&self, row: &Row, columns: &[Option<usize>]) -> Result<Task, InputError> {
-        let value = |(id, column): (&TaskId, &Option<usize>)| match *column {
-            Some(column) if id.is_date => {
-                let day = row
-                    .date(column)
-                    .or_else(|error| id.only_reading(row.text(column)).map(Some).ok_or(error));
-                Ok(day?.map_or_else(String::new, |day| day.to_string()))
-            }
-            Some(column) => Ok(id.spell(row.text(column))),
-            None => Ok(String::new()),
-        };
-        self.ids.iter().zip(columns).map(value).collect()
-    }
-}
-
-impl TaskId {
-    /// The hub's own spelling of a cell: a spreadsheet turns the location `06` into `6`.
-    fn spell(&self, cell: &str) -> String {
-        match self.values.get(&fold(cell)) {
-            Some(known) if known.len() == 1 => known.first().cloned().unwrap_or_default(),
-            None if is_missing(cell) => String::new(),
-            _ => cell.into(),
+        }
+        if targets.len() > 1 {
+            break;
         }
     }
-
-    /// The day that a cell such as `1/10/2026` means, if the hub lists just one of its readings.
-    fn only_reading(&self, cell: &str) -> Option<Date> {
-        let days = [Order::DayFirst, Order::MonthFirst].map(|order| date::parse(cell, order));
-        let mut days: BTreeSet<Date> =
-            days.into_iter().flatten().filter(|day| self.allows(&day.to_string())).collect();
-        days.pop_first().filter(|_| days.is_empty())
-    }
-
-    fn allows(&self, value: &str) -> bool {
-        let known = self.values.get(&fold(value)).is_some_and(|known| known.contains(value));
-        known || value.is_empty() || self.values.is_empty()
-    }
-}
-
-impl Target {
-    fn allow(&mut self, levels: &Value, categories: &Value) {
-        if !levels.is_null() {
-            let required = levels.get("required").as_array().unwrap_or_default();
-            let required: Vec<f64> = required.iter().filter_map(Value::as_f64).collect();
-            let so_far = self.required_levels.get_or_insert_with(|| required.clone());
-            so_far.retain(|level| required.contains(level));
-            self.levels.extend(listed(levels).filter_map(Value::as_f64));
-            self.levels.sort_unstable_by(f64::total_cmp);
-            self.levels.dedup();
-        }
-        let mut seen: BTreeSet<String> = self.categories.iter().cloned().collect();
-        let names = listed(categories).filter_map(text);
-        self.categories.extend(names.filter(|name| seen.insert(name.clone())));
-    }
-}
-
-fn listed(allowed: &Value) -> impl Iterator<Item = &Value> {
-    ["required", "optional"]
-        .into_iter()
-        .flat_map(|key| allowed.get(key).as_array().unwrap_or_default())
-}
-
-fn text(value: &Value) -> Option<String> {
-    value.as_str().map(str::to_owned).or_else(|| value.as_f64().map(decimal))
-}
-
-/// The form in which two spellings of one value are equal.
-fn fold(value: &str) -> String {
-    let key = name_key(value);
-    key.replace(',', ".").parse().ok().filter(|x: &f64| x.is_finite()).map_or(key, decimal)
+    targets
 }

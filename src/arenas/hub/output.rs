@@ -1,181 +1,173 @@
-//! One file of model output.
+//! The rows of one file of model output, gathered into forecasts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 
-use super::{Config, OUTPUT, Target, Task, fold};
+use super::{
+    cells::TaskCells,
+    config::{Config, Key, threshold},
+    wanted::Wanted,
+    words::Word,
+};
 use crate::{
-    arenas::{self, FileError, Tree},
-    input::{InputError, Row},
-    model::{
-        Distribution, Forecast, Number, Quantiles,
-        forecast::{HubForecast, MAX_PARTS},
-        number::decimal,
-    },
-    score::hub::{LEVEL_SLACK, Output},
+    arenas::{FileError, table},
+    input::{InputError, Row, Table},
+    model::Number,
+    score::hub::Output,
 };
 
-/// How far from one the probabilities of a forecast may sum, as rounding each of them does.
-const SUM_SLACK: f64 = 1e-3;
+const COLUMNS: [&[&str]; 3] = [&["output_type"], &["output_type_id"], &["value"]];
 
+/// What a file holds, before any forecast is held against the hub's rules.
 #[derive(Default)]
-pub(crate) struct Submission {
-    /// Each forecast, or why its rows are none.
-    pub(crate) forecasts: Vec<(Task, Output, Result<Forecast, String>)>,
-    pub(crate) rows: usize,
-    /// Rows of the type `cdf`, which has no score.
-    pub(crate) unscored: usize,
+pub(super) struct File {
+    pub(super) forecasts: IndexMap<Key, Rows, RandomState>,
+    /// For each type of output, the cells under `output_type_id`.
+    labels: [IndexMap<Box<str>, Label, RandomState>; Output::ALL.len()],
+    /// What a message calls a row.
+    pub(super) unit: &'static str,
+    pub(super) rows: u64,
+    /// The values of the task ids, wanted or not, each with its place.
+    pub(super) seen: Vec<(usize, Word)>,
+    pub(super) outputs: [bool; Output::ALL.len()],
 }
 
-/// Each model's name with the path of each of its files.
-pub(crate) fn paths(tree: &Tree) -> Result<Vec<(&str, &str)>, FileError> {
-    let paths = tree.paths(OUTPUT).filter_map(|path| Some((path.split('/').nth_back(1)?, path)));
-    let paths: Vec<_> = paths.filter(|(model, _)| *model != OUTPUT).collect();
-    if paths.chunk_by(|a, b| a.0 == b.0).count() > arenas::MAX_ENTRANTS {
-        return Err(FileError::new(OUTPUT, format!("more than {} models", arenas::MAX_ENTRANTS)));
+/// The rows of one forecast.
+#[derive(Default)]
+pub(super) struct Rows {
+    pub(super) parts: Vec<Part>,
+    /// The first value that is no number.
+    pub(super) fault: Option<InputError>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Part {
+    pub(super) label: u32,
+    pub(super) line: u32,
+    pub(super) value: Number,
+}
+
+/// What a cell under `output_type_id` stands for.
+pub(super) enum Label {
+    /// A quantile's level, or a threshold.
+    Number(f64),
+    /// A category, in the hub's spelling.
+    Category(String),
+    /// A sample's name, or what stands beside a mean.
+    Other,
+    Unreadable,
+}
+
+struct Reader<'a> {
+    config: &'a Config,
+    wanted: &'a Wanted,
+    file: File,
+    /// The key of the row that was read last.
+    key: Key,
+}
+
+pub(super) fn read(
+    path: &str,
+    bytes: Vec<u8>,
+    config: &Config,
+    wanted: &Wanted,
+) -> Result<File, FileError> {
+    let key = Key { task: vec![Word::NONE; config.ids.len()].into(), output: Output::Quantile };
+    let mut reader = Reader { config, wanted, file: File::default(), key };
+    let mut cells = None;
+    table::parts(path, bytes, &COLUMNS, |table| {
+        let cells = match &mut cells {
+            Some(cells) => cells,
+            None => cells.insert(TaskCells::new(config, table, path)?),
+        };
+        reader.take_in(table, cells)
+    })?;
+    reader.file.seen = cells.iter().flat_map(TaskCells::seen).collect();
+    Ok(reader.file)
+}
+
+impl File {
+    /// The cell as it was written, and what it stands for.
+    pub(super) fn label(&self, output: Output, part: &Part) -> (&str, &Label) {
+        let found = self.labels[output as usize].get_index(part.label as usize);
+        found.map_or(("", &Label::Unreadable), |(text, label)| (text, label))
     }
-    Ok(paths)
 }
 
-pub(crate) fn read(tree: &Tree, path: &str, config: &Config) -> Result<Submission, FileError> {
-    let required: [&[&str]; 3] = [&["output_type"], &["output_type_id"], &["value"]];
-    arenas::table(tree, path, &required, |table| {
-        let (kind, id, value) =
-            (table.find(required[0])?, table.find(required[1])?, table.find(required[2])?);
-        let columns = config.columns(table)?;
-        let mut submission = Submission { rows: table.rows().len(), ..Submission::default() };
-        // The rows of one forecast mostly spell their task alike, so it is parsed once.
-        let (mut spelled, mut groups) = (BTreeMap::<Vec<&str>, Vec<Row>>::new(), BTreeMap::new());
-        for row in table.rows() {
-            let cells = columns.iter().flatten().chain([&kind]).map(|column| row.text(*column));
-            spelled.entry(cells.collect()).or_default().push(row);
-        }
-        for rows in spelled.into_values() {
-            let Some(row) = rows.first() else { continue };
-            match Output::named(row.text(kind)) {
-                Some(output) => {
-                    let key = (config.task(row, &columns)?, output);
-                    groups.entry(key).or_insert_with(Vec::new).extend(rows);
+impl Reader<'_> {
+    fn take_in(&mut self, table: &Table, cells: &mut TaskCells) -> Result<(), InputError> {
+        let [kind, id, value] =
+            [table.find(COLUMNS[0])?, table.find(COLUMNS[1])?, table.find(COLUMNS[2])?];
+        cells.watch(kind);
+        self.file.unit = table.unit();
+        self.file.rows += table.rows().len() as u64;
+        let plain = table.plain_numbers(value);
+        // The place of the row's forecast, or `None` if that is not wanted.
+        let mut forecast = None;
+        let mut first_of_task = None;
+        let mut label = 0;
+        for (index, row) in table.rows().enumerate() {
+            if !first_of_task.as_ref().is_some_and(|first| cells.repeats(&row, first)) {
+                first_of_task = Some(row);
+                self.key.task.copy_from_slice(cells.read(&row)?);
+                self.key.output = Output::named(row.text(kind)).ok_or_else(|| {
+                    row.refuse(kind, "is not quantile, mean, median, pmf, sample or cdf")
+                })?;
+                forecast = self.place_of_key();
+            }
+            let Some(forecast) = forecast else { continue };
+            label = self.place_of_label(&row, id, label + 1);
+            let rows = &mut self.file.forecasts[forecast];
+            let number = plain.as_ref().and_then(|numbers| Number::new(numbers[index]));
+            match number.map_or_else(|| spelled_out(&row, value), Ok) {
+                Ok(value) => {
+                    rows.parts.push(Part { label: label as u32, line: row.line() as u32, value })
                 }
-                None if row.text(kind).eq_ignore_ascii_case("cdf") => {
-                    submission.unscored += rows.len()
-                }
-                None => {
-                    return Err(
-                        row.refuse(kind, "is not quantile, mean, median, pmf, sample or cdf")
-                    );
-                }
+                Err(fault) => _ = rows.fault.get_or_insert(fault),
             }
         }
-        for ((task, output), rows) in groups {
-            let target = config.targets.get(config.target(&task));
-            let forecast = match config.misfit(&task) {
-                Some(why) => Err(why),
-                None => Rows { rows: &rows, id, value }
-                    .forecast(output, target)
-                    .map_err(|e| e.to_string()),
+        Ok(())
+    }
+
+    fn place_of_key(&mut self) -> Option<usize> {
+        self.file.outputs[self.key.output as usize] = true;
+        if !self.wanted.admits(&self.key) {
+            return None;
+        }
+        let forecasts = &mut self.file.forecasts;
+        Some(forecasts.get_index_of(&self.key).unwrap_or_else(|| {
+            // One forecast is mostly as long as the one before.
+            let size = forecasts.last().map_or(0, |(_, rows)| rows.parts.len().min(32));
+            let rows = Rows { parts: Vec::with_capacity(size), fault: None };
+            forecasts.insert_full(self.key.clone(), rows).0
+        }))
+    }
+
+    /// Forecasts mostly list their labels in one order, so the `likely` one is tried first.
+    fn place_of_label(&mut self, row: &Row, column: usize, likely: usize) -> usize {
+        let cell = row.text(column);
+        let labels = &mut self.file.labels[self.key.output as usize];
+        if labels.get_index(likely).is_some_and(|(text, _)| **text == *cell) {
+            return likely;
+        }
+        labels.get_index_of(cell).unwrap_or_else(|| {
+            let number = |number: Option<f64>| number.map_or(Label::Unreadable, Label::Number);
+            let spelled = || self.config.categories.of_category(row, column);
+            let label = match self.key.output {
+                Output::Quantile => {
+                    number(cell.parse().ok().or_else(|| row.fraction(column).ok()?))
+                }
+                Output::Cdf => number(threshold(&spelled()).or_else(|| row.number(column).ok()?)),
+                Output::Pmf => Label::Category(spelled()),
+                Output::Mean | Output::Median | Output::Sample => Label::Other,
             };
-            submission.forecasts.push((task, output, forecast));
-        }
-        Ok(submission)
-    })
-}
-
-/// The rows of one forecast, of which there is at least one, and their two columns.
-struct Rows<'a> {
-    rows: &'a [Row<'a>],
-    id: usize,
-    value: usize,
-}
-
-impl Rows<'_> {
-    fn forecast(&self, output: Output, target: Option<&Target>) -> Result<Forecast, InputError> {
-        let (none, mut seen) = (Target::default(), BTreeSet::new());
-        let target = target.unwrap_or(&none);
-        let mut values = Vec::new();
-        for row in self.rows {
-            let name = match output {
-                Output::Mean | Output::Median => String::new(),
-                Output::Sample => row.text(self.id).into(),
-                Output::Quantile | Output::Pmf => fold(row.text(self.id)),
-            };
-            if !seen.insert(name) {
-                return Err(row.refuse(self.id, "is a duplicate row"));
-            }
-            let value = row.fraction(self.value)?.and_then(Number::new);
-            values.push(value.ok_or_else(|| row.refuse(self.value, "is missing or beyond 1e30"))?);
-        }
-        Ok(match output {
-            Output::Quantile => {
-                Forecast::Number(Distribution::Quantiles(self.quantiles(values, target)?))
-            }
-            Output::Pmf => Forecast::Hub(self.masses(values, target)?),
-            Output::Sample => Forecast::Hub(HubForecast::Samples(values)),
-            Output::Mean | Output::Median => Forecast::Hub(HubForecast::Point(values[0])),
+            labels.insert_full(cell.into(), label).0
         })
     }
-
-    /// WIS compares forecasts fairly only on the same levels, so the hub's own are enforced.
-    fn quantiles(&self, values: Vec<Number>, target: &Target) -> Result<Quantiles, InputError> {
-        if values.len() > MAX_PARTS {
-            return Err(self.error(format!("there are more than {MAX_PARTS} quantiles")));
-        }
-        let mut pairs = Vec::new();
-        for (row, value) in self.rows.iter().zip(values) {
-            let level = row.fraction(self.id)?.filter(|level| 0.0 < *level && *level < 1.0);
-            let level = level
-                .ok_or_else(|| row.refuse(self.id, "is not a level strictly between 0 and 1"))?;
-            let listed = target.levels.iter().find(|listed| (**listed - level).abs() < LEVEL_SLACK);
-            if listed.is_none() && !target.levels.is_empty() {
-                return Err(row.refuse(self.id, "is not one of the hub's levels"));
-            }
-            pairs.push((listed.copied().unwrap_or(level), value.get()));
-        }
-        let mut required =
-            target.required_levels.iter().flatten().filter(|l| 0.0 < **l && **l < 1.0);
-        if let Some(level) = required.find(|level| pairs.iter().all(|pair| pair.0 != **level)) {
-            return Err(self.error(format!("the required level {} is missing", decimal(*level))));
-        }
-        Quantiles::new(pairs).map_err(|misfit| self.error(misfit))
-    }
-
-    fn masses(&self, values: Vec<Number>, target: &Target) -> Result<HubForecast, InputError> {
-        if target.categories.len().max(values.len()) > MAX_PARTS {
-            return Err(self.error(format!("there are more than {MAX_PARTS} categories")));
-        }
-        let zero = |name: &String| (name.clone(), Number::default());
-        let mut masses: Vec<(String, Number)> = target.categories.iter().map(zero).collect();
-        for (row, mass) in self.rows.iter().zip(values) {
-            if !(0.0..=1.0).contains(&mass.get()) {
-                return Err(row.refuse(self.value, "is not a probability from 0 to 1"));
-            }
-            let name = target.category(row, self.id);
-            match masses.iter_mut().find(|(known, _)| *known == name) {
-                Some(known) => known.1 = mass,
-                None if target.categories.is_empty() => masses.push((name, mass)),
-                None => return Err(row.refuse(self.id, "is not one of the hub's categories")),
-            }
-        }
-        let sum = masses.iter().fold(0.0, |sum, mass| sum + mass.1.get());
-        if (sum - 1.0).abs() > SUM_SLACK {
-            return Err(self.error(format!("the probabilities sum to {sum:.4}, not to 1")));
-        }
-        Ok(HubForecast::Masses { ordered: target.ordered && !target.categories.is_empty(), masses })
-    }
-
-    fn error(&self, cause: impl std::fmt::Display) -> InputError {
-        self.rows[0].error(self.value, cause)
-    }
 }
 
-impl Target {
-    /// The hub's own spelling of a category, which may be a day that a spreadsheet rewrote.
-    pub(super) fn category(&self, row: &Row, column: usize) -> String {
-        let cell = row.text(column);
-        let find = |cell: &str| {
-            let exact = self.categories.iter().find(|known| *known == cell);
-            exact.or_else(|| self.categories.iter().find(|known| fold(known) == fold(cell)))
-        };
-        let known = find(cell).or_else(|| find(&row.date(column).ok()??.to_string()));
-        known.map_or(cell, String::as_str).into()
-    }
+/// A value however a spreadsheet has written it.
+fn spelled_out(row: &Row, column: usize) -> Result<Number, InputError> {
+    let number = row.fraction(column)?.and_then(Number::new);
+    number.ok_or_else(|| row.refuse(column, "is missing or beyond 1e30"))
 }

@@ -2,20 +2,24 @@
 
 mod rows;
 
-use super::unsigned::Arena;
+use super::unsigned::{self, Arena};
 use crate::{
     arenas::{FileError, Tree},
     board::Style,
     evidence::{Case, Code, Entry, Role},
     grade::Findings,
-    inquiry::Report,
+    inquiry::{Options, Report},
     model::{Forecast, Number},
     score::{Rule, binary, crowd, mean},
 };
 
 const DERIVED: [&str; 3] = ["crowd", "ensemble", "hybrid"];
 
-pub(super) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError> {
+pub(super) fn audit(
+    tree: &Tree,
+    options: &Options,
+    report: &mut Report,
+) -> Result<Arena, FileError> {
     let mut cases = rows::read(tree)?;
     for case in &mut cases {
         for entry in case.entries.extract_if(.., |entry| entry.forecast.is_none()) {
@@ -26,7 +30,12 @@ pub(super) fn audit(tree: &Tree, report: &mut Report) -> Result<Arena, FileError
         case.rule = Some(Rule::Brier);
         case.score();
     }
-    Ok(Arena { title: "A table of probabilities", style: Style::Brier, cases })
+    let entrants = cases.iter().flat_map(|case| &case.entries).map(|entry| &entry.entrant);
+    let baseline = unsigned::baseline(entrants, options)?;
+    let mut arena = Arena::of("A table of probabilities", Style::Brier, cases);
+    arena.season.is_relative = true;
+    arena.season.baseline = baseline;
+    Ok(arena)
 }
 
 /// A row under a derived name is scored as filed, checked, and never pooled.

@@ -6,7 +6,8 @@ use std::{
 };
 
 use crate::{
-    arenas::{self, FileError, Tree, check_size, losses},
+    arenas::table,
+    arenas::{FileError, Tree, check_size, losses},
     board::Name,
     evidence::{Annulment, Case, Entry, Role},
     input::{InputError, Row, Table, is_missing, name_key},
@@ -30,7 +31,7 @@ enum Outcome {
 /// One unscored case for each question. An entry without a forecast is a row that gave none.
 pub(crate) fn read(tree: &Tree) -> Result<Vec<Case>, FileError> {
     let path = tree.paths("").next().unwrap_or_default();
-    arenas::table(tree, path, &[QUESTION, ENTRANT, PROBABILITY, OUTCOME], cases)
+    table::whole(tree, path, &[QUESTION, ENTRANT, PROBABILITY, OUTCOME], cases)
 }
 
 fn cases(table: &Table) -> Result<Vec<Case>, InputError> {

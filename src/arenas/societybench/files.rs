@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
-    arenas::{Figure, FileError, Tree},
+    arenas::{FileError, Tree},
     board::Name,
+    grade::scored::Figure,
     input::json::Value,
     model::{Answer, Date, Forecast, Number, text::excerpt},
     store::{Folder, ReadError},

@@ -75,7 +75,7 @@ pub(super) fn audit(
     report.trust(
         "the leaderboard's averages over events, and its cells for events that are not here",
     );
-    Ok(Arena { title: TITLE, style: Style::Calibration, cases })
+    Ok(Arena::of(TITLE, Style::Calibration, cases))
 }
 
 impl Release<'_> {
@@ -213,6 +213,8 @@ fn case(
     let case = Case {
         text: question.text.clone(),
         tags: tags.chain(question.tags.clone()).collect(),
+        // The two editions of a point ask the same questions, and all rest on one context.
+        round: Some(format!("{}/{}", place.event, place.point).into()),
         lock: Some(cutoff.start()),
         rule: Some(rule),
         weight: Weight { pool, weight, par: par.map_or(0.0, |middle| (day as f64 - middle).abs()) },

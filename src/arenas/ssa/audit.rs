@@ -8,6 +8,7 @@ use super::{edits, round};
 use crate::{
     arenas::{
         FileError, Tree,
+        history::NoHistory,
         ssa::{self, DATA, QUESTIONS, RESOLVED, definition::Round},
     },
     board::{Field, Style},
@@ -130,7 +131,16 @@ pub(crate) fn audit(
         audited.matched.report(report);
         report.cases.extend(context.options.keep.trim(audited.case));
     }
-    edits::between(earlier, tree, &mut report.findings);
+    edits::between_imports(earlier, tree, &mut report.findings);
+    match tree.history(context.options.now) {
+        Ok(_) if context.options.figures_only => {}
+        Ok(history) => edits::in_git(&Arc::new(history), &mut report.findings),
+        Err(NoHistory::NotACheckout) => {}
+        Err(why) => {
+            let message = format!("no earlier version of a stamped file was read, since {why}");
+            report.findings.add(Code::FileUnread.note(message));
+        }
+    }
     report.subject = format!("the Social Simulation Arena ({})", tree.from);
     let season = season(&checkout);
     for (name, since) in &season.retired {
@@ -183,5 +193,6 @@ fn season(checkout: &Checkout) -> SeasonInfo {
         style: Style::Pairwise,
         retire_after_days: Some(14),
         retired,
+        ..SeasonInfo::default()
     }
 }

@@ -1,221 +1,181 @@
-//! A flat Parquet file as a grid of cells.
-//!
-//! The `parquet` crate allocates whatever a file's headers claim, and running out of memory cannot
-//! be caught. So the footer and every page header are measured here before it sees them.
-
-use std::{collections::BTreeMap, io::Read, panic};
+//! A flat Parquet file, read some rows at a time.
 
 use bytes::Bytes;
 use parquet::{
-    basic::{Compression, Repetition},
+    basic::{ConvertedType, LogicalType, Repetition, TimeUnit},
+    column::reader::{ColumnReader, ColumnReaderImpl},
+    data_type::DataType,
     file::reader::{FileReader, SerializedFileReader},
-    record::Field,
+    schema::types::ColumnDescriptor,
 };
 
-use crate::{
-    input::{Grid, InputError, Layout},
-    model::{Time, text::excerpt, time::DAY},
+pub(super) use super::parquet_sizes::MAGIC;
+use super::{
+    parquet_sizes,
+    typed::{Cause, Cell, DAMAGED, Rows},
 };
+use crate::model::time::DAY;
 
-pub(super) const MAGIC: &[u8] = b"PAR1";
-const MAX_FOOTER: usize = 1 << 20;
-const MAX_COLUMNS: i64 = 64;
-const MAX_ROWS: i64 = 1_000_000;
-const MAX_UNPACKED: i64 = 64 << 20;
-const MAX_DICTIONARY: i64 = 2_000_000;
-const MAX_DEPTH: u8 = 16;
-const DAMAGED: &str = "it is damaged or cut short";
+/// A batch keeps the pages of its texts in memory, so it is short.
+const BATCH_ROWS: usize = 1_024;
 
-type Cause = Box<dyn std::error::Error>;
-
-pub(super) fn read(bytes: Vec<u8>) -> Result<Grid, InputError> {
-    // The crate also panics on some damaged pages.
-    let grid = panic::catch_unwind(|| grid(bytes.into())).unwrap_or_else(|_| Err(DAMAGED.into()));
-    grid.map_err(|cause| InputError::new(format!("Parquet: {}", excerpt(&cause.to_string(), 200))))
-}
-
-fn grid(bytes: Bytes) -> Result<Grid, Cause> {
-    check_footer(&bytes)?;
-    let reader = SerializedFileReader::new(bytes.clone())?;
-    let mut budget = Budget { bytes: MAX_UNPACKED, entries: MAX_DICTIONARY, rows: MAX_ROWS };
-    for group in reader.metadata().row_groups() {
-        spend(&mut budget.rows, group.num_rows(), "it has more than 1,000,000 rows")?;
-        for column in group.columns() {
-            let start = column.dictionary_page_offset().unwrap_or(column.data_page_offset());
-            let (start, size) =
-                (usize::try_from(start)?, usize::try_from(column.compressed_size())?);
-            let pages = bytes.get(start..).and_then(|rest| rest.get(..size)).ok_or(DAMAGED)?;
-            budget.check_pages(pages, matches!(column.compression(), Compression::GZIP(_)))?;
+pub(super) fn read(bytes: Bytes, out: &mut Rows) -> Result<(), Cause> {
+    parquet_sizes::check_footer(&bytes)?;
+    let file = SerializedFileReader::new(bytes.clone())?;
+    let metadata = file.metadata();
+    let mut names = Vec::new();
+    for field in metadata.file_metadata().schema().get_fields() {
+        if field.is_group() || field.get_basic_info().repetition() == Repetition::REPEATED {
+            return Err(format!("the column \"{}\" is nested", field.name()).into());
         }
+        names.push(field.name().to_owned());
     }
-    let mut grid = Grid::new(Layout { unit: "row", point: true });
-    for column in reader.metadata().file_metadata().schema().get_fields() {
-        if column.is_group() || column.get_basic_info().repetition() == Repetition::REPEATED {
-            return Err(format!("the column \"{}\" is nested", column.name()).into());
+    let sizes = metadata.row_groups().iter().map(|group| group.num_rows() as u64);
+    out.start(names, sizes.fold(0, u64::saturating_add))?;
+    parquet_sizes::check_pages(&bytes, metadata)?;
+    for number in 0..metadata.num_row_groups() {
+        let group = file.get_row_group(number)?;
+        let mut columns = Vec::new();
+        for (place, described) in
+            metadata.file_metadata().schema_descr().columns().iter().enumerate()
+        {
+            columns.push(column(group.get_column_reader(place)?, Meaning::of(described)));
         }
-        grid.push(column.name(), false)?;
-    }
-    grid.end_row(0);
-    for (number, row) in (1..=MAX_ROWS as usize).zip(reader.get_row_iter(None)?) {
-        for (_, field) in row?.get_column_iter() {
-            grid.push(&text(field), !matches!(field, Field::Str(_) | Field::Bytes(_)))?;
+        let mut left = usize::try_from(group.metadata().num_rows())?;
+        while let rows @ 1.. = left.min(BATCH_ROWS) {
+            columns.iter_mut().try_for_each(|column| column.load(rows))?;
+            for row in 0..rows {
+                for column in &mut columns {
+                    out.push(column.next(row).ok_or(DAMAGED)?)?;
+                }
+                out.end_row()?;
+            }
+            left -= rows;
         }
-        grid.end_row(number);
-    }
-    Ok(grid)
-}
-
-fn text(field: &Field) -> String {
-    let day = |seconds: i64| Time::from_unix(seconds).date().to_string();
-    match field {
-        Field::Null => String::new(),
-        Field::Str(text) => text.clone(),
-        Field::Bytes(bytes) => String::from_utf8_lossy(bytes.data()).into_owned(),
-        Field::Double(number) => format!("{number:?}"),
-        Field::Float(number) => format!("{number:?}"),
-        Field::Date(days) => day(i64::from(*days) * DAY),
-        Field::TimestampMillis(time) => day(time.div_euclid(1_000)),
-        Field::TimestampMicros(time) => day(time.div_euclid(1_000_000)),
-        other => other.to_string(),
-    }
-}
-
-/// The schema is read by recursion, and each of its nodes says how many children to make room for.
-fn check_footer(bytes: &[u8]) -> Result<(), Cause> {
-    let (rest, length) =
-        bytes.strip_suffix(MAGIC).and_then(|b| b.split_last_chunk()).ok_or(DAMAGED)?;
-    let length = u32::from_le_bytes(*length) as usize;
-    if length > MAX_FOOTER {
-        return Err("its footer is larger than 1 MiB".into());
-    }
-    let mut footer = rest.len().checked_sub(length).map(|at| &rest[at..]).ok_or(DAMAGED)?;
-    let footer = Thrift::read(&mut footer, Thrift::STRUCT, 0).ok_or(DAMAGED)?;
-    let Some(Thrift::List(schema)) = footer.field(2) else { return Err(DAMAGED.into()) };
-    let modest = |node: &Thrift| (0..=MAX_COLUMNS).contains(&node.integer(5).unwrap_or(0));
-    if schema.len() as i64 > MAX_COLUMNS + 1 || !schema.iter().all(modest) {
-        return Err(format!("it has more than {MAX_COLUMNS} columns").into());
     }
     Ok(())
 }
 
-/// What a file may still claim.
-struct Budget {
-    bytes: i64,
-    entries: i64,
-    rows: i64,
+/// What a column's integers or bytes stand for.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Themselves,
+    Unsigned,
+    Decimal {
+        places: i32,
+    },
+    /// A count of units since 1970.
+    Day {
+        per_day: i64,
+    },
 }
 
-impl Budget {
-    fn check_pages(&mut self, mut pages: &[u8], gzip: bool) -> Result<(), Cause> {
-        const LARGE: &str = "it unpacks to more than 64 MiB";
-        while !pages.is_empty() {
-            let before = pages.len();
-            let header = Thrift::read(&mut pages, Thrift::STRUCT, 0).ok_or(DAMAGED)?;
-            let (unpacked, packed) = header.integer(2).zip(header.integer(3)).ok_or(DAMAGED)?;
-            let (body, rest) = pages.split_at_checked(usize::try_from(packed)?).ok_or(DAMAGED)?;
-            // Columns may all point at the same bytes, so each reading of them is charged.
-            spend(&mut self.bytes, (before - pages.len()) as i64, LARGE)?;
-            spend(&mut self.bytes, unpacked, LARGE)?;
-            spend(&mut self.bytes, (packed - unpacked).max(0), LARGE)?;
-            pages = rest;
-            let part = |part: i64, id: i64| header.field(part)?.integer(id);
-            spend(&mut self.entries, part(7, 1).unwrap_or(0), "its dictionaries are too large")?;
-            // A delta-encoded page states further sizes inside its packed body.
-            if [part(5, 2), part(8, 4)].into_iter().flatten().any(|code| (5..=7).contains(&code)) {
-                return Err("delta encodings are not read; save it with the default ones".into());
-            }
-            if gzip {
-                // The crate unpacks gzip to its end, whatever size the header states.
-                let levels = part(8, 5).unwrap_or(0).saturating_add(part(8, 6).unwrap_or(0));
-                let body = body.get(usize::try_from(levels)?..).ok_or(DAMAGED)?;
-                let mut stream = flate2::read::MultiGzDecoder::new(body).take(unpacked as u64 + 1);
-                if std::io::copy(&mut stream, &mut std::io::sink()).is_ok() && stream.limit() == 0 {
-                    return Err("a page unpacks to more than its header states".into());
-                }
-            }
+trait Column {
+    fn load(&mut self, rows: usize) -> Result<(), Cause>;
+
+    /// The cell of each loaded row in turn.
+    fn next(&mut self, row: usize) -> Option<Cell<'_>>;
+}
+
+struct Typed<T: DataType> {
+    reader: ColumnReaderImpl<T>,
+    meaning: Meaning,
+    cell: fn(&T::T, Meaning) -> Cell<'_>,
+    /// 0 for each row without a value. Empty in a column whose rows all need one.
+    levels: Vec<i16>,
+    values: Vec<T::T>,
+    taken: usize,
+}
+
+fn column(reader: ColumnReader, meaning: Meaning) -> Box<dyn Column> {
+    use ColumnReader::*;
+    match reader {
+        BoolColumnReader(reader) => typed(reader, meaning, |flag, _| Cell::Flag(*flag)),
+        Int32ColumnReader(reader) => typed(reader, meaning, |whole, meaning| match meaning {
+            Meaning::Unsigned => Cell::Decimal((*whole as u32).into(), 0),
+            _ => meaning.of_whole((*whole).into()),
+        }),
+        Int64ColumnReader(reader) => {
+            typed(reader, meaning, |whole, meaning| meaning.of_whole(*whole))
         }
-        Ok(())
-    }
-}
-
-fn spend(budget: &mut i64, amount: i64, refusal: &'static str) -> Result<(), Cause> {
-    if !(0..=*budget).contains(&amount) {
-        return Err(refusal.into());
-    }
-    *budget -= amount;
-    Ok(())
-}
-
-/// As much of a value in Thrift's compact protocol as the checks need.
-enum Thrift {
-    Integer(i64),
-    List(Vec<Thrift>),
-    Struct(BTreeMap<i64, Thrift>),
-    Other,
-}
-
-impl Thrift {
-    const STRUCT: u8 = 12;
-
-    fn read(input: &mut &[u8], kind: u8, depth: u8) -> Option<Self> {
-        let deeper = Some(depth + 1).filter(|depth| *depth <= MAX_DEPTH)?;
-        let skipped = match kind {
-            1 | 2 => 0,
-            3 => 1,
-            4..=6 => return signed(input).map(Self::Integer),
-            7 => 8,
-            8 => usize::try_from(varint(input)?).ok()?,
-            9 => {
-                let head = *input.split_off_first()?;
-                let size = if head >> 4 == 15 { varint(input)? } else { (head >> 4).into() };
-                // In a list, a boolean takes a byte.
-                let kind = if matches!(head & 15, 1 | 2) { 3 } else { head & 15 };
-                let items = (0..size).map(|_| Self::read(input, kind, deeper));
-                return (size <= 10_000).then(|| items.collect::<Option<_>>().map(Self::List))?;
-            }
-            Self::STRUCT => {
-                // No header is longer than a footer may be, which bounds this value's memory.
-                let (whole, mut fields, mut id) = (input.len(), BTreeMap::new(), 0i64);
-                let mut rest = &input[..whole.min(MAX_FOOTER)];
-                let available = rest.len();
-                while let head @ 1.. = *rest.split_off_first()? {
-                    id =
-                        if head >> 4 == 0 { signed(&mut rest)? } else { id + i64::from(head >> 4) };
-                    let value = Self::read(&mut rest, head & 15, deeper)?;
-                    if !(0..1000).contains(&id) || fields.insert(id, value).is_some() {
-                        return None;
-                    }
-                }
-                *input = &input[available - rest.len()..];
-                return Some(Self::Struct(fields));
-            }
-            _ => return None,
-        };
-        input.split_off(..skipped).map(|_| Self::Other)
-    }
-
-    fn field(&self, id: i64) -> Option<&Self> {
-        if let Self::Struct(fields) = self { fields.get(&id) } else { None }
-    }
-
-    /// A field of another type is -1, which no check lets through as a size.
-    fn integer(&self, id: i64) -> Option<i64> {
-        Some(if let Self::Integer(value) = self.field(id)? { *value } else { -1 })
-    }
-}
-
-fn varint(input: &mut &[u8]) -> Option<u64> {
-    let mut value = 0;
-    for shift in (0..64).step_by(7) {
-        let byte = *input.split_off_first()?;
-        value |= u64::from(byte & 0x7f) << shift;
-        if byte < 0x80 {
-            return Some(value);
+        Int96ColumnReader(reader) => {
+            typed(reader, meaning, |time, _| Cell::Day(time.to_seconds().div_euclid(DAY)))
+        }
+        FloatColumnReader(reader) => typed(reader, meaning, |number, _| Cell::Single(*number)),
+        DoubleColumnReader(reader) => typed(reader, meaning, |number, _| Cell::Double(*number)),
+        ByteArrayColumnReader(reader) => {
+            typed(reader, meaning, |bytes, meaning| meaning.of_bytes(bytes.data()))
+        }
+        FixedLenByteArrayColumnReader(reader) => {
+            typed(reader, meaning, |bytes, meaning| meaning.of_bytes(bytes.data()))
         }
     }
-    None
 }
 
-fn signed(input: &mut &[u8]) -> Option<i64> {
-    varint(input).map(|zigzag| (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+fn typed<T: DataType>(
+    reader: ColumnReaderImpl<T>,
+    meaning: Meaning,
+    cell: fn(&T::T, Meaning) -> Cell<'_>,
+) -> Box<dyn Column> {
+    Box::new(Typed { reader, meaning, cell, levels: Vec::new(), values: Vec::new(), taken: 0 })
+}
+
+impl<T: DataType> Column for Typed<T> {
+    fn load(&mut self, rows: usize) -> Result<(), Cause> {
+        self.levels.clear();
+        self.values.clear();
+        self.taken = 0;
+        let (read, ..) =
+            self.reader.read_records(rows, Some(&mut self.levels), None, &mut self.values)?;
+        if read == rows { Ok(()) } else { Err(DAMAGED.into()) }
+    }
+
+    fn next(&mut self, row: usize) -> Option<Cell<'_>> {
+        if self.levels.get(row) == Some(&0) {
+            return Some(Cell::Empty);
+        }
+        self.taken += 1;
+        Some((self.cell)(self.values.get(self.taken - 1)?, self.meaning))
+    }
+}
+
+impl Meaning {
+    fn of(column: &ColumnDescriptor) -> Self {
+        use ConvertedType::*;
+        match (column.converted_type(), column.logical_type_ref()) {
+            (DATE, _) => Self::Day { per_day: 1 },
+            (TIMESTAMP_MILLIS, _) => Self::Day { per_day: 1_000 * DAY },
+            (TIMESTAMP_MICROS, _) => Self::Day { per_day: 1_000_000 * DAY },
+            (_, Some(LogicalType::Timestamp(time))) => Self::Day {
+                per_day: match time.unit {
+                    TimeUnit::MILLIS => 1_000 * DAY,
+                    TimeUnit::MICROS => 1_000_000 * DAY,
+                    TimeUnit::NANOS => 1_000_000_000 * DAY,
+                },
+            },
+            (DECIMAL, _) => Self::Decimal { places: column.type_scale() },
+            (UINT_32 | UINT_64, _) => Self::Unsigned,
+            _ => Self::Themselves,
+        }
+    }
+
+    fn of_whole(self, whole: i64) -> Cell<'static> {
+        match self {
+            Self::Themselves => Cell::Decimal(whole.into(), 0),
+            Self::Unsigned => Cell::Decimal((whole as u64).into(), 0),
+            Self::Decimal { places } => Cell::Decimal(whole.into(), places),
+            Self::Day { per_day } => Cell::Day(whole.div_euclid(per_day)),
+        }
+    }
+
+    fn of_bytes(self, bytes: &[u8]) -> Cell<'_> {
+        match self {
+            Self::Decimal { places } if bytes.len() <= 16 => {
+                let sign = -i128::from(bytes.first().is_some_and(|top| *top >= 0x80));
+                let digits = bytes.iter().fold(sign, |sum, byte| sum << 8 | i128::from(*byte));
+                Cell::Decimal(digits, places)
+            }
+            _ => Cell::Text(bytes),
+        }
+    }
 }

@@ -12,7 +12,7 @@ mod saved;
 mod stamps;
 mod summary;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
 use self::{history::Seen, replay::Replay, saved::Resumed};
 use super::{AuditError, Context, Report, SeasonInfo};
@@ -110,7 +110,7 @@ pub(super) fn audit(
             title: season.title.clone(),
             style: rules.and_then(|rules| Style::named(&rules.board)).unwrap_or_default(),
             retire_after_days: rules.and_then(|rules| rules.retire_after_days),
-            retired: BTreeMap::new(),
+            ..SeasonInfo::default()
         };
         report.seasons.push(info);
     }

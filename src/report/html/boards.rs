@@ -17,7 +17,10 @@ use crate::{
         Grade,
         text::{count, excerpt},
     },
-    report::tables,
+    report::{
+        board::{about as about_board, cautions},
+        tables,
+    },
 };
 
 const MAX_ROWS: usize = 300;
@@ -38,9 +41,11 @@ pub(super) struct Boards {
 struct Panel {
     name: String,
     about: String,
+    notes: Vec<String>,
     /// `None` if no question counts.
     table: Option<Table>,
     style: Style,
+    ranks_by: &'static str,
     has_leads: bool,
     more_rows: usize,
 }
@@ -125,10 +130,15 @@ impl Panel {
             Err(why) => why.to_string(),
         };
         let about = format!("{about}: {}.", excerpt(&counted, 300));
+        let notes = ranked.iter().flat_map(|(board, selection)| {
+            [about_board(board, selection), cautions(board, selection)]
+        });
         let board = ranked.iter().map(|(board, _)| board).find(|board| !board.rows.is_empty());
         Self {
             name: name.into(),
             about,
+            notes: notes.flatten().collect(),
+            ranks_by: board.map_or("", Board::ranks_by),
             table: board.map(|board| table(board, before)),
             style: board.map(|board| board.style).unwrap_or_default(),
             has_leads: board.is_some_and(|board| board.rows.iter().any(|row| row.lead.is_some())),
@@ -141,13 +151,13 @@ fn table(board: &Board, before: Option<&Board>) -> Table {
     let mut sheet = tables::board(board, before, true);
     sheet.rows.truncate(MAX_ROWS);
     let leads: Vec<_> = board.rows.iter().take(MAX_ROWS).map(|row| row.lead).collect();
-    let ends = leads.iter().flatten().flat_map(|lead| [lead.low, lead.high]);
-    let scale = Scale::over(ends.chain([0.0]));
+    let ends = leads.iter().flatten().filter_map(|lead| lead.interval).flat_map(<[f64; 2]>::from);
+    let scale = Scale::over(ends.chain(leads.iter().flatten().map(|lead| lead.gap)).chain([0.0]));
     let mut strip = Strip::new(3, "lead over next", Default::default());
     strip.rule(0..leads.len(), scale, 0.0);
     for (row, lead) in leads.iter().enumerate().filter_map(|(row, lead)| Some((row, (*lead)?))) {
         let (line, dot) = if lead.is_tie() { ("faint", "ring") } else { ("bar", "dot") };
-        strip.span(line, row, scale, [lead.low, lead.high]);
+        strip.span(line, row, scale, lead.interval.map_or([lead.gap; 2], <[f64; 2]>::from));
         strip.dot(dot, row, scale, lead.gap);
         if lead.is_tie() {
             strip.dot("hole", row, scale, lead.gap);
@@ -155,7 +165,7 @@ fn table(board: &Board, before: Option<&Board>) -> Table {
     }
     let has_leads = leads.iter().any(Option::is_some);
     // The figure that ranks and its lead come first, so that a phone shows them without scrolling.
-    let headline = sheet.header.iter().position(|name| name == board.style.headline().0);
+    let headline = sheet.header.iter().position(|name| name == board.ranks_by());
     let order = |at: &usize| (*at > 1, Some(*at) != headline, *at + 1 != sheet.header.len());
     let mut columns: Vec<usize> = (0..sheet.header.len()).collect();
     columns.sort_by_key(order);

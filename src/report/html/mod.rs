@@ -87,6 +87,7 @@ fn title(report: &Report) -> String {
     match &report.seasons[..] {
         [season] if season.title.is_empty() => excerpt(&season.id, 120),
         [season] => excerpt(&season.title, 120),
+        [] if !report.stamped.is_empty() => "Timestamped files".into(),
         [] if !report.sources.is_empty() => "An archive of first releases".into(),
         [] if !report.items.is_empty() => "A ledger of sealed items".into(),
         [] => "A ledger".into(),

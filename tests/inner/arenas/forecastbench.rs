@@ -79,3 +79,42 @@ fn a_forged_cell_fails_unless_it_is_over_other_questions() {
     write(&folder, BOARD, "Model,Dataset,Market,Overall\nm,63.7,75.6,69.1\n");
     assert!(found(&audit(&folder), Code::LossUnchecked)[0].message.contains("out of scope"));
 }
+
+#[test]
+#[ignore = "needs git"]
+fn git_shows_flipped_outcomes_and_a_changed_set() {
+    let folder = bench();
+    let resolutions = "resolution_set.2025-09-05.json";
+    std::fs::remove_file(folder.path().join("resolution_set.2026-01-01.json")).unwrap();
+    weekly::commit(&folder, "2025-01-05T12:00");
+    edit(&folder, resolutions, "\"resolved_to\":1.0", "\"resolved_to\":0.0");
+    let flip = weekly::commit(&folder, "2025-03-01T12:00");
+    edit(&folder, resolutions, "\"resolved_to\":0.0", "\"resolved_to\":1.0");
+    edit(&folder, SET, "\"forecast\":0.9", "\"forecast\":1");
+    weekly::commit(&folder, "2025-03-02T12:00");
+
+    let rescoring = crate::inquiry::Rescoring { revised: false, at_deadline: true };
+    let report = audit_with(folder.path(), Options { rescoring, ..Options::default() }).unwrap();
+    let [edited] = found(&report, Code::AnswerEdited)[..] else { panic!() };
+    assert_eq!(edited.question.as_deref(), Some("2025-01-05/fred/d0/2025-02-01"));
+    assert!(edited.message.contains(&format!("then no from commit {flip}")), "{edited}");
+    assert!(found(&report, Code::EditedAfterDeadline)[0].message.ends_with("from 0.01 to 0"));
+    let mut then = View::default();
+    then.what_if.at_deadline = true;
+    near(board(&report, &View::default()).value("m", "dataset"), 0.19 / 20.0);
+    near(board(&report, &then).value("m", "dataset"), 0.01);
+}
+
+#[test]
+fn a_pointer_and_an_unchecked_leaderboard_are_named() {
+    let folder = bench();
+    write(&folder, SET, "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 1\n");
+    write(&folder, "leaderboards/csv/leaderboard_baseline.csv", "Rank,Model,Overall\n1,x,99\n");
+    let report = audit(&folder);
+    assert!(found(&report, Code::FileUnreadable)[0].message.ends_with("run `git lfs pull`"));
+    assert!(
+        found(&report, Code::LossUnchecked)
+            .iter()
+            .any(|finding| finding.message.starts_with("leaderboards/csv/"))
+    );
+}

@@ -124,7 +124,7 @@ fn a_bad_forecast_is_named_and_not_scored() {
         ("0.25,8", "0,8", "strictly between 0 and 1"),
         ("0.75,12", "1,12", "strictly between 0 and 1"),
         ("0.75,12", "0.8,12", "not one of the hub's levels"),
-        ("quantile,0.75,12", "cdf,0.75,12", "level 0.75 is missing"),
+        ("quantile,0.75,12", "sample,0.75,12", "level 0.75 is missing"),
         ("0.5,10", "0.5,NaN", "is not a number"),
         ("0.5,10", "0.5,NA", "is missing"),
         ("0.75,12", "0.50,12", "duplicate row"),
@@ -161,7 +161,7 @@ fn a_spreadsheets_copy_gives_the_same_losses() {
     let text =
         text.replace(",06,2026-01-10", ",6,1/10/2026").replace(',', ";").replace(";0.", ";0,");
     write(&saved, A, format!("\u{feff}{}", text.replace('\n', "\r\n")));
-    let scores = |folder| crate::report::tables::scores(&audit(folder)).rows;
+    let scores = |folder| crate::report::scores::sheet(&audit(folder).cases, None).rows;
     assert_eq!(scores(saved), scores(clean));
 }
 
@@ -188,6 +188,6 @@ fn imported_files_are_audited_as_the_folder_is() {
     let options = Options { keep: Keep::Scores, ..Options::default() };
     let replayed =
         remote::audit(&target, &Policy::default(), &options, &Network::default()).unwrap();
-    let scores = |report| crate::report::tables::scores(report).rows;
+    let scores = |report: &Report| crate::report::scores::sheet(&report.cases, None).rows;
     assert_eq!(scores(&replayed), scores(&audit(&folder)));
 }

@@ -1,12 +1,17 @@
 //! The readers of other arenas, and `analyze`.
 
 mod analyze;
+mod fairness;
 pub(super) mod forecastbench;
+mod history;
 pub(super) mod hub;
+mod layouts;
 mod parquet;
 mod probabilities;
 mod real;
 mod societybench;
+pub(super) mod stamped;
+pub(super) mod weekly;
 
 use std::path::Path;
 
@@ -51,8 +56,9 @@ fn table(text: impl AsRef<[u8]>) -> Result<Report, String> {
 }
 
 fn view(tags: &[(&str, &str)], revised: bool) -> View {
-    let tags = tags.iter().map(|&(name, value)| (name.into(), [value.into()].into())).collect();
-    let mut view = View { tags, ..View::default() };
+    let tests: Vec<String> = tags.iter().map(|(name, value)| format!("{name}={value}")).collect();
+    let mut view =
+        View { filter: crate::inquiry::Filter::parse(&tests).unwrap(), ..View::default() };
     view.what_if.revised = revised;
     view
 }

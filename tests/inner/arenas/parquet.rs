@@ -48,7 +48,9 @@ fn refusal(bytes: &[u8]) -> String {
 #[test]
 fn parquet_scores_as_csv_does() {
     use Compression::*;
-    for compression in [UNCOMPRESSED, SNAPPY, GZIP(Default::default()), ZSTD(Default::default())] {
+    for compression in
+        [UNCOMPRESSED, SNAPPY, LZ4, LZ4_RAW, GZIP(Default::default()), ZSTD(Default::default())]
+    {
         let folder = hub::hub();
         write(&folder, PATH, file("cases", compression));
         let board = board(&audit(&folder), &View::default());
@@ -56,16 +58,47 @@ fn parquet_scores_as_csv_does() {
     }
 }
 
+/// The files that `tests/tables/write.py` made.
+fn written() -> Vec<(String, Vec<u8>)> {
+    let paths = std::fs::read_dir("tests/tables").unwrap().map(|entry| entry.unwrap().path());
+    let tables = paths.filter(|path| path.extension().unwrap() != "py");
+    let mut files: Vec<_> = tables
+        .map(|path| {
+            (path.file_name().unwrap().display().to_string(), std::fs::read(&path).unwrap())
+        })
+        .collect();
+    files.sort();
+    assert_eq!(files.len(), 10);
+    files
+}
+
+#[test]
+fn what_pyarrow_and_polars_write_scores_as_csv_does() {
+    for (name, bytes) in written() {
+        let folder = hub::hub();
+        write(&folder, &format!("model-output/team-p/{name}"), bytes);
+        let report = audit(&folder);
+        assert_eq!(found(&report, Code::FileUnreadable), Vec::<&Finding>::new());
+        for (output, column) in [("quantile", "wis"), ("mean", "squared_error")] {
+            let board = board(&report, &view(&[("output_type", output)], false));
+            assert_eq!(board.value("team-p", column), board.value("team-a", column), "{name}");
+        }
+    }
+}
+
 #[test]
 fn bombs_are_refused_before_they_are_unpacked() {
-    let large = file(&"x".repeat(23 << 20), Compression::ZSTD(Default::default()));
-    assert!(large.len() < 20_000 && refusal(&large).contains("more than 64 MiB"));
+    // The first page's header starts with its type and then its unpacked size: here 512 MiB.
+    let mut large = file("cases", Compression::ZSTD(Default::default()));
+    large.splice(7..8, [0x80, 0x80, 0x80, 0x80, 0x04]);
+    assert!(refusal(&large).contains("larger than 256 MiB"));
 
-    // The first page's header starts with its type and then its unpacked size.
-    let mut lying = file("cases", Compression::GZIP(Default::default()));
-    assert_eq!(lying[6..8], [0x15, 18]);
-    lying[7] = 2;
-    assert!(refusal(&lying).contains("more than its header states"));
+    for codec in [Compression::GZIP(Default::default()), Compression::BROTLI(Default::default())] {
+        let mut lying = file("cases", codec);
+        assert_eq!(lying[6..8], [0x15, 18]);
+        lying[7] = 2;
+        assert!(refusal(&lying).contains("more than its header states"));
+    }
 
     let nested = [b"PAR1", &[0x1c; 5000][..], &5000u32.to_le_bytes(), b"PAR1"].concat();
     assert!(refusal(&nested).contains("damaged"));
@@ -73,9 +106,13 @@ fn bombs_are_refused_before_they_are_unpacked() {
 
 #[test]
 fn damage_never_stops_the_audit() {
-    let (folder, whole, mut random) = (hub::hub(), file("cases", Compression::SNAPPY), SplitMix(7));
-    assert!(refusal(&whole[..whole.len() / 2]).contains("cut short"));
-    for _ in 0..400 {
+    let (folder, mut random) = (hub::hub(), SplitMix(7));
+    let mut files: Vec<Vec<u8>> = written().into_iter().map(|(_, bytes)| bytes).collect();
+    files.push(file("cases", Compression::SNAPPY));
+    for whole in &files {
+        assert!(refusal(&whole[..whole.len() / 2]).contains("cut short"));
+    }
+    for whole in files.iter().cycle().take(660) {
         let mut bytes = whole.clone();
         bytes[random.below(whole.len())] = random.next() as u8;
         write(&folder, PATH, bytes);

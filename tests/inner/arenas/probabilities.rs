@@ -23,7 +23,7 @@ fn a_table_is_scored_with_its_derived_entrants_and_proves_nothing() {
 fn a_spreadsheets_copy_gives_the_same_losses() {
     let saved = "\u{feff}My season;;;;\r\n\r\nPrice;Question;Entrant;Probability;Outcome\r\n\
         0,4;q2;b;10%;FALSE\r\n0,5;q1;a;80%;TRUE\r\n0,5;q1;b;20%;yes\r\n0,4;q2;a;0,3;0\r\n";
-    let scores = |text| crate::report::tables::scores(&table(text).unwrap()).rows;
+    let scores = |text| crate::report::scores::sheet(&table(text).unwrap().cases, None).rows;
     assert_eq!(scores(saved), scores(CLEAN));
 }
 

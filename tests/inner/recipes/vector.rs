@@ -14,6 +14,7 @@ use crate::{
 
 /// Some weeks after the last step of any scenario.
 const CLOCK: &str = "2026-03-01T00:00:00Z";
+const HISTORY: &str = "history.fi";
 const PROOF: &str = "proof.json";
 
 pub(super) struct Vector {
@@ -64,6 +65,23 @@ impl Vector {
             change(file["proof"].as_object_mut().unwrap().values_mut().next().unwrap());
             *bytes = format!("{file:#}\n").into();
         })
+    }
+
+    /// Adds a commit to the history from which the target is checked out.
+    pub(super) fn commit(mut self, time: &str, files: &[(&str, &[u8])]) -> Self {
+        let stream = self.files.entry(HISTORY.into()).or_default();
+        let time = time.parse::<Time>().unwrap().unix();
+        stream.extend(
+            format!(
+                "commit refs/heads/main\ncommitter x <x@example.invalid> {time} +0000\ndata 0\n"
+            )
+            .bytes(),
+        );
+        for (path, bytes) in files {
+            stream.extend(format!("M 644 inline {path}\ndata {}\n", bytes.len()).bytes());
+            stream.extend(bytes.iter().chain(b"\n"));
+        }
+        self.input("history", HISTORY)
     }
 
     pub(super) fn input(mut self, name: &str, value: impl Into<Value>) -> Self {

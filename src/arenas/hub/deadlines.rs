@@ -1,0 +1,233 @@
+//! Holding a submission against the deadline of each round that it has forecasts for.
+
+use std::{collections::BTreeMap, rc::Rc};
+
+use foldhash::{HashMap, HashSet};
+
+use super::{
+    config::Key,
+    questions::Scorer,
+    submission::{Forecasts, Reader, Submission, differences, valid},
+    words::Word,
+};
+use crate::{
+    arenas::{
+        FileError,
+        history::{Blob, Commit, Filed, History, State, Timeline, after},
+    },
+    grade::timely::Filing,
+    model::{Forecast, Time, number::significant, text::count},
+    score::mean,
+};
+
+/// What the history says of one submission.
+#[derive(Default)]
+pub(super) struct Dated {
+    /// For each of its rounds.
+    pub(super) filings: Vec<Filing>,
+    /// What had been filed by the deadline, where that is not the present forecast.
+    pub(super) at_deadline: HashMap<Key, Option<Forecast>>,
+    /// The rounds that have no deadline.
+    pub(super) undated: Vec<Word>,
+    /// Forecasts that met their deadline, and whose answer the hub had even earlier.
+    pub(super) after_the_answer: HashSet<Key>,
+}
+
+pub(super) struct Dater<'a> {
+    pub(super) history: &'a History,
+    pub(super) submission: &'a Submission<'a>,
+    pub(super) timeline: &'a Timeline<'a>,
+    pub(super) reader: Reader<'a>,
+    pub(super) scorer: &'a Scorer<'a>,
+    pub(super) present: &'a Forecasts,
+    /// The files in the folder, if all of them are as they were committed.
+    pub(super) blobs: Option<Vec<Blob>>,
+    pub(super) grace: i64,
+}
+
+/// The earlier versions that have been read, by their bytes.
+type Versions = BTreeMap<Vec<Blob>, Rc<Result<Forecasts, FileError>>>;
+
+impl Dater<'_> {
+    pub(super) fn date(&self) -> Dated {
+        let config = self.reader.config;
+        // A file's name need not tell the truth about its rows, so each forecast has its own round.
+        let mut rounds = vec![self.submission.round];
+        for key in self.present.keys() {
+            if !rounds.contains(&self.round_of(key)) {
+                rounds.push(self.round_of(key));
+            }
+        }
+        let mut dated = Dated::default();
+        let mut versions = Versions::new();
+        for round in rounds {
+            match config.rounds.deadline(round) {
+                Some(deadline) => self.date_round(round, deadline, &mut versions, &mut dated),
+                None if self.of_round(round).next().is_some() => dated.undated.push(round),
+                None => {}
+            }
+        }
+        dated
+    }
+
+    fn date_round(&self, round: Word, deadline: Time, versions: &mut Versions, dated: &mut Dated) {
+        let within = |key: &Key| self.round_of(key) == round;
+        let has_the_present_values = |state: &State| {
+            self.blobs.as_ref().is_some_and(|blobs| state.blobs().eq(blobs.iter().copied()))
+                || Result::as_ref(&self.version(state, versions))
+                    .is_ok_and(|then| differences(then, self.present, within).is_empty())
+        };
+        let (commit, at_cutoff) =
+            match self.timeline.filed(deadline.plus(self.grace), has_the_present_values) {
+                Filed::InTime(commit) => {
+                    let known =
+                        self.of_round(round).filter(|key| self.answered(key, commit).is_some());
+                    dated.after_the_answer.extend(known.cloned());
+                    dated.filings.extend(self.of_round(round).next().map(|_| Filing::InTime));
+                    return;
+                }
+                Filed::Late { commit, at_cutoff } => (Some(commit), at_cutoff),
+                Filed::Uncommitted { at_cutoff } => (None, at_cutoff),
+            };
+        let version = at_cutoff.map(|state| self.version(state, versions));
+        let nothing = Forecasts::default();
+        let then = version.as_deref().and_then(|read| read.as_ref().ok()).unwrap_or(&nothing);
+        let changed = differences(then, self.present, within);
+        dated
+            .at_deadline
+            .extend(changed.iter().map(|key| ((*key).clone(), valid(then, key).cloned())));
+        let unreadable = version.as_deref().and_then(|read| read.as_ref().err());
+        if changed.is_empty() {
+            return;
+        }
+        let path = self.submission.path();
+        let Some(commit) = commit else {
+            dated
+                .filings
+                .push(Filing::Undated(format!("{path}: its present values are in no commit")));
+            return;
+        };
+        let round_name = self.reader.config.words.text(round);
+        let when = format!(
+            "{commit}, {} the deadline of round {round_name} ({deadline})",
+            after(commit.time, deadline)
+        );
+        let answers = self.answers_out(&changed, commit);
+        dated.filings.push(if let Some(why) = unreadable {
+            Filing::Edited(format!(
+                "{path} got its present values with {when}. {answers}. The earlier version cannot be \
+                 compared: {why}"
+            ))
+        } else if then.iter().any(|(key, forecast)| within(key) && forecast.is_ok()) {
+            let loss = self.change_of_loss(then, &changed).unwrap_or_default();
+            Filing::Edited(format!("{path} had {} by {when}. {answers}{loss}", self.edits(then, &changed)))
+        } else {
+            let first = self.timeline.states().first().map(|state| state.commit);
+            let earlier = first.filter(|first| first.id != commit.id);
+            let earlier = earlier.map(|first| format!(". The file first came with {first}"));
+            Filing::Late(format!("{path} got its forecasts with {when}. {answers}{}", earlier.unwrap_or_default()))
+        });
+    }
+
+    fn version(&self, state: &State, versions: &mut Versions) -> Rc<Result<Forecasts, FileError>> {
+        // Each is as large as the present one, and a file can have hundreds.
+        if versions.len() > 2 {
+            versions.clear();
+        }
+        let read = || Rc::new(self.reader.state(self.history, state));
+        versions.entry(state.blobs().collect()).or_insert_with(read).clone()
+    }
+
+    fn round_of(&self, key: &Key) -> Word {
+        self.reader.config.round(&key.task, self.submission.round)
+    }
+
+    fn of_round(&self, round: Word) -> impl Iterator<Item = &Key> {
+        let valid = self.present.iter().filter(|(_, forecast)| forecast.is_ok());
+        valid.map(|(key, _)| key).filter(move |key| self.round_of(key) == round)
+    }
+
+    /// When the hub got the answer, if that was before `commit` and the forecast looks ahead.
+    fn answered(&self, key: &Key, commit: &Commit) -> Option<Time> {
+        let out = self.scorer.truth.answers(key).first?.time().filter(|out| *out <= commit.time)?;
+        self.reader.config.looks_ahead(&key.task).then_some(out)
+    }
+
+    fn answers_out(&self, keys: &[&Key], commit: &Commit) -> String {
+        let out: Vec<Time> = keys.iter().filter_map(|key| self.answered(key, commit)).collect();
+        let all = count(keys.len(), "forecast");
+        if let Some(first) = out.iter().min() {
+            let since = after(commit.time, *first);
+            return format!(
+                "The answer was out for {} of {all}; the commit came {since} the first",
+                out.len()
+            );
+        }
+        // The hub may have had no truth for them, or have filled it in long afterwards.
+        let is_over = |key: &&&Key| {
+            self.scorer.truth.day_of(&key.task).is_some_and(|day| day < commit.time.date())
+        };
+        match keys.iter().filter(is_over).count() {
+            0 => "The hub shows no answer that was out by then".into(),
+            over => format!(
+                "The hub shows no answer that was out by then, but for {over} of {all} the day in question had passed"
+            ),
+        }
+    }
+
+    /// `3 forecasts changed and 1 removed`.
+    fn edits(&self, then: &Forecasts, keys: &[&Key]) -> String {
+        let kinds = [("changed", true, true), ("added", false, true), ("removed", true, false)];
+        let mut parts = Vec::new();
+        for (verb, was_there, is_there) in kinds {
+            let fits = |key: &&&Key| {
+                valid(then, key).is_some() == was_there
+                    && valid(self.present, key).is_some() == is_there
+            };
+            match keys.iter().filter(fits).count() {
+                0 => {}
+                edits if parts.is_empty() => {
+                    parts.push(format!("{} {verb}", count(edits, "forecast")))
+                }
+                edits => parts.push(format!("{edits} {verb}")),
+            }
+        }
+        parts.join(" and ")
+    }
+
+    /// Losses have a unit for each target and type of output, so this takes the one with the most.
+    fn change_of_loss(&self, then: &Forecasts, keys: &[&Key]) -> Option<String> {
+        let config = self.reader.config;
+        let mut units = BTreeMap::<_, Vec<[Option<f64>; 2]>>::new();
+        for key in keys {
+            let loss = |forecasts| self.scorer.loss(key, valid(forecasts, key)?);
+            let losses = [loss(then), loss(self.present)];
+            if losses != [None, None] {
+                let is_paired = !losses.contains(&None);
+                let target = config.words.text(config.target(&key.task));
+                units.entry((is_paired, target, key.output)).or_default().push(losses);
+            }
+        }
+        let ((_, target, output), losses) =
+            units.into_iter().max_by_key(|((is_paired, ..), losses)| (*is_paired, losses.len()))?;
+        let of = |side: usize| {
+            Some(mean(losses.iter().filter_map(|pair| pair[side]))).filter(|mean| !mean.is_nan())
+        };
+        let on = if target.is_empty() { String::new() } else { format!(" of \"{target}\"") };
+        let subject = format!(
+            "Over {}{on}, the mean {}",
+            count(losses.len(), "forecast"),
+            output.loss_name()
+        );
+        Some(match (of(0).map(significant), of(1).map(significant)) {
+            (Some(was), Some(is)) if losses.iter().all(|pair| !pair.contains(&None)) => {
+                format!(". {subject} went from {was} to {is}")
+            }
+            (Some(was), Some(is)) => {
+                format!(". {subject} is {was} for the removed and {is} for the added")
+            }
+            (Some(was), None) => format!(". {subject} that was removed is {was}"),
+            (None, is) => format!(". {subject} that was added is {}", is?),
+        })
+    }
+}
