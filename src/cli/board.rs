@@ -231,6 +231,9 @@ impl ViewArgs {
             filter: if self.questions.is_some() { Filter::default() } else { filter.clone() },
             rescoring: self.what_if.rescoring(),
             figures_only: true,
+            one_board: self.questions.is_none()
+                && self.audit.as_of.is_none()
+                && self.roster.is_empty(),
             ..self.audit.options(keep)?
         };
         let mut report = match (&self.losses, &self.target) {

@@ -86,6 +86,7 @@ impl Verify {
             (None, false) => Keep::Nothing,
         };
         let mut options = self.audit.options(keep)?;
+        options.one_board = self.html.is_none() && self.audit.as_of.is_none();
         options.state = self.state.clone();
         for path in &self.since {
             let checkpoint = SignedCheckpoint::parse(&disk::read(path, MAX_NOTE)?);

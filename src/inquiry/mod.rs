@@ -46,6 +46,8 @@ pub(crate) struct Options {
     pub(crate) rescoring: Rescoring,
     /// The caller prints no findings, so a long search that can change no score is left out.
     pub(crate) figures_only: bool,
+    /// The caller looks at one board of all that passes `filter`, and at no other question.
+    pub(crate) one_board: bool,
     pub(crate) arena: ArenaOptions,
     /// Checkpoints that the auditor kept, each with the time at which they got it.
     pub(crate) held: Vec<(SignedCheckpoint, Option<Time>)>,

@@ -46,17 +46,23 @@ pub(crate) fn board(board: &Board, before: Option<&Board>, compact: bool) -> She
         }
         let lead = row.lead;
         if compact {
-            cells.push(Cell::maybe(lead.map(|lead| {
-                let Some((low, high)) = lead.interval else {
-                    return format!("{:.places$} (too few rounds to tell)", lead.gap);
-                };
-                let tie = match lead.is_tie() {
-                    true if high < 0.0 => " behind",
-                    true => " tie",
-                    false => "",
-                };
-                format!("{:.places$} ({low:+.places$} to {high:+.places$}){tie}", lead.gap)
-            })));
+            let is_last = board.rows.last().is_some_and(|last| last.entrant == row.entrant);
+            let apart =
+                (board.relative.is_some() && !is_last).then(|| "no question in common".into());
+            cells.push(Cell::maybe(
+                lead.map(|lead| {
+                    let Some((low, high)) = lead.interval else {
+                        return format!("{:.places$} (too few rounds to tell)", lead.gap);
+                    };
+                    let tie = match lead.is_tie() {
+                        true if high < 0.0 => " behind",
+                        true => " tie",
+                        false => "",
+                    };
+                    format!("{:.places$} ({low:+.places$} to {high:+.places$}){tie}", lead.gap)
+                })
+                .or(apart),
+            ));
         } else {
             let (low, high) = lead.and_then(|lead| lead.interval).unzip();
             cells.extend(

@@ -113,10 +113,7 @@ pub(super) fn extras(forecast: &Forecast, answer: &Answer) -> Vec<(&'static str,
         }
         _ => return Vec::new(),
     };
-    // A hub holds these for a million forecasts, so they get no spare room.
-    let mut known = Vec::with_capacity(figures.len());
-    known.extend(figures.into_iter().filter_map(|(name, value)| Some((name, value?))));
-    known
+    figures.into_iter().filter_map(|(name, value)| Some((name, value?))).collect()
 }
 
 /// FluSight's scale, log(1 + x), on which a small place counts as much as a large one. A negative value is taken as 0.

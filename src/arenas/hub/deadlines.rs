@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::{
     config::Key,
-    questions::Scorer,
+    scores::Scorer,
     submission::{Forecasts, Reader, Submission, differences, valid},
     words::Word,
 };

@@ -12,6 +12,7 @@ mod listing;
 mod output;
 mod published;
 mod questions;
+mod scores;
 mod submission;
 mod tally;
 mod truth;
@@ -27,7 +28,8 @@ use self::{
     config::Config,
     deadlines::Dater,
     published::{Evidence, Published},
-    questions::{MAX_QUESTIONS, Questions, Scorer},
+    questions::{Gathering, MAX_QUESTIONS},
+    scores::Scorer,
     submission::{Forecasts, Reader, Submission},
     tally::{Read, Tally},
     truth::Truth,
@@ -55,8 +57,7 @@ struct Hub<'a> {
     history: Option<&'a History>,
     scorer: Scorer<'a>,
     wanted: Wanted,
-    models: Vec<Name>,
-    questions: Questions,
+    questions: Gathering,
     rows: AtomicU64,
 }
 
@@ -90,14 +91,13 @@ pub(super) fn audit(
     models.dedup();
     let filing = submissions.iter().filter(|submission| !submission.files.is_empty());
     let baseline = unsigned::baseline(filing.map(|submission| &submission.model), options)?;
-    let scorer = Scorer { config: &config, truth: &truth, options, published: &published };
+    let scorer = Scorer { config: &config, truth: &truth, options, published: &published, models };
     let hub = Hub {
         tree,
         history: past,
         scorer,
         wanted,
-        models,
-        questions: Questions::default(),
+        questions: Gathering::default(),
         rows: 0.into(),
     };
     let progress = crate::progress::bar(submissions.len() as u64, "files");
@@ -108,7 +108,7 @@ pub(super) fn audit(
 
     let mut questions = hub.questions.close();
     findings.append(&mut tally.findings);
-    findings.extend(questions.repeats(&config));
+    findings.extend(questions.repeats(&hub.scorer));
     let is_partial = findings.iter().any(|finding| finding.code == Code::FileUnreadable);
     report.findings.add_all(findings);
     let evidence = Evidence {
@@ -118,7 +118,7 @@ pub(super) fn audit(
         changed: &tally.changed,
         doubt: is_partial.then_some("a file could not be read"),
     };
-    published.compare(&questions.take_forecasts(&config), &evidence, report);
+    published.compare(&questions.take_forecasts(&hub.scorer), &evidence, report);
 
     let totals = questions.totals(&config, &truth);
     if let Some((id, file)) = totals.unclear.iter().min() {
@@ -193,9 +193,8 @@ impl Hub<'_> {
             let (scorer, present, grace) = (&self.scorer, &forecasts, options.arena.grace());
             Dater { history, submission, timeline, reader, scorer, present, blobs, grace }.date()
         });
-        let number = self.models.partition_point(|model| *model < submission.model) as u16;
-        let questions =
-            self.questions.add(&self.scorer, number, submission, forecasts, dated.as_ref());
+
+        let questions = self.questions.add(&self.scorer, submission, forecasts, dated.as_ref());
         read.note_dates(config, dated.unwrap_or_default());
         if questions > MAX_QUESTIONS || self.rows.load(Ordering::Relaxed) > MAX_ROWS {
             let cause = format!(

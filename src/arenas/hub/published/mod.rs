@@ -109,9 +109,19 @@ impl Published {
         for given in &options.published {
             let paths = tables_under(given)?;
             let read = paths.par_iter().map(|path| tables::read_given(path, config, covers));
-            tables.extend(read.collect::<Result<Vec<_>, _>>()?);
+            for (path, table) in paths.iter().zip(read.collect::<Result<Vec<_>, _>>()?) {
+                findings.extend(table.is_none().then(|| {
+                    Code::LossUnchecked.unproven(format!(
+                        "{}: {} does not list its target or its evaluation set; say which tasks it \
+                         covers with --published-where",
+                        path.display(),
+                        tables::OPTIONS
+                    ))
+                }));
+                tables.extend(table);
+            }
         }
-        if tables.is_empty() && covers.tests().next().is_some() {
+        if tables.is_empty() && options.published.is_empty() && covers.tests().next().is_some() {
             return Err(FileError::new(
                 "--published-where",
                 "there are no published scores; give --published",

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// What hubPredEvalsData writes beside its folder `scores/TARGET/SET/`.
-const OPTIONS: &str = "predevals-options.json";
+pub(super) const OPTIONS: &str = "predevals-options.json";
 /// The published name of each figure, and ours.
 const COLUMNS: [(&str, &str); 6] = [
     ("wis", "wis"),
@@ -57,11 +57,12 @@ pub(super) struct ScoreRow {
 }
 
 /// Reads a table that the auditor named. If it lies in a dashboard's folder, that says what it covers.
+/// `None` for a table that the dashboard has left behind, and no longer describes.
 pub(super) fn read_given(
     path: &Path,
     config: &Config,
     covers: &Filter,
-) -> Result<ScoreTable, FileError> {
+) -> Result<Option<ScoreTable>, FileError> {
     let name = path.display().to_string();
     let bytes = disk::read(path, MAX_FILE).map_err(|error| FileError::new(&name, error.cause))?;
     let mut table = read(&name, bytes, config, covers)?;
@@ -70,13 +71,11 @@ pub(super) fn read_given(
         let fault =
             |cause: &dyn std::fmt::Display| FileError::new(&options.display().to_string(), cause);
         let bytes = disk::read(&options, MAX_FILE).map_err(|error| fault(&error.cause))?;
-        table.take_scope(
-            config,
-            &json::parse_saved(&bytes).map_err(|error| fault(&error))?,
-            &within,
-        )?;
+        let options = json::parse_saved(&bytes).map_err(|error| fault(&error))?;
+        let is_described = table.take_scope(config, &options, &within).is_some();
+        return Ok(Some(table).filter(|_| is_described || covers.tests().next().is_some()));
     }
-    Ok(table)
+    Ok(Some(table))
 }
 
 pub(super) fn read(
@@ -168,22 +167,13 @@ impl ScoreTable {
     }
 
     /// `within` is the target's folder and the evaluation set's.
-    fn take_scope(
-        &mut self,
-        config: &Config,
-        options: &Value,
-        within: &[String],
-    ) -> Result<(), FileError> {
+    fn take_scope(&mut self, config: &Config, options: &Value, within: &[String]) -> Option<()> {
         let named = |list: &str, key: &str, place: usize| {
             let mut all = options.get(list).as_array()?.iter();
             all.find(|item| item.get(key).as_str() == within.get(place).map(String::as_str))
         };
-        let unlisted = || {
-            FileError::new(&self.name, format!("{OPTIONS} lists no such target or evaluation set"))
-        };
-        let (target, set) = named("targets", "target_id", 0)
-            .zip(named("eval_sets", "eval_set_name", 1))
-            .ok_or_else(unlisted)?;
+        let target = named("targets", "target_id", 0)?;
+        let set = named("eval_sets", "eval_set_name", 1)?;
         self.baseline = target.get("baseline").as_str().map(Name::from);
         let mut only = BTreeMap::<&str, BTreeSet<String>>::new();
         if let [place] = config.target_ids[..] {
@@ -202,6 +192,6 @@ impl ScoreTable {
             self.covers.require(&id.name, since.map(str::to_owned).collect());
         }
         self.last_rounds = rounds.get("n_last").as_f64().map(|rounds| rounds as usize);
-        Ok(())
+        Some(())
     }
 }
