@@ -79,7 +79,7 @@ pub(super) struct FormatArgs {
 
 #[derive(clap::Args)]
 struct WhereArgs {
-    /// Only questions with this tag, or with TAG!=VALUE without it; repeat it for more tags or values
+    /// Only questions with this tag: TAG=VALUE, TAG=FIRST..LAST or TAG!=VALUE; may be repeated
     #[arg(long = "where", value_name = "TAG=VALUE")]
     tags: Vec<String>,
 }
@@ -330,7 +330,7 @@ impl ViewArgs {
 fn check_tags(filter: &Filter, report: &Report) -> Result<()> {
     for (name, values, _) in filter.tests() {
         let known = tag_values(report, name)?;
-        if let Some(value) = values.iter().find(|value| !known.contains(value.as_str())) {
+        if let Some(value) = values.unmet(&known) {
             anyhow::bail!("no question has {name}={value}; there are: {}", some(known));
         }
     }

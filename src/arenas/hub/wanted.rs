@@ -18,8 +18,14 @@ impl Wanted {
     /// Tags that are no task ids are left to the view.
     pub(super) fn new(config: &Config, filter: &Filter) -> Self {
         let tests = filter.tests().filter_map(|(name, values, is_needed)| {
-            let words = values.iter().map(|value| config.words.of(value));
-            Some((config.place(name)?, words.collect(), is_needed))
+            let place = config.place(name)?;
+            let listed: Vec<&str> = config.ids[place].spelling.values().collect();
+            // Where the hub lists no values, a range cannot be spelled out.
+            let is_open = listed.is_empty() && values.given().any(|value| value.contains(".."));
+            let meant =
+                listed.into_iter().filter(|value| values.contains(value)).chain(values.given());
+            (!is_open)
+                .then(|| (place, meant.map(|value| config.words.of(value)).collect(), is_needed))
         });
         let outputs = Output::ALL.map(|output| filter.allows("output_type", output.name()));
         Self { tests: tests.collect(), outputs }
