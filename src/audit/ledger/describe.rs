@@ -5,7 +5,7 @@ use crate::{
     grade::{Deadline, QuestionFacts},
     model::time::span,
     record::Outcome,
-    season::{archive::Price, resolve},
+    season::{archive::Price, resolve, sighting::revisions},
 };
 
 pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
@@ -24,10 +24,7 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
         (sightings.first().map(|first| first.seen).or(state.voted), Event::FirstSighting),
     ];
     case.timeline = events.into_iter().filter_map(|(time, event)| Some((time?, event))).collect();
-    case.timeline.extend(
-        crate::season::sighting::revisions(sightings)
-            .map(|revision| (revision.seen, Event::Revision)),
-    );
+    case.timeline.extend(revisions(sightings).map(|revision| (revision.seen, Event::Revision)));
     case.timeline.sort();
     if let [_, .., last] = sightings
         && let Outcome::Answer(answer) = resolve::read(question, &last.value)

@@ -109,6 +109,24 @@ impl<'a, 'b> Item<'a, 'b> {
         }
     }
 
+    /// Adds the cell `name` to the open row, and says whether there is one. A name that starts with
+    /// a slash is a path from `root`, whose each `*` takes one of `stars`.
+    pub(super) fn push_cell(
+        &self,
+        grid: &mut Grid,
+        name: &str,
+        root: &'a Value,
+        stars: &[String],
+    ) -> Result<bool, String> {
+        let found = if name.starts_with('/') {
+            follow(root, name, stars).map(Cow::Borrowed)
+        } else {
+            self.cell(name)?
+        };
+        push(grid, name, found.as_deref()).map_err(|cause| cause.to_string())?;
+        Ok(found.is_some())
+    }
+
     /// The row's own cell of this name.
     pub(super) fn cell(&self, name: &str) -> Result<Option<Cow<'a, Value>>, String> {
         match (name, self.key, &self.named) {

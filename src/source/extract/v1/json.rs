@@ -1,6 +1,6 @@
 //! JSON as a table.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::collections::BTreeMap;
 
 use crate::{
     input::{Grid, InputError, Table, json::Value, name_key},
@@ -28,12 +28,8 @@ pub(super) fn table(rules: &Rules, root: &Value, names: &[&str]) -> Result<Table
             let item = Item::new(key, value, header.as_deref());
             let item = item.map_err(|cause| in_item(count, cause))?;
             for (name, seen) in &mut names {
-                let found = match name.starts_with('/') {
-                    true => json::follow(root, name, stars).map(Cow::Borrowed),
-                    false => item.cell(name).map_err(|cause| in_item(count, cause))?,
-                };
-                *seen |= found.is_some();
-                json::push(&mut grid, name, found.as_deref())
+                *seen |= item
+                    .push_cell(&mut grid, name, root, stars)
                     .map_err(|cause| in_item(count, cause))?;
             }
             grid.end_row(count);

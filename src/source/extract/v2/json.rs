@@ -1,7 +1,5 @@
 //! JSON as a table.
 
-use std::borrow::Cow;
-
 use super::table::Wanted;
 use crate::{
     input::{Grid, InputError, Table, json::Value},
@@ -39,12 +37,8 @@ pub(super) fn table(wanted: &Wanted, root: &Value) -> Result<Table, InputError> 
             let item = Item::new(key, value, header.as_deref());
             let item = item.map_err(|cause| in_item(count, cause))?;
             for (name, is_seen) in names.iter().zip(&mut is_seen) {
-                let found = match name.starts_with('/') {
-                    true => json::follow(root, name, &stars).map(Cow::Borrowed),
-                    false => item.cell(name).map_err(|cause| in_item(count, cause))?,
-                };
-                *is_seen |= found.is_some();
-                json::push(&mut grid, name, found.as_deref())
+                *is_seen |= item
+                    .push_cell(&mut grid, name, root, &stars)
                     .map_err(|cause| in_item(count, cause))?;
             }
             grid.end_row(count);
