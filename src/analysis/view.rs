@@ -197,7 +197,7 @@ impl WhatIf {
         Rescoring { revised: self.revised, at_deadline: self.at_deadline }
     }
 
-    fn apply(self, case: &Case) -> Cow<'_, Case> {
+    pub(crate) fn apply(self, case: &Case) -> Cow<'_, Case> {
         let case =
             case.rescored.as_deref().filter(|_| self.revised || self.at_deadline).unwrap_or(case);
         let revise = self.revised && (case.revised.is_some() || case.withdrawn);

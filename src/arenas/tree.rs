@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     input::json::{self, Value},
-    model::Time,
+    model::{Hash, Time},
     store::{Files, Folder, Object, ReadError, disk, object::MAX_OBJECT},
 };
 
@@ -229,6 +229,13 @@ pub(super) fn refuse_lfs_pointer(path: &str, bytes: &[u8]) -> Result<(), FileErr
         return Err(FileError::new(path, "this is a Git LFS pointer; run `git lfs pull`"));
     }
     Ok(())
+}
+
+/// The hash and the size of the file that a Git LFS pointer stands for.
+pub(super) fn lfs_target(pointer: &[u8]) -> Option<(Hash, usize)> {
+    let text = str::from_utf8(Some(pointer).filter(|bytes| is_lfs_pointer(bytes))?).ok()?;
+    let field = |name: &str| text.lines().find_map(|line| line.strip_prefix(name));
+    Some((field("oid sha256:")?.parse().ok()?, field("size ")?.parse().ok()?))
 }
 
 pub(super) fn is_lfs_pointer(bytes: &[u8]) -> bool {

@@ -60,14 +60,18 @@ impl Pairs {
         let skill = |own: usize| {
             let met: Vec<usize> =
                 (0..self.entrants).filter(|other| self.counts[at(own, *other)] > 0.0).collect();
-            let ratio = |&other: &usize| {
-                let (ours, theirs) = (self.sums[at(own, other)], self.sums[at(other, own)]);
-                if ours == theirs { 1.0 } else { ours / theirs }
-            };
-            if met.len() == 1 && present > 1 {
-                f64::NAN
-            } else {
-                libm::exp(mean(met.iter().map(ratio).map(libm::log)))
+            // A ratio with a zero in it would decide the whole mean, on however few questions.
+            let ratio =
+                |&other: &usize| match (self.sums[at(own, other)], self.sums[at(other, own)]) {
+                    (ours, theirs) if ours == theirs => Some(1.0),
+                    (ours, theirs) => (ours > 0.0 && theirs > 0.0).then(|| ours / theirs),
+                };
+            let is_flawless =
+                self.sums[at(own, own)] == 0.0 && met.iter().any(|other| ratio(other).is_none());
+            match met.len() {
+                1 if present > 1 => f64::NAN,
+                _ if is_flawless => 0.0,
+                _ => libm::exp(mean(met.iter().filter_map(ratio).map(libm::log))),
             }
         };
         (0..self.entrants).map(skill).collect()
@@ -199,7 +203,5 @@ pub(crate) fn resampled_ranks(
 
 /// A lower skill is better, as a lower Brier score is.
 fn ranks(skills: &[f64]) -> Vec<usize> {
-    let bounded: Vec<f64> =
-        skills.iter().map(|skill| if skill.is_infinite() { 1e300 } else { *skill }).collect();
-    Style::Brier.ranks(&bounded)
+    Style::Brier.ranks(skills)
 }

@@ -1,6 +1,7 @@
 //! `board` and `scores`, and the flags that choose a board's questions and names.
 
 use std::{
+    borrow::Cow,
     collections::BTreeSet,
     path::{Path, PathBuf},
     process::ExitCode,
@@ -59,6 +60,12 @@ pub(super) struct Scores {
     /// Add each question's tags, such as a hub's task ids, the forecast and the answer
     #[arg(long)]
     details: bool,
+    /// Score what git shows to have been filed by each deadline
+    #[arg(long)]
+    at_deadline: bool,
+    /// Score against the newest revision instead of the first release
+    #[arg(long)]
+    revised: bool,
     #[command(flatten)]
     tags: WhereArgs,
     #[command(flatten)]
@@ -181,22 +188,23 @@ impl Board {
 
 impl Scores {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let keep = if self.details { Keep::Forecasts } else { Keep::Scores };
+        let what_if =
+            WhatIf { at_deadline: self.at_deadline, revised: self.revised, ..WhatIf::default() };
+        let keep = if self.details { Keep::Forecasts } else { keep_for(what_if) };
         let options = Options {
             filter: self.tags.filter()?,
+            rescoring: what_if.rescoring(),
             figures_only: true,
             ..self.audit.options(keep)?
         };
         let report = self.audit.results(&self.target, &options)?;
         check_tags(&options.filter, &report)?;
-        let cases: Vec<&Case> = report
-            .cases
-            .iter()
-            .filter(|case| options.filter.admits(|name| case.tag(name)))
-            .collect();
+        let cases = report.cases.iter().filter(|case| options.filter.admits(|name| case.tag(name)));
+        let cases: Vec<Cow<Case>> = cases.map(|case| what_if.apply(case)).collect();
         let format = self.output.format();
-        let details = self.details.then(|| Details::new(cases.iter().copied(), format));
-        let sheet = |cases: &[&Case]| scores::sheet(cases.iter().copied(), details.as_ref());
+        let details = self.details.then(|| Details::new(cases.iter().map(Cow::as_ref), format));
+        let sheet =
+            |cases: &[Cow<Case>]| scores::sheet(cases.iter().map(Cow::as_ref), details.as_ref());
         // A whole hub has a million rows, and CSV can be written in parts.
         let (first, rest) = cases.split_at(if format == Format::Csv { 0 } else { cases.len() });
         print::result(sheet(first).render(format))?;
@@ -219,12 +227,7 @@ impl FormatArgs {
 
 impl ViewArgs {
     pub(super) fn load(&self, keep: Keep) -> Result<(Report, View)> {
-        // A "what if" scores the forecasts again.
-        let keep = if keep == Keep::Scores && self.what_if != WhatIf::default() {
-            Keep::WhatIf
-        } else {
-            keep
-        };
+        let keep = if keep == Keep::Scores { keep_for(self.what_if) } else { keep };
         let filter = self.tags.filter()?;
         let options = Options {
             // A table of questions can give them other tags than their arena does.
@@ -399,6 +402,11 @@ pub(super) fn warn(board: &board::Board, selection: &Selection) {
     }
 }
 
+/// A "what if" scores the forecasts again.
+fn keep_for(what_if: WhatIf) -> Keep {
+    if what_if == WhatIf::default() { Keep::Scores } else { Keep::WhatIf }
+}
+
 fn why_empty(report: &Report, view: &View) -> &'static str {
     if view.what_if.only_timely && report.season().is_dated {
         "commits attest a time and prove none, so try --at-deadline"
@@ -406,6 +414,8 @@ fn why_empty(report: &Report, view: &View) -> &'static str {
         "timing is proven only with your own headers"
     } else if report.questions.scored == 0 {
         "no forecast has an answer, and `foreseal verify --all` says what was read"
+    } else if view.what_if.at_deadline {
+        "no forecast with an answer was on the main branch by its deadline"
     } else if view.least_share.is_some() {
         "try a smaller --min-share, or narrow the questions with --where"
     } else {

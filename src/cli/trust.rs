@@ -7,6 +7,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::{bitcoin::ChainArgs, print};
 use crate::{
     audit::{Keep, Options, Report, Target},
+    board::Style,
     clock::{Clock, ProcessClock},
     evidence::Code,
     grade::{Policy, Requirement},
@@ -182,11 +183,20 @@ impl AuditArgs {
         let (policy, opened) = (self.trust.policy()?, Target::open(target)?);
         let report = remote::audit(&opened, &policy, options, &Network::default());
         // A single file is already named in its errors.
-        if std::path::Path::new(target).is_file() {
-            Ok(report?)
+        let report = if std::path::Path::new(target).is_file() {
+            report?
         } else {
-            report.context(target.to_owned())
+            report.context(target.to_owned())?
+        };
+        if self.as_of.is_some()
+            && report.seasons.iter().any(|season| matches!(season.style, Style::Hub(_)))
+        {
+            print::note(
+                "note: --as-of only leaves a hub's questions about later days off the board; to see \
+                 the hub as it stood, check out a commit of that day",
+            );
         }
+        Ok(report)
     }
 
     /// An audit for a command that shows results and gives no verdict. Figures from a season that

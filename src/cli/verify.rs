@@ -66,7 +66,7 @@ pub(super) struct Explain {
     /// A ledger's folder or URL, or another arena's folder
     target: String,
     /// The question's id
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     question: String,
     /// The entrant's id
     #[arg(long, value_name = "ID")]

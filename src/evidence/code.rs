@@ -428,6 +428,9 @@ codes! {
     FileUnstamped "file-unstamped" None,
         "a file has no timestamp beside it",
         "Nothing is shown of it.";
+    StampRemoved "stamp-removed" None,
+        "git has a timestamp that the folder no longer has",
+        "It may have been stamped again, or withdrawn; look at it with `git show`.";
     VintageMatched "vintage-matched" None,
         "which truth a published table was scored on",
         "Compare it with the first releases, which `foreseal board` scores.";

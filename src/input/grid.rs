@@ -112,7 +112,7 @@ impl Grid {
         } else {
             self.text.push_str(cell);
             self.ends.push(End(self.text.len() as u32 | if typed { End::TYPED } else { 0 }));
-            self.text.push('\n');
+            self.text.push('\0');
             self.bytes += cell.len();
             return Ok(());
         };

@@ -20,7 +20,7 @@ pub(crate) fn about(board: &Board, selection: &Selection) -> Vec<String> {
     let ranking = board.relative.as_ref().filter(|_| !board.rows.is_empty()).map(|relative| {
         let scale = match &relative.baseline {
             Some(name) => format!("{name} is 1"),
-            None => "no baseline is on the board".into(),
+            None => "no baseline sets the scale".into(),
         };
         format!(
             "Ranked by relative skill, where lower is better and {scale}. A lead is in mean {}, on \

@@ -3,8 +3,9 @@
 use crate::{
     audit::Report,
     board::Style,
-    evidence::{Case, Entry, Role, Step},
-    model::{number::decimal, text::count},
+    evidence::{Case, Code, Entry, Finding, Origin, Role, Step},
+    model::{Forecast, number::decimal, text::count},
+    score::Rule,
 };
 
 pub(crate) fn steps(report: &Report, case: &Case, entry: &Entry) -> Vec<Step> {
@@ -20,7 +21,15 @@ pub(crate) fn steps(report: &Report, case: &Case, entry: &Entry) -> Vec<Step> {
     };
     let mut steps = vec![("question", format!("{}: {}", case.id, case.text))];
     steps.extend(case.lock.map(|lock| ("lock", lock.to_string())));
-    steps.extend(case.release.map(|release| ("release", release.to_string())));
+    // A hub declares no release. Its questions are dated by the day that they are about.
+    let is_a_hubs = matches!(case.rule, Some(Rule::Hub(_)));
+    steps.extend(case.release.map(|release| {
+        if is_a_hubs {
+            ("day", release.date().to_string())
+        } else {
+            ("release", release.to_string())
+        }
+    }));
     steps.extend(entry.trail.iter().cloned());
     let origin = if entry.role == Role::Derived { " (derived, not sent in)" } else { "" };
     let absent = if entry.void { "void: it takes the season's penalty" } else { "not to be had" };
@@ -28,7 +37,18 @@ pub(crate) fn steps(report: &Report, case: &Case, entry: &Entry) -> Vec<Step> {
         "forecast",
         entry.forecast.as_ref().map_or(absent.into(), |forecast| format!("{forecast}{origin}")),
     ));
+    let rows = entry
+        .forecast
+        .iter()
+        .flat_map(Forecast::hub_values)
+        .filter(|(label, _)| is_a_hubs && !label.is_empty());
+    let rows: Vec<String> =
+        rows.map(|(label, value)| format!("{label}: {}", decimal(value))).collect();
+    steps.extend((!rows.is_empty()).then(|| ("as filed", rows.join("; "))));
     steps.extend(case.trail.iter().cloned());
+    steps.extend(case.answer_from.as_ref().map(|Origin { file, time }| {
+        ("truth", time.map_or(format!("{file}, undated"), |time| format!("{file}, as of {time}")))
+    }));
     steps.push(("answer", case.answer.as_ref().map_or("none yet".into(), ToString::to_string)));
     steps.extend(
         case.revised
@@ -58,10 +78,19 @@ pub(crate) fn steps(report: &Report, case: &Case, entry: &Entry) -> Vec<Step> {
     }
     let about =
         |name: &Option<String>, wanted: &str| name.as_deref().is_none_or(|name| name == wanted);
+    let is_of_another_round = |finding: &Finding| {
+        let is_late = matches!(finding.code, Code::FiledLate | Code::EditedAfterDeadline);
+        is_late
+            && case
+                .round
+                .as_ref()
+                .is_some_and(|round| !finding.message.contains(&format!("round {round} (")))
+    };
     let findings = report.findings().filter(|f| {
         about(&f.question, &case.id)
             && about(&f.entrant, &entry.entrant)
             && (f.question.is_some() || f.entrant.is_some())
+            && !is_of_another_round(f)
     });
     steps.extend(findings.map(|finding| {
         ("finding", format!("{}, {}: {}", finding.grade, finding.code.name(), finding.message))

@@ -247,6 +247,9 @@ fn not_claimed(report: &Report) -> Vec<String> {
             Exemption::Retrospective => "there are questions about the past",
             Exemption::NoDeadline => "an item names no release",
             Exemption::Unrecorded => "the files keep no record of it",
+            Exemption::NotYetDue if report.kind == Kind::Arena && claims == ["scored"] => {
+                "there is no published score to check"
+            }
             Exemption::NotYetDue => "nothing has come that far yet",
             Exemption::Annulled => "the questions were annulled",
         };
@@ -262,6 +265,12 @@ fn remarks(report: &Report) -> Vec<String> {
         .chain(notes(Code::FileUnstamped))
         .map(|note| describe(note, report))
         .collect();
+    if let removed @ 1.. = notes(Code::StampRemoved).count() {
+        sentences.push(format!(
+            "Git has {} that the folder no longer has.",
+            count(removed, "timestamp")
+        ));
+    }
     let failed = |note: &Finding| format!("A source of block headers failed: {}.", note.message);
     sentences.extend(notes(Code::HeaderSourceFailed).map(failed));
     sentences.extend((report.resumed > 0).then(|| {

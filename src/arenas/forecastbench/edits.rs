@@ -57,7 +57,10 @@ pub(super) fn find(history: &History, rounds: &BTreeMap<Date, Round>) -> (Vec<Fi
                 set.iter().flat_map(|set| &set.resolutions).filter_map(Row::outcome)
             {
                 let known = outcomes.entry(key).or_default();
-                if known.last().is_none_or(|(last, _)| *last != outcome) {
+                if known
+                    .last()
+                    .is_none_or(|(last, since)| *last != outcome && since.id != commit.id)
+                {
                     known.push((outcome, commit));
                 }
             }

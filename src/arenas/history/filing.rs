@@ -15,7 +15,7 @@ pub(crate) struct State<'a> {
 }
 
 pub(crate) enum Filed<'a> {
-    /// What was there at the cutoff has the present values. Its bytes came with this commit.
+    /// What was there at the cutoff has the present values. They came with this commit.
     InTime(&'a Commit),
     /// The present values came with `commit`, after the cutoff.
     Late { commit: &'a Commit, at_cutoff: Option<&'a State<'a>> },
@@ -55,7 +55,7 @@ impl<'a> Timeline<'a> {
         let (early, late) = self.0.split_at(by_cutoff.map_or(0, |last| last + 1));
         let at_cutoff = early.last();
         if let Some(last) = at_cutoff.filter(|state| has_them(state)) {
-            let unchanged = early.iter().rev().take_while(|state| state.blobs().eq(last.blobs()));
+            let unchanged = early.iter().rev().skip(1).take_while(|state| has_them(state));
             return Filed::InTime(unchanged.last().unwrap_or(last).commit);
         }
         match late.iter().rev().take_while(|state| has_them(state)).last() {

@@ -7,13 +7,17 @@
 mod filing;
 pub(crate) mod git;
 
-use std::{collections::BTreeMap, fmt, path::Path};
+use std::{
+    collections::BTreeMap,
+    fmt,
+    path::{Path, PathBuf},
+};
 
 pub(crate) use self::{
     filing::{Filed, State, Timeline},
     git::{Blob, GitError},
 };
-use super::{MAX_FILE, tree::is_lfs_pointer};
+use super::{MAX_FILE, tree::lfs_target};
 use crate::model::{
     Hash, Time,
     time::{DAY, span},
@@ -29,6 +33,7 @@ pub(crate) struct History {
     /// For a path that a commit gave the bytes of one that it removed: that one.
     moved_from: BTreeMap<String, String>,
     blobs: git::Blobs,
+    folder: PathBuf,
 }
 
 #[derive(Clone, Debug)]
@@ -36,6 +41,7 @@ pub(crate) struct Commit {
     pub(crate) id: String,
     /// Its committer's date, or its parent's if that is later.
     pub(crate) time: Time,
+    dated: Time,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -70,21 +76,17 @@ impl History {
             b"true" => return Err(NoHistory::Shallow),
             _ => return Err(NoHistory::NotACheckout),
         }
-        let mut log = git::offline(folder);
-        log.args(["log", "--first-parent", "--diff-merges=first-parent", "--root", "--reverse"]);
-        log.args(["--raw", "-z", "--no-renames", "--no-abbrev", "--no-color", "--no-ext-diff"]);
-        log.args(["--encoding=UTF-8", "--format=%H %ct", "HEAD", "--"]);
-        let mut history = Self {
-            commits: Vec::new(),
-            files: BTreeMap::new(),
-            moved_from: BTreeMap::new(),
-            blobs: git::Blobs::new(folder),
-        };
-        history.take_in(&git::output(&mut log, MAX_LOG)?, now).ok_or_else(|| {
-            GitError::Refused("a log in a form that Foreseal does not know".into())
-        })?;
-        history.moved_from = history.moves();
-        Ok(history)
+        Ok(Self::log(folder, &["--first-parent", "--diff-merges=first-parent"], &[], now)?)
+    }
+
+    /// One file's versions on every branch that was merged. Their dates mean nothing for the main one.
+    pub(crate) fn with_branches(&self, path: &str) -> Result<Self, GitError> {
+        Self::log(
+            &self.folder,
+            &["--full-history", "--diff-merges=first-parent"],
+            &[path],
+            Time::MIN,
+        )
     }
 
     pub(crate) fn commits(&self) -> &[Commit] {
@@ -123,10 +125,14 @@ impl History {
     /// Whether a blob has these bytes, or is the Git LFS pointer to them.
     pub(crate) fn holds(&self, blob: Blob, bytes: &[u8]) -> bool {
         let points_to_them = |pointer: Vec<u8>| {
-            let line = format!("\noid sha256:{}\n", Hash::of(bytes));
-            is_lfs_pointer(&pointer) && String::from_utf8_lossy(&pointer).contains(&line)
+            lfs_target(&pointer).is_some_and(|(hash, _)| hash == Hash::of(bytes))
         };
         blob.is_of(bytes) || self.read_blob(blob).is_ok_and(points_to_them)
+    }
+
+    /// The paths that the branch once had and no longer has, each with its changes.
+    pub(crate) fn gone(&self) -> impl Iterator<Item = (&str, &[Change])> {
+        self.files().filter(|(_, changes)| changes.last().is_some_and(|last| last.blob.is_none()))
     }
 
     /// What the checked-out commit has at a path.
@@ -136,6 +142,24 @@ impl History {
 
     pub(crate) fn read_blob(&self, blob: Blob) -> Result<Vec<u8>, GitError> {
         self.blobs.read(blob, MAX_FILE)
+    }
+
+    fn log(folder: &Path, options: &[&str], paths: &[&str], now: Time) -> Result<Self, GitError> {
+        let mut log = git::offline(folder);
+        log.arg("log").args(options).args(["--root", "--reverse", "--raw", "-z", "--no-renames"]);
+        log.args(["--no-abbrev", "--no-color", "--no-ext-diff", "--encoding=UTF-8"]);
+        log.args(["--format=%H %ct", "HEAD", "--"]).args(paths);
+        let mut history = Self {
+            commits: Vec::new(),
+            files: BTreeMap::new(),
+            moved_from: BTreeMap::new(),
+            blobs: git::Blobs::new(folder),
+            folder: folder.into(),
+        };
+        let unknown = || GitError::Refused("a log in a form that Foreseal does not know".into());
+        history.take_in(&git::output(&mut log, MAX_LOG)?, now).ok_or_else(unknown)?;
+        history.moved_from = history.moves();
+        Ok(history)
     }
 
     /// Only a path that stayed away counts as moved, and only to one that is younger, so no chain has a loop.
@@ -162,12 +186,13 @@ impl History {
                 [] => {}
                 [id, time] => {
                     // A commit can be dated at will, but cannot have arrived before its parent.
-                    let time = Time::from_unix(time.parse().ok()?).max(not_before);
+                    let dated = Time::from_unix(time.parse().ok()?);
+                    let time = dated.max(not_before);
                     // One clock that was years ahead must not make all that follows late.
                     if time <= now {
                         not_before = time;
                     }
-                    self.commits.push(Commit { id: id.into(), time });
+                    self.commits.push(Commit { id: id.into(), time, dated });
                 }
                 [_, mode, _, blob, _] => {
                     let is_file = !matches!(mode, "000000" | "160000");
@@ -193,6 +218,10 @@ pub(crate) fn after(time: Time, earlier: Time) -> String {
 /// As a message names it: `commit 7ab5c8501f (2026-01-05T20:48:58Z)`.
 impl fmt::Display for Commit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "commit {:.10} ({})", self.id, self.time)
+        let Self { id, time, dated } = self;
+        if dated == time {
+            return write!(f, "commit {id:.10} ({time})");
+        }
+        write!(f, "commit {id:.10} (dated {dated}, but it follows one dated {time}, which counts)")
     }
 }

@@ -3,20 +3,22 @@
 use std::{collections::BTreeMap, rc::Rc};
 
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexSet;
 
 use super::{
     config::Key,
     scores::Scorer,
-    submission::{Forecasts, Reader, Submission, differences, valid},
+    submission::{Forecasts, Reader, Submission, aligned, differences, valid},
     words::Word,
 };
 use crate::{
     arenas::{
-        FileError,
+        FileError, Tree,
         history::{Blob, Commit, Filed, History, State, Timeline, after},
+        tree::lfs_target,
     },
     grade::timely::Filing,
-    model::{Forecast, Time, number::significant, text::count},
+    model::{Forecast, Hash, Time, number::significant, text::count},
     score::mean,
 };
 
@@ -40,6 +42,9 @@ pub(super) struct Dater<'a> {
     pub(super) reader: Reader<'a>,
     pub(super) scorer: &'a Scorer<'a>,
     pub(super) present: &'a Forecasts,
+    /// Why one of the files in the folder cannot be read.
+    pub(super) unread: Option<&'a FileError>,
+    pub(super) tree: &'a Tree,
     /// The files in the folder, if all of them are as they were committed.
     pub(super) blobs: Option<Vec<Blob>>,
     pub(super) grace: i64,
@@ -51,15 +56,18 @@ type Versions = BTreeMap<Vec<Blob>, Rc<Result<Forecasts, FileError>>>;
 impl Dater<'_> {
     pub(super) fn date(&self) -> Dated {
         let config = self.reader.config;
-        // A file's name need not tell the truth about its rows, so each forecast has its own round.
-        let mut rounds = vec![self.submission.round];
-        for key in self.present.keys() {
-            if !rounds.contains(&self.round_of(key)) {
-                rounds.push(self.round_of(key));
-            }
-        }
         let mut dated = Dated::default();
         let mut versions = Versions::new();
+        // A file's name need not tell the truth about its rows, now or in an earlier version.
+        let mut rounds: IndexSet<Word> =
+            self.present.keys().map(|key| self.round_of(key)).collect();
+        rounds.insert(self.submission.round);
+        for state in
+            self.timeline.states().iter().filter(|state| !self.has_the_present_bytes(state))
+        {
+            let version = self.version(state, &mut versions);
+            rounds.extend(version.iter().flat_map(Forecasts::keys).map(|key| self.round_of(key)));
+        }
         for round in rounds {
             match config.rounds.deadline(round) {
                 Some(deadline) => self.date_round(round, deadline, &mut versions, &mut dated),
@@ -73,16 +81,18 @@ impl Dater<'_> {
     fn date_round(&self, round: Word, deadline: Time, versions: &mut Versions, dated: &mut Dated) {
         let within = |key: &Key| self.round_of(key) == round;
         let has_the_present_values = |state: &State| {
-            self.blobs.as_ref().is_some_and(|blobs| state.blobs().eq(blobs.iter().copied()))
-                || Result::as_ref(&self.version(state, versions))
-                    .is_ok_and(|then| differences(then, self.present, within).is_empty())
+            self.has_the_present_bytes(state)
+                || match &*self.version(state, versions) {
+                    Ok(then) if self.unread.is_none() => {
+                        differences(then, self.present, within).is_empty()
+                    }
+                    _ => self.differs_only_by_lfs(state),
+                }
         };
         let (commit, at_cutoff) =
             match self.timeline.filed(deadline.plus(self.grace), has_the_present_values) {
                 Filed::InTime(commit) => {
-                    let known =
-                        self.of_round(round).filter(|key| self.answered(key, commit).is_some());
-                    dated.after_the_answer.extend(known.cloned());
+                    self.note_answers(self.of_round(round), commit, dated);
                     dated.filings.extend(self.of_round(round).next().map(|_| Filing::InTime));
                     return;
                 }
@@ -91,42 +101,101 @@ impl Dater<'_> {
             };
         let version = at_cutoff.map(|state| self.version(state, versions));
         let nothing = Forecasts::default();
-        let then = version.as_deref().and_then(|read| read.as_ref().ok()).unwrap_or(&nothing);
-        let changed = differences(then, self.present, within);
-        dated
-            .at_deadline
-            .extend(changed.iter().map(|key| ((*key).clone(), valid(then, key).cloned())));
-        let unreadable = version.as_deref().and_then(|read| read.as_ref().err());
-        if changed.is_empty() {
-            return;
+        let then = version.as_deref().map_or(Ok(&nothing), Result::as_ref);
+        let changed = differences(then.unwrap_or(&nothing), self.present, within);
+        let earlier = |key: &Key| valid(then.ok()?, key).cloned();
+        dated.at_deadline.extend(changed.iter().map(|key| ((*key).clone(), earlier(key))));
+        if let Some(state) = at_cutoff {
+            let unchanged: Vec<&Key> =
+                self.of_round(round).filter(|key| !dated.at_deadline.contains_key(*key)).collect();
+            self.note_answers(unchanged.into_iter(), state.commit, dated);
         }
         let path = self.submission.path();
-        let Some(commit) = commit else {
-            dated
-                .filings
-                .push(Filing::Undated(format!("{path}: its present values are in no commit")));
-            return;
-        };
-        let round_name = self.reader.config.words.text(round);
+        dated.filings.extend(match commit {
+            _ if changed.is_empty() => None,
+            None => Some(Filing::Undated(format!("{path}: its present values are in no commit"))),
+            Some(commit) => Some(self.late((round, deadline), commit, then, &changed)),
+        });
+    }
+
+    /// What to say of a round whose present values came with `commit`. `then` is what it had at the cutoff.
+    fn late(
+        &self,
+        (round, deadline): (Word, Time),
+        commit: &Commit,
+        then: Result<&Forecasts, &FileError>,
+        changed: &[&Key],
+    ) -> Filing {
+        let path = self.submission.path();
+        let name = self.reader.config.words.text(round);
         let when = format!(
-            "{commit}, {} the deadline of round {round_name} ({deadline})",
+            "{commit}, {} the deadline of round {name} ({deadline})",
             after(commit.time, deadline)
         );
-        let answers = self.answers_out(&changed, commit);
-        dated.filings.push(if let Some(why) = unreadable {
-            Filing::Edited(format!(
-                "{path} got its present values with {when}. {answers}. The earlier version cannot be \
-                 compared: {why}"
-            ))
-        } else if then.iter().any(|(key, forecast)| within(key) && forecast.is_ok()) {
-            let loss = self.change_of_loss(then, &changed).unwrap_or_default();
-            Filing::Edited(format!("{path} had {} by {when}. {answers}{loss}", self.edits(then, &changed)))
-        } else {
-            let first = self.timeline.states().first().map(|state| state.commit);
-            let earlier = first.filter(|first| first.id != commit.id);
-            let earlier = earlier.map(|first| format!(". The file first came with {first}"));
-            Filing::Late(format!("{path} got its forecasts with {when}. {answers}{}", earlier.unwrap_or_default()))
-        });
+        let answers = self.answers_out(changed, commit);
+        let had_some = |then: &Forecasts| {
+            then.iter().any(|(key, forecast)| self.round_of(key) == round && forecast.is_ok())
+        };
+        match (then, self.unread) {
+            (Err(why), _) | (_, Some(why)) => Filing::Edited(format!(
+                "{path} got its present bytes with {when}. {answers}. The values may be the same, but \
+                 one version cannot be read: {why}"
+            )),
+            (Ok(then), None) if had_some(then) => {
+                let loss = self.change_of_loss(then, changed).unwrap_or_default();
+                Filing::Edited(format!(
+                    "{path} had {} by {when}. {answers}{loss}",
+                    self.edits(then, changed)
+                ))
+            }
+            (Ok(_), None) => {
+                let first = self.timeline.states().first().map(|state| state.commit);
+                let more = match first.filter(|first| first.id != commit.id) {
+                    Some(first) => format!(". The file first came with {first}"),
+                    None if self
+                        .history
+                        .commits()
+                        .first()
+                        .is_some_and(|root| root.id == commit.id) =>
+                    {
+                        ". That is the repository's first commit, so the file may be older".into()
+                    }
+                    None => String::new(),
+                };
+                Filing::Late(format!("{path} got its forecasts with {when}. {answers}{more}"))
+            }
+        }
+    }
+
+    fn has_the_present_bytes(&self, state: &State) -> bool {
+        self.blobs.as_ref().is_some_and(|blobs| state.blobs().eq(blobs.iter().copied()))
+    }
+
+    /// Whether the same bytes have moved into Git LFS, or out of it.
+    fn differs_only_by_lfs(&self, state: &State) -> bool {
+        let hash =
+            |bytes: Vec<u8>| lfs_target(&bytes).map_or_else(|| Hash::of(&bytes), |(hash, _)| hash);
+        let then: Option<Vec<Hash>> =
+            state.blobs().map(|blob| self.history.read_blob(blob).ok().map(hash)).collect();
+        then.is_some()
+            && then
+                == self
+                    .submission
+                    .files
+                    .iter()
+                    .map(|path| self.tree.present(path).ok().map(hash))
+                    .collect()
+    }
+
+    fn note_answers<'k>(
+        &self,
+        keys: impl Iterator<Item = &'k Key>,
+        commit: &Commit,
+        dated: &mut Dated,
+    ) {
+        dated
+            .after_the_answer
+            .extend(keys.filter(|key| self.answered(key, commit).is_some()).cloned());
     }
 
     fn version(&self, state: &State, versions: &mut Versions) -> Rc<Result<Forecasts, FileError>> {
@@ -134,7 +203,9 @@ impl Dater<'_> {
         if versions.len() > 2 {
             versions.clear();
         }
-        let read = || Rc::new(self.reader.state(self.history, state));
+        let read = || {
+            Rc::new(self.reader.state(self.history, state).map(|then| aligned(then, self.present)))
+        };
         versions.entry(state.blobs().collect()).or_insert_with(read).clone()
     }
 
@@ -177,19 +248,20 @@ impl Dater<'_> {
 
     /// `3 forecasts changed and 1 removed`.
     fn edits(&self, then: &Forecasts, keys: &[&Key]) -> String {
-        let kinds = [("changed", true, true), ("added", false, true), ("removed", true, false)];
+        let verb = |key: &Key| match (valid(then, key), self.present.get(key)) {
+            (None, _) => "added",
+            (Some(_), Some(Ok(_))) => "changed",
+            (Some(_), Some(Err(_))) => "made void",
+            (Some(_), None) => "removed",
+        };
         let mut parts = Vec::new();
-        for (verb, was_there, is_there) in kinds {
-            let fits = |key: &&&Key| {
-                valid(then, key).is_some() == was_there
-                    && valid(self.present, key).is_some() == is_there
-            };
-            match keys.iter().filter(fits).count() {
+        for edit in ["changed", "added", "removed", "made void"] {
+            match keys.iter().filter(|key| verb(key) == edit).count() {
                 0 => {}
                 edits if parts.is_empty() => {
-                    parts.push(format!("{} {verb}", count(edits, "forecast")))
+                    parts.push(format!("{} {edit}", count(edits, "forecast")))
                 }
-                edits => parts.push(format!("{edits} {verb}")),
+                edits => parts.push(format!("{edits} {edit}")),
             }
         }
         parts.join(" and ")
@@ -224,9 +296,9 @@ impl Dater<'_> {
                 format!(". {subject} went from {was} to {is}")
             }
             (Some(was), Some(is)) => {
-                format!(". {subject} is {was} for the removed and {is} for the added")
+                format!(". {subject} was {was} before, and is {is} for the added")
             }
-            (Some(was), None) => format!(". {subject} that was removed is {was}"),
+            (Some(was), None) => format!(". {subject} was {was} before"),
             (None, is) => format!(". {subject} that was added is {}", is?),
         })
     }

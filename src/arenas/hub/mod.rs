@@ -38,7 +38,7 @@ use self::{
 };
 use super::{
     FileError, Tree,
-    history::History,
+    history::{History, NoHistory},
     unsigned::{self, Arena},
 };
 use crate::{
@@ -116,7 +116,13 @@ pub(super) fn audit(
         truth: &truth,
         baseline: baseline.as_ref(),
         changed: &tally.changed,
-        doubt: is_partial.then_some("a file could not be read"),
+        doubt: match &history {
+            _ if is_partial => Some("a file could not be read"),
+            Err(NoHistory::Shallow | NoHistory::Git(_)) => {
+                Some("this clone hides whether the forecasts were changed")
+            }
+            Ok(_) | Err(NoHistory::NotACheckout) => None,
+        },
     };
     published.compare(&questions.take_forecasts(&hub.scorer), &evidence, report);
 
@@ -135,6 +141,7 @@ pub(super) fn audit(
         );
     }
     report.count(["row read", "rows read"], hub.rows.into_inner());
+    report.count(["row of truth for no task", "rows of truth for no task"], truth.unasked);
     report.count(["question without truth", "questions without truth"], totals.without_truth);
     report.trust("that the oldest value of each answer in the hub's truth is its first release");
     if truth.gives_shares {
@@ -173,6 +180,7 @@ impl Hub<'_> {
         let mut read = Read::new(submission);
         let mut forecasts = Forecasts::default();
         let mut blobs = Some(Vec::new());
+        let mut unread = None;
         for &path in &submission.files {
             let bytes = self.tree.present(path);
             let blob = self.history.zip(bytes.as_ref().ok()).and_then(|(history, bytes)| {
@@ -183,15 +191,29 @@ impl Hub<'_> {
                 Ok(file) => {
                     self.rows.fetch_add(file.rows, Ordering::Relaxed);
                     reader.add(&mut forecasts, path, &file);
-                    read.note_tags(file);
+                    read.note_file(path, file);
                 }
-                Err(error) => read.findings.push(Code::FileUnreadable.unproven(error.to_string())),
+                Err(error) => {
+                    read.findings.push(Code::FileUnreadable.unproven(error.to_string()));
+                    unread = Some(error);
+                }
             }
         }
         read.note_voids(config, &forecasts);
         let dated = timeline.as_ref().map(|(history, timeline)| {
-            let (scorer, present, grace) = (&self.scorer, &forecasts, options.arena.grace());
-            Dater { history, submission, timeline, reader, scorer, present, blobs, grace }.date()
+            let dater = Dater {
+                history,
+                submission,
+                timeline,
+                reader,
+                scorer: &self.scorer,
+                present: &forecasts,
+                unread: unread.as_ref(),
+                tree: self.tree,
+                blobs,
+                grace: options.arena.grace(),
+            };
+            dater.date()
         });
 
         let questions = self.questions.add(&self.scorer, submission, forecasts, dated.as_ref());
@@ -200,7 +222,7 @@ impl Hub<'_> {
             let cause = format!(
                 "it has more than {MAX_ROWS} rows or {MAX_QUESTIONS} tasks; check out fewer rounds"
             );
-            return Err(FileError::new(&config.output_folder, cause));
+            return Err(FileError::new(&config.admin.output_folder, cause));
         }
         Ok(read)
     }

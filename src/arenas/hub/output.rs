@@ -18,6 +18,9 @@ use crate::{
 
 const COLUMNS: [&[&str]; 3] = [&["output_type"], &["output_type_id"], &["value"]];
 
+/// In one file. The largest real ones have 45,000.
+const MAX_FORECASTS: usize = 500_000;
+
 /// What a file holds, before any forecast is held against the hub's rules.
 #[derive(Default)]
 pub(super) struct File {
@@ -114,6 +117,11 @@ impl Reader<'_> {
                     row.refuse(kind, "is not quantile, mean, median, pmf, sample or cdf")
                 })?;
                 forecast = self.place_of_key();
+                if self.file.forecasts.len() > MAX_FORECASTS {
+                    return Err(InputError::new(format!(
+                        "it has more than the limit of {MAX_FORECASTS} forecasts"
+                    )));
+                }
             }
             let Some(forecast) = forecast else { continue };
             label = self.place_of_label(&row, id, label + 1);

@@ -164,7 +164,7 @@ impl Questions {
             kept.flat_map(|(key, kept)| kept.repeated.iter().map(move |model| (key, *model)));
         let note = |(key, model): (&Key, u16)| {
             let model = &scorer.models[usize::from(model)];
-            let message = format!("{}/{model}: {TWICE}", config.output_folder);
+            let message = format!("{}/{model}: {TWICE}", config.admin.output_folder);
             Code::ForecastVoid.note(message).on(&config.id(&key.task, key.output)).by(model)
         };
         repeats.map(note).collect()
@@ -262,9 +262,12 @@ impl Question {
             timely: self.timely,
             ..Case::new(config.id(&key.task, key.output), "", Shape::Number)
         };
-        let fill = |case: &mut Case, mut scores: Vec<Score>| {
-            scores.retain(|score| !repeated.contains(&score.model));
-            scores.sort_by_key(|score| score.model);
+        let fill = |case: &mut Case, mut scores: Vec<Score>, repeated: &[u16]| {
+            scores.sort_by_key(|score| (score.model, !score.has_loss()));
+            let differing = scores.windows(2).filter(|two| two[0].contradicts(&two[1]));
+            let void: Vec<u16> =
+                differing.map(|two| two[0].model).chain(repeated.iter().copied()).collect();
+            scores.retain(|score| !void.contains(&score.model));
             scores.dedup_by_key(|score| score.model);
             case.entries = scores.into_iter().map(|score| scorer.entry(score)).collect();
             add_skills(case, baseline);
@@ -275,10 +278,11 @@ impl Question {
                 other.answer = newest;
                 other.revised = None;
             }
-            fill(&mut other, rescored);
+            // A repeat that came after the deadline voids nothing that was there before.
+            fill(&mut other, rescored, if options.rescoring.at_deadline { &[] } else { &repeated });
             case.rescored = Some(Box::new(other));
         }
-        fill(&mut case, plain);
+        fill(&mut case, plain, &repeated);
         Some(case)
     }
 }

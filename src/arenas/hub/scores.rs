@@ -48,6 +48,17 @@ pub(super) struct Scored {
     pub(super) rescored: Option<Score>,
 }
 
+impl Score {
+    pub(super) fn has_loss(&self) -> bool {
+        !self.loss.is_nan()
+    }
+
+    /// Whether the two are different forecasts of one model.
+    pub(super) fn contradicts(&self, other: &Self) -> bool {
+        self.model == other.model && self.has_loss() && other.has_loss() && self.loss != other.loss
+    }
+}
+
 impl Scorer<'_> {
     /// The loss on the first release.
     pub(super) fn loss(&self, key: &Key, forecast: &Forecast) -> Option<f64> {

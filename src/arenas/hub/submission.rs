@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foldhash::fast::RandomState;
+use foldhash::{HashMap, fast::RandomState};
 use indexmap::{IndexMap, map::Entry};
 
 use super::{
@@ -18,8 +18,11 @@ use crate::{
         table,
     },
     board::Name,
-    model::{Forecast, Time},
+    model::{Forecast, Time, time::DAY},
 };
+
+/// A move may take two pull requests: one that adds the new file, and one that removes the old.
+const MOVE_WITHIN: i64 = 7 * DAY;
 
 pub(super) struct Submission<'a> {
     pub(super) model: Name,
@@ -54,7 +57,7 @@ pub(super) fn all<'a>(
     history: Option<&'a History>,
     wanted: &Wanted,
 ) -> Result<Vec<Submission<'a>>, FileError> {
-    let folder = &config.output_folder;
+    let folder = &config.admin.output_folder;
     let mut slots = BTreeMap::<Slot, Submission>::new();
     for path in tree.paths("") {
         if let Some(slot) = slot(path, folder) {
@@ -83,51 +86,80 @@ pub(super) fn slot<'a>(path: &'a str, folder: &str) -> Option<Slot<'a>> {
 }
 
 fn round_in_name(path: &str, model: &str) -> String {
-    let name = path.rsplit('/').next().unwrap_or(path);
+    let name = file_name(path);
     let stem = name.rsplit_once('.').map_or(name, |(stem, _)| stem);
     match stem.strip_suffix(model).and_then(|rest| rest.strip_suffix('-')) {
         Some(round) => round.into(),
-        None => day_in_name(name).map_or(stem.into(), |day| day.to_string()),
+        None => path.rsplit('/').find_map(day_in_name).map_or(stem.into(), |day| day.to_string()),
     }
 }
 
-/// A file that is gone belongs to the submission that its bytes were moved to, or else to the one
-/// that its name gives. A copy of a file that stayed is no move.
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// A file that came to be where it is now.
+struct Arrival<'a> {
+    path: &'a str,
+    commit: usize,
+    slot: Slot<'a>,
+}
+
+/// A file that is gone belongs to the submission that it was moved to, or else to the one that its
+/// path gives. A copy of a file that stayed is no move.
 fn add_former_files<'a>(
     slots: &mut BTreeMap<Slot<'a>, Submission<'a>>,
     tree: &Tree,
     config: &Config,
     history: &'a History,
 ) {
-    // For the bytes with which a known file began: the commit that brought them, and whose file it is.
-    let mut arrivals = BTreeMap::<Blob, Vec<(usize, Slot)>>::new();
-    let note_arrival = |arrivals: &mut BTreeMap<_, Vec<_>>, path: &str, slot: &Slot<'a>| {
+    let folders = || [&config.admin.output_folder].into_iter().chain(&config.admin.former_folders);
+    let own_slot = |path: &'a str| folders().find_map(|folder| slot(path, folder));
+    // By the bytes that they began with.
+    let mut arrivals = BTreeMap::<Blob, Vec<Arrival>>::new();
+    let note_arrival = |arrivals: &mut BTreeMap<_, Vec<_>>, path: &'a str, slot: &Slot<'a>| {
         if let Some(Change { commit, blob: Some(blob) }) = history.changes(path).first() {
-            arrivals.entry(*blob).or_default().push((*commit, slot.clone()));
+            arrivals.entry(*blob).or_default().push(Arrival {
+                path,
+                commit: *commit,
+                slot: slot.clone(),
+            });
         }
     };
     for (slot, submission) in slots.iter() {
         submission.files.iter().for_each(|path| note_arrival(&mut arrivals, path, slot));
     }
+    let mut strays = BTreeMap::<&str, usize>::new();
+    for (path, _) in history.files().filter(|(path, _)| own_slot(path).is_none()) {
+        *strays.entry(file_name(path)).or_default() += 1;
+    }
     // A file that the commit has and the folder lacks was not withdrawn. Its past is left alone.
     let absent =
         history.files().filter(|(path, _)| history.head(path).is_some() && !tree.has(path));
     let absent: BTreeSet<Slot> =
-        absent.filter_map(|(path, _)| slot(path, &config.output_folder)).collect();
-    let mut gone: Vec<_> = history
-        .files()
-        .filter(|(path, _)| history.head(path).is_none() && !tree.has(path))
-        .collect();
+        absent.filter_map(|(path, _)| slot(path, &config.admin.output_folder)).collect();
+    let mut gone: Vec<_> = history.gone().filter(|(path, _)| !tree.has(path)).collect();
     // The newest first, so that a chain of moves is followed back link by link.
     gone.sort_by_key(|(_, changes)| std::cmp::Reverse(changes.last().map(|change| change.commit)));
     for (path, changes) in gone {
-        let last = changes.iter().rev().find_map(|change| Some((change.commit, change.blob?)));
-        let heirs = last.iter().flat_map(|(since, blob)| {
-            arrivals.get(blob).into_iter().flatten().filter(move |(commit, _)| commit >= since)
-        });
-        let named = slot(path, &config.output_folder);
+        let [.., Change { commit: since, blob: Some(blob) }, removal] = changes else { continue };
+        let named = own_slot(path);
+        let is_its_heir = |heir: &&Arrival| {
+            let lag = history.commits()[heir.commit].time.since(history.commit(removal).time);
+            // Outside the hub's folder, one could keep several drafts and move the best one in.
+            let was_filed = named.is_some()
+                || (file_name(heir.path) == file_name(path)
+                    && strays.get(file_name(path)) == Some(&1));
+            heir.commit >= *since && lag.abs() <= MOVE_WITHIN && was_filed
+        };
+        let heirs: Vec<&Slot> = arrivals
+            .get(blob)
+            .into_iter()
+            .flatten()
+            .filter(is_its_heir)
+            .map(|heir| &heir.slot)
+            .collect();
         // Two models can have the same bytes, so a file stays with its own model if that has them.
-        let heirs: Vec<&Slot> = heirs.map(|(_, slot)| slot).collect();
         let heir = heirs.iter().find(|slot| named.as_ref() == Some(slot)).or(heirs.first());
         let Some(slot) = heir.map(|slot| (*slot).clone()).or(named) else { continue };
         if slots.contains_key(&slot) || !absent.contains(&slot) {
@@ -191,6 +223,28 @@ pub(super) fn differences<'a>(
     keys.filter(|key| within(key)).filter(differs).collect()
 }
 
+/// An earlier version, with its tasks as they are named now. A hub may have added or renamed a task id.
+pub(super) fn aligned(old: Forecasts, new: &Forecasts) -> Forecasts {
+    let has = |all: &Forecasts, place: usize| all.keys().any(|key| key.task[place] != Word::NONE);
+    let places = old.keys().next().map_or(0, |key| key.task.len());
+    let added: Vec<usize> =
+        (0..places).filter(|place| has(new, *place) && !has(&old, *place)).collect();
+    if added.is_empty() {
+        return old;
+    }
+    let mut names = HashMap::<Key, Option<&Key>>::default();
+    for key in new.keys() {
+        let mut shorter = key.clone();
+        added.iter().for_each(|place| shorter.task[*place] = Word::NONE);
+        names.entry(shorter).and_modify(|several| *several = None).or_insert(Some(key));
+    }
+    old.into_iter()
+        .map(|(key, forecast)| {
+            (names.get(&key).copied().flatten().cloned().unwrap_or(key), forecast)
+        })
+        .collect()
+}
+
 pub(super) fn valid<'a>(forecasts: &'a Forecasts, key: &Key) -> Option<&'a Forecast> {
     forecasts.get(key)?.as_ref().ok()
 }
@@ -230,14 +284,23 @@ impl Reader<'_> {
     }
 
     /// The forecasts after an earlier commit. A file that was saved in a new format may have stood
-    /// beside the old one for a while, so here a repeat is no fault.
+    /// beside the old one for a while, so here a repeat is a fault only if it differs.
     pub(super) fn state(&self, history: &History, state: &State) -> Result<Forecasts, FileError> {
         let mut all = Forecasts::default();
         for (path, blob) in &state.files {
             let bytes = history.read_blob(*blob).map_err(|error| FileError::new(path, error))?;
             let mut own = Forecasts::default();
             self.add(&mut own, path, &output::read(path, bytes, self.config, self.wanted)?);
-            all.extend(own);
+            for (key, forecast) in own {
+                let agrees = |known: &Forecast| {
+                    forecast.as_ref().is_ok_and(|own| forecast::same(own, known))
+                };
+                match all.get_mut(&key) {
+                    None => _ = all.insert(key, forecast),
+                    Some(known) if known.as_ref().is_ok_and(agrees) => {}
+                    Some(known) => *known = Err(format!("{path}: {TWICE}")),
+                }
+            }
         }
         Ok(all)
     }

@@ -22,12 +22,11 @@ use crate::{
 };
 
 /// Void forecasts beyond so many in one submission are only counted.
-const MAX_VOIDS: usize = 500;
+const MAX_VOIDS: usize = 100;
 
 /// Of one submission.
 pub(super) struct Read {
     model: Name,
-    path: String,
     pub(super) findings: Vec<Finding>,
     seen: Vec<(usize, Word)>,
     outputs: Vec<Output>,
@@ -53,7 +52,6 @@ impl Read {
     pub(super) fn new(submission: &Submission) -> Self {
         Self {
             model: submission.model.clone(),
-            path: submission.path().into(),
             findings: Vec::new(),
             seen: Vec::new(),
             outputs: Vec::new(),
@@ -63,7 +61,11 @@ impl Read {
         }
     }
 
-    pub(super) fn note_tags(&mut self, file: File) {
+    pub(super) fn note_file(&mut self, path: &str, file: File) {
+        if file.rows == 0 {
+            self.findings
+                .push(Code::FileUnread.note(format!("{path}: it has a header and no rows")));
+        }
         self.outputs
             .extend(Output::ALL.into_iter().filter(|output| file.outputs[*output as usize]));
         self.seen.extend(file.seen);
@@ -77,8 +79,9 @@ impl Read {
                 Code::ForecastVoid.note(why).on(&config.id(&key.task, key.output)).by(&self.model),
             );
         }
-        if let more @ 1.. = voids.count() {
-            let message = format!("{}: {more} more of its forecasts are void", self.path);
+        if let Some((_, why)) = voids.next() {
+            let message =
+                format!("{} more of a file's forecasts are void, such as {why}", 1 + voids.count());
             self.findings.push(Code::ForecastVoid.note(message).by(&self.model));
         }
     }
@@ -152,7 +155,7 @@ impl Tally {
                     count(self.undated.len(), "round")
                 )
             });
-        let zone = config.zone.map_or("UTC, since the hub names no time zone", |zone| zone.name());
+        let zone = config.admin.zone_name();
         Timing::Commits {
             filings: self.filings,
             undated,

@@ -3,7 +3,8 @@
 mod versions;
 
 use std::{
-    collections::BTreeSet,
+    cell::LazyCell,
+    collections::{BTreeMap, BTreeSet},
     fs::File,
     io::{BufReader, ErrorKind},
     path::{Path, PathBuf},
@@ -13,7 +14,7 @@ pub(crate) use self::versions::Checkouts;
 use self::versions::Earlier;
 use super::{FileError, tree::refuse_lfs_pointer};
 use crate::{
-    anchor::{Coverage, Judgement, Proof, judge, still_pending},
+    anchor::{Coverage, Judgement, Proof, judge, still_pending, wire::Algorithm},
     evidence::{Code, Finding},
     grade::{Bound, intact, timely},
     inquiry::{Content, Context, Report, StampedFile},
@@ -57,14 +58,23 @@ pub(crate) fn audit(
         list(places)?.into_iter().partition(|file| is_proof(&file.path));
     let mut checkouts = Checkouts::new(context.options.now);
     let progress = crate::progress::bar(proofs.len() as u64, "proofs");
+    let hashed = LazyCell::new(|| by_hash(&others));
+    let elsewhere = |digest: &[u8]| (*hashed).get(digest).copied();
     let mut stamped = BTreeSet::new();
     for proof in &proofs {
-        let (file, row) = check(proof, &mut checkouts, context, report);
+        let (file, row) = check(proof, elsewhere, &mut checkouts, context, report);
         stamped.insert(file);
         report.stamped.push(row);
         progress.inc(1);
     }
 
+    let digests = report.stamped.iter().filter_map(|file| file.digest.as_deref()).collect();
+    let removed = places
+        .iter()
+        .filter(|place| place.is_dir())
+        .flat_map(|folder| checkouts.removed_proofs(folder, &digests));
+    let removed: Vec<Finding> = removed.map(|told| Code::StampRemoved.note(told)).collect();
+    report.findings.add_all(removed);
     let unstamped: Vec<&Named> =
         others.iter().filter(|file| !stamped.contains(&file.path)).collect();
     if let Some(first) = unstamped.first() {
@@ -170,9 +180,10 @@ pub(crate) fn judged(
     still_pending(proof, checkouts.last_change(path), now)
 }
 
-/// Gives the file that the proof is about, and its row of the table.
-fn check(
+/// Gives the file that the proof is about, and its row of the table. `elsewhere` finds a file by its digest.
+fn check<'a>(
     named: &Named,
+    elsewhere: impl Fn(&[u8]) -> Option<&'a Named>,
     checkouts: &mut Checkouts,
     context: &Context,
     report: &mut Report,
@@ -195,16 +206,11 @@ fn check(
             return (file, StampedFile::new(name, Content::Unreadable));
         }
     };
-    let (file, name) = match under_another_name(&file, &proof) {
-        Some(other) => {
-            let [own, stamp] =
-                [&other, &named.path].map(|path| path.file_name().unwrap_or_default().display());
-            let name = format!(
-                "{} (by {stamp})",
-                Path::new(name).with_file_name(own.to_string()).display()
-            );
-            (other, name)
-        }
+    let (file, name) = match (!file.exists()).then(|| elsewhere(proof.digest())).flatten() {
+        Some(other) => (
+            other.path.clone(),
+            format!("{} (by {})", other.name, named.path.file_name().unwrap_or_default().display()),
+        ),
         None => (file, name.into()),
     };
     let name = &name[..];
@@ -226,20 +232,12 @@ fn check(
     (file, row)
 }
 
-/// For a second proof of one file, such as `meta.current.json.ots` beside `meta.json`.
-fn under_another_name(file: &Path, proof: &Proof) -> Option<PathBuf> {
-    let stem = |path: &Path| Some(path.file_name()?.to_str()?.split('.').next()?.to_owned());
-    let own = stem(file).filter(|_| !file.exists())?;
-    let is_it = |other: &PathBuf| {
-        let digest = || {
-            File::open(other).and_then(|opened| proof.algorithm().digest(BufReader::new(opened)))
-        };
-        stem(other).as_ref() == Some(&own)
-            && other.is_file()
-            && digest().is_ok_and(|digest| digest == proof.digest())
+/// The listed files by their SHA-256. They are hashed only once a proof lacks the file of its name.
+fn by_hash(files: &[Named]) -> BTreeMap<Vec<u8>, &Named> {
+    let digest = |file: &Named| {
+        File::open(&file.path).and_then(|opened| Algorithm::Sha256.digest(BufReader::new(opened)))
     };
-    let others = disk::list(disk::parent(file)).ok()?.into_iter();
-    others.filter_map(|other| Some(file.with_file_name(other.file_name()?))).find(is_it)
+    files.iter().rev().filter_map(|file| Some((digest(file).ok()?, file))).collect()
 }
 
 fn list(places: &[PathBuf]) -> Result<Vec<Named>, FileError> {

@@ -10,6 +10,8 @@ use crate::input::{InputError, Table};
 
 /// The rows of a part: enough to show a column's decimal mark, and few enough to cost little memory.
 const PART_ROWS: usize = 100_000;
+/// A shorter text is one part, so that all its cells have a say on a decimal mark.
+const WHOLE_TEXT: usize = 64 << 20;
 const ENDINGS: [&str; 7] = [".csv", ".tsv", ".parquet", ".pqt", ".arrow", ".feather", ".ipc"];
 
 /// Each item lists the accepted names of one column.
@@ -60,15 +62,17 @@ fn read(
     each: &mut dyn FnMut(&Table) -> Result<(), InputError>,
 ) -> Result<(), FileError> {
     refuse_lfs_pointer(path, &bytes)?;
-    let is_text = path.ends_with(".csv");
-    let read = if !is_text && bytes.starts_with(parquet::MAGIC) {
+    let read = if bytes.starts_with(parquet::MAGIC)
+        && (bytes.ends_with(parquet::MAGIC) || !path.ends_with(".csv"))
+    {
         typed::Rows::read("Parquet", required, rows, each, |out| parquet::read(bytes.into(), out))
-    } else if !is_text && arrow::is_arrow(&bytes) {
+    } else if arrow::is_arrow(&bytes) {
         typed::Rows::read("Arrow", required, rows, each, |out| arrow::read(&bytes, out))
     } else {
         if !bytes.is_ascii() {
             crate::input::warn_unless_unicode(&path, &bytes);
         }
+        let rows = if bytes.len() > WHOLE_TEXT { rows } else { usize::MAX };
         Table::read_in_parts(&bytes, required, rows, each)
     };
     read.map_err(|error| FileError::new(path, error))

@@ -122,3 +122,13 @@ fn a_table_ranks_on_shared_questions_and_a_fixed_rule_gets_a_warning() {
         "{told}"
     );
 }
+
+#[test]
+fn a_loss_of_zero_leaves_the_others_in_order() {
+    let folder = skipping(1);
+    write(&folder, &path("exact", ROUND), forecasts(ROUND, &[("01", 1000.0)]));
+    write(&folder, &path("once-exact", ROUND), forecasts(ROUND, &[("01", 1000.0), ("US", 9000.0)]));
+    let board = board(&audit(&folder), &View::default());
+    assert_eq!(order(&board), ["exact", "good", "hub-baseline", "skipper", "once-exact"]);
+    assert!(board.rows.iter().all(|row| board.value(&row.entrant, "relative_skill").is_some()));
+}

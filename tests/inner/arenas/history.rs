@@ -157,6 +157,86 @@ fn no_name_or_date_makes_a_late_forecast_early() {
 
 #[test]
 #[ignore = "needs git"]
+fn keeping_the_better_of_two_forecasts_is_an_edit() {
+    let folder = weekly::hub();
+    let others =
+        [path("twice", ROUND).replace(".csv", ".tsv"), "model-output/alias/other.csv".into()];
+    let drafts = ["scratch/1/", "scratch/2/"].map(|folder| format!("{folder}{ROUND}-drafts.csv"));
+    for (path, value) in
+        others.iter().map(|path| (path, 500.0)).chain(drafts.iter().zip([99.0, 501.0]))
+    {
+        write(&folder, path, forecasts(ROUND, &[("US", value)]));
+    }
+    [("twice", 100.0), ("alias", 101.0), ("honest", 90.0)]
+        .iter()
+        .for_each(|(model, value)| file(&folder, model, *value));
+    commit(&folder, IN_TIME);
+    write(&folder, ORACLE, truth(&[(ROUND, "US", 100.0)]));
+    others.iter().chain(&drafts).for_each(|path| remove(&folder, path));
+    file(&folder, "drafts", 99.0);
+    // A repeat under next week's name voids the forecast now, and not as it stood.
+    write(&folder, &path("honest", &week(1)), forecasts(ROUND, &[("US", 90.0)]));
+    commit(&folder, LATE);
+    assert_eq!(named(&audit(&folder)), [vec!["drafts", "honest", "twice"], vec!["alias"]]);
+    assert_eq!(
+        at_deadline(&folder).rows.iter().map(|row| &*row.entrant).collect::<Vec<_>>(),
+        ["honest"]
+    );
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_hubs_own_changes_make_nobody_late_or_early() {
+    let folder = answered(&[("a", 90.0), ("in-lfs", 80.0)]);
+    let bytes = forecasts(ROUND, &[("US", 80.0)]);
+    let pointer = format!(
+        "version https://git-lfs.github.com/spec/v1\noid sha256:{}\nsize {}\n",
+        crate::model::Hash::of(bytes.as_bytes()),
+        bytes.len()
+    );
+    fs::remove_dir_all(folder.path().join("model-output")).unwrap();
+    write(&folder, "out/in-lfs/2026-01-10-in-lfs.csv", pointer);
+    write(
+        &folder,
+        "out/a/2026-01-10-a.csv",
+        forecasts(ROUND, &[("US", 90.0)]).replace("horizon", "horizon_weeks"),
+    );
+    edit(&folder, TASKS, "horizon", "horizon_weeks");
+    write(&folder, ADMIN.0, r#"{"timezone": "Pacific/Honolulu", "model_output_dir": "out"}"#);
+    commit(&folder, LATE);
+    write(
+        &folder,
+        "out/late/2026-01-10-late.csv",
+        fs::read_to_string(folder.path().join("out/a/2026-01-10-a.csv")).unwrap(),
+    );
+    commit(&folder, LATE);
+    let report = audit(&folder);
+    assert_eq!(named(&report), [vec!["late"], vec![]]);
+    assert!(found(&report, Code::FiledLate)[0].message.contains("(2026-01-08T04:59:59Z)"));
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_placeholder_is_no_release_and_a_new_format_keeps_the_old_vintages() {
+    let folder = weekly::hub();
+    write(&folder, ORACLE, truth(&[(ROUND, "US", 0.0)]));
+    file(&folder, "a", 90.0);
+    commit(&folder, IN_TIME);
+    write(&folder, ORACLE, truth(&[(ROUND, "US", 100.0)]));
+    commit(&folder, ANSWERED);
+    remove(&folder, ORACLE);
+    write(
+        &folder,
+        "target-data/oracle-output.tsv",
+        truth(&[(ROUND, "US", 120.0)]).replace(',', "\t"),
+    );
+    commit(&folder, LATE);
+    let report = audit(&folder);
+    assert_eq!((wis(&report, "a"), grades(&report, Code::StampAfterRelease)), (Some(10.0), vec![]));
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_deadline_after_the_answer_attests_nothing() {
     let folder = weekly::hub();
     edit(&folder, TASKS, "\"end\":-3", "\"end\":300");

@@ -263,18 +263,33 @@ fn every_file_that_is_not_read_is_named() {
 }
 
 #[test]
-fn a_table_longer_than_one_part_keeps_its_lines_and_its_forecasts() {
-    let folder = weekly::hub();
-    let task = format!("{ROUND},wk inc hosp,0,US,{ROUND}");
-    let samples: String =
-        (0..120_000).map(|name| format!("{task},sample,{name},{}\n", 10 + name % 2)).collect();
-    write(&folder, &path("a", ROUND), format!("{HEAD}{samples}{task},mean,NA,oops\n"));
-    write(&folder, ORACLE, truth(&[(ROUND, "US", 10.0)]));
-    let report = audit(&folder);
-    near(board(&report, &View::default()).value("a", "crps"), 0.25);
-    assert!(
-        found(&report, Code::ForecastVoid)[0].message.contains("line 120002, column \"value\"")
+fn the_parts_of_a_long_table_keep_its_header_and_its_lines() {
+    let text = "a title\nname;value\na;1\n\"b\nb\";2\n\nc;3\nd;4\ne";
+    let mut rows = Vec::new();
+    let outcome = crate::input::Table::read_in_parts(
+        text.as_bytes(),
+        &[&["name"], &["value"]],
+        3,
+        &mut |part| {
+            let value = part.find(&["value"])?;
+            rows.extend(part.rows().map(|row| (row.line(), row.text(value).to_owned())));
+            Ok(())
+        },
     );
+    assert_eq!(rows, [(3, "1".into()), (4, "2".into()), (7, "3".into())]);
+    assert!(outcome.unwrap_err().to_string().starts_with("line 9: the file is cut short"));
+}
+
+#[test]
+fn a_task_id_that_a_target_has_no_value_for_is_not_needed_in_its_truth() {
+    let folder = weekly::hub();
+    set_tasks(&folder, |group| {
+        group["task_ids"]["age_group"] = json!({"required": null, "optional": null})
+    });
+    file(&folder, "a", 10.0);
+    write(&folder, ORACLE, truth(&[(ROUND, "US", 13.0), (ROUND, "Atlantis", 1.0)]));
+    let report = audit(&folder);
+    assert_eq!((wis(&report, "a"), checked(&report, "rows of truth for no task")), (Some(3.0), 1));
 }
 
 #[test]
@@ -291,10 +306,10 @@ fn details_give_the_task_the_forecast_and_the_answer() {
     );
 }
 
-/// Two models, whose scores on the states were published on the second of three vintages.
+/// Three models, whose scores on the states were published on the second of three vintages.
 fn published() -> (TempDir, TempDir) {
     let (folder, site) = (weekly::hub(), TempDir::new().unwrap());
-    for (model, value) in [("a", 10.0), ("hub-baseline", 20.0)] {
+    for (model, value) in [("a", 10.0), ("hub-baseline", 20.0), ("z", 4.0)] {
         write(
             &folder,
             &path(model, ROUND),
@@ -308,7 +323,7 @@ fn published() -> (TempDir, TempDir) {
     write(
         &site,
         STATES,
-        "model_id,wis_scaled_relative_skill,wis,n\na,0.25,2,2\nhub-baseline,1,8,2\n",
+        "model_id,wis_scaled_relative_skill,wis,n\na,0.25,2,2\nhub-baseline,1,8,2\nz,1,8,2\n",
     );
     (folder, site)
 }
@@ -342,15 +357,18 @@ fn published_scores_are_held_against_the_tasks_and_the_vintage_that_they_cover()
         json!({"targets": [{"target_id": "wk inc hosp"}], "eval_sets": [set]}).to_string(),
     );
     for report in [by_flag, check(&[])] {
-        assert_eq!(checked(&report, "published figures re-derived"), 4);
+        assert_eq!(checked(&report, "published figures re-derived"), 6);
         assert!(
             found(&report, Code::VintageMatched)[0]
                 .message
-                .ends_with("2 of 2 rows match the truth as it stood on 2026-01-21")
+                .ends_with("3 of 3 rows matches the truth as it stood on 2026-01-21")
         );
     }
     edit(&site, STATES, "0.25", "0.3");
     assert_eq!(grades(&check(&[]), Code::BoardWrong), [Grade::Unproven]);
     edit(&site, STATES, "0.3,2,", "0.25,2.5,");
     assert_eq!(grades(&check(&[]), Code::BoardWrong), [Grade::Failed]);
+    // One mean that matches may do so by chance.
+    edit(&site, STATES, "z,1,8,2\n", "");
+    assert_eq!(grades(&check(&[]), Code::BoardWrong), [Grade::Unproven]);
 }

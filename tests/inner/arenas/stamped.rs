@@ -97,3 +97,47 @@ fn git_has_the_version_that_was_stamped() {
     super::weekly::git(clone.path(), "", &["clone", "-q", "--depth=1", &source, "."]);
     assert_eq!(grades(&audit(&clone), Code::FileMismatch), [Grade::Unproven; 3]);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn the_stamped_version_is_found_on_a_branch_under_another_name_and_with_other_line_endings() {
+    let (folder, time) = (TempDir::new().unwrap(), "2020-01-01T00:00");
+    let git = |line: &str| {
+        super::weekly::git(
+            folder.path(),
+            "2020-01-01T00:00:00Z",
+            &line.split(' ').collect::<Vec<_>>(),
+        )
+    };
+    stamp(&folder, "old-name", "renamed\n");
+    stamp(&folder, "withdrawn", "a miss\n");
+    stamp(&folder, "crlf", "a\r\n");
+    write(&folder, "crlf", "a\n");
+    commit(&folder, time);
+    git("checkout -q -b side");
+    stamp(&folder, "branch", "row 1\n");
+    commit(&folder, time);
+    git("rm -q old-name withdrawn withdrawn.ots");
+    git("mv old-name.ots new-name.ots");
+    for (path, text) in [("branch", "row 1\nrow 2\n"), ("crlf", "a\nb\n"), ("new-name", "other")] {
+        write(&folder, path, text);
+    }
+    commit(&folder, time);
+    git("checkout -q main");
+    git("merge -q --no-ff --no-edit side");
+    let report = audit(&folder);
+    assert_eq!(contents(&report), [("branch", Grown), ("crlf", Grown), ("new-name", Changed)]);
+    let [removed] = found(&report, Code::StampRemoved)[..] else { panic!() };
+    assert!(removed.message.starts_with("withdrawn.ots was removed by commit"));
+}
+
+#[test]
+#[ignore = "needs git"]
+fn another_file_of_the_same_name_is_no_earlier_version() {
+    let folder = TempDir::new().unwrap();
+    stamp(&folder, "monday/card", "a miss\n");
+    write(&folder, "monday/card", "a hit\n");
+    write(&folder, "tuesday/card", "a miss\n");
+    commit(&folder, "2020-01-01T00:00");
+    assert_eq!(contents(&audit(folder.path().join("monday"))), [("card", Differs)]);
+}

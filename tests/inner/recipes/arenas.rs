@@ -49,6 +49,11 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         Vector::empty("arena")
             .commit("2026-01-01", &[("a.txt", ROW.as_bytes()), ("a.txt.ots", &pending(ROW, None))])
             .commit("2026-01-02", &[("a.txt", b"row 1\nrow 2\n")]);
+    "arena-stamped-removed": Note(StampRemoved), "A commit removed one of two timestamps.",
+        Vector::empty("arena")
+            .commit("2026-01-01", &[("a.txt.ots", &pending(ROW, None)), ("b.txt.ots", &pending("a miss", None))])
+            .commit("2026-01-02", &[("a.txt", ROW.as_bytes())])
+            .removing("b.txt.ots");
     "arena-forecastbench": Unproven(NoProofs), "A ForecastBench board follows from its files, which prove nothing.",
         copy(bench());
     "arena-forecastbench-board-wrong": Failed(BoardWrong), "A figure on a ForecastBench board does not follow from its files.",

@@ -84,6 +84,11 @@ impl Vector {
         self.input("history", HISTORY)
     }
 
+    /// Has the newest commit remove a file too.
+    pub(super) fn removing(self, path: &str) -> Self {
+        self.edit(HISTORY, |stream| stream.extend(format!("D {path}\n").bytes()))
+    }
+
     pub(super) fn input(mut self, name: &str, value: impl Into<Value>) -> Self {
         self.inputs[name] = value.into();
         self

@@ -1,18 +1,18 @@
 //! What `hub-config/` says of the hub as a whole: its task ids, and what each of them stands for.
 
+mod admin;
 mod rounds;
 mod rules;
 mod spelling;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use chrono_tz::Tz;
-
+use self::{admin::Admin, rounds::Versions, spelling::Spelling};
 pub(super) use self::{
+    admin::output_folder,
     rounds::Rounds,
     rules::{Rules, Target},
 };
-use self::{rounds::Versions, spelling::Spelling};
 use super::words::{Word, Words};
 use crate::{
     arenas::{FileError, Tree, history::History},
@@ -21,7 +21,7 @@ use crate::{
         is_missing,
         json::{self, Value},
     },
-    model::{Date, number::decimal, text::excerpt},
+    model::{Date, number::decimal},
     score::hub::Output,
 };
 
@@ -50,9 +50,7 @@ pub(super) struct Config {
     pub(super) categories: Spelling,
     /// What the truth calls its column of days, if the hub says.
     pub(super) date_column: Option<String>,
-    pub(super) output_folder: String,
-    /// `None` if the hub names none that is known. Deadlines are then in UTC.
-    pub(super) zone: Option<Tz>,
+    pub(super) admin: Admin,
     pub(super) rounds: Rounds,
 }
 
@@ -91,8 +89,7 @@ impl Config {
             target_ids: Vec::new(),
             categories: categories(&versions),
             date_column: target_data.get("date_col").as_str().map(str::to_owned),
-            output_folder: output_folder(&admin),
-            zone: zone(&admin, findings),
+            admin: Admin::new(&admin, history, findings),
             rounds: Rounds::default(),
         };
         config.find_roles(&tasks, &target_data);
@@ -178,13 +175,6 @@ impl Config {
     }
 }
 
-/// The folder of the forecasts, as `admin.json` names it.
-pub(super) fn output_folder(admin: &Value) -> String {
-    let named = admin.get("model_output_dir").as_str().unwrap_or_default();
-    let steps: Vec<&str> = named.split('/').filter(|step| !matches!(*step, "" | ".")).collect();
-    if steps.is_empty() { "model-output".into() } else { steps.join("/") }
-}
-
 /// A threshold as a number that rises with it. A day counts from 1970, and `EW202245` by its digits.
 pub(super) fn threshold(text: &str) -> Option<f64> {
     if let Ok(day) = text.parse::<Date>() {
@@ -230,16 +220,6 @@ fn categories(versions: &Versions) -> Spelling {
     let listed =
         groups.flat_map(|group| [Output::Pmf, Output::Cdf].map(|output| labels(group, output)));
     Spelling::new(listed.flat_map(texts).collect())
-}
-
-fn zone(admin: &Value, findings: &mut Vec<Finding>) -> Option<Tz> {
-    let name = admin.get("timezone").as_str()?;
-    let zone = name.trim().parse().ok();
-    if zone.is_none() {
-        let message = format!("{ADMIN}: the time zone \"{}\" is not known", excerpt(name, 60));
-        findings.push(Code::FileUnreadable.unproven(message));
-    }
-    zone
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -2,8 +2,6 @@
 
 use std::collections::hash_map::Entry;
 
-use chrono::TimeZone;
-use chrono_tz::Tz;
 use foldhash::HashMap;
 
 use super::{Config, Rules, TASKS, items};
@@ -11,7 +9,7 @@ use crate::{
     arenas::{history::History, hub::words::Word},
     evidence::{Code, Finding},
     input::json::{self, Value},
-    model::{Date, Time, text::count, time::DAY},
+    model::{Time, text::count},
 };
 
 /// The versions of `tasks.json`, oldest first. The last is the folder's.
@@ -92,7 +90,7 @@ impl Rounds {
         for (since, entries) in versions {
             for &entry in entries {
                 for (name, last_day) in &rules[entry].rounds {
-                    let deadline = last_day.map(|day| end_of(day, config.zone.unwrap_or(Tz::UTC)));
+                    let deadline = last_day.map(|day| config.admin.end_of(day));
                     let round = Round { rules: entry, deadline };
                     match of_their_day.entry(*name) {
                         Entry::Vacant(new) => _ = new.insert(round),
@@ -126,11 +124,4 @@ impl Rounds {
             .map(|entry| &self.rules[*entry])
             .find(|rules| rules.rounds.contains_key(&round))
     }
-}
-
-/// The last second of a day. Where clocks are put back at midnight, it is the later of the two.
-fn end_of(day: Date, zone: Tz) -> Time {
-    let local =
-        day.0.and_hms_opt(23, 59, 59).and_then(|end| zone.from_local_datetime(&end).latest());
-    local.map_or(day.start().plus(DAY - 1), |end| Time::from_unix(end.timestamp()))
 }

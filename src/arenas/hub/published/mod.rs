@@ -8,7 +8,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use self::{
@@ -75,6 +75,13 @@ struct Group<'a> {
 
 /// One model's figures on one task.
 type Figures = Vec<(&'static str, f64)>;
+
+/// How far the rows whose WIS matches bear out each task's truth.
+#[derive(Default)]
+struct Confirmed {
+    rows: u64,
+    votes: HashMap<usize, usize>,
+}
 
 /// What became of one table.
 #[derive(Default)]
@@ -197,8 +204,7 @@ impl Evidence<'_> {
         let chosen = vintage::choose(self.truth, &rows.collect::<Vec<_>>());
 
         let mut compared = Compared::default();
-        // The tasks whose truth is borne out by some row's WIS.
-        let mut confirmed = HashSet::<usize>::default();
+        let mut confirmed = Confirmed::default();
         let mut disputed = Vec::new();
         let mut absent = BTreeMap::<&Name, usize>::new();
         let mut relative_misses = Vec::new();
@@ -222,9 +228,9 @@ impl Evidence<'_> {
                     if cell.agrees() {
                         right += 1;
                         compared.findings.record(cell.grade(None));
-                        confirmed.extend(
-                            scores.iter().map(|(task, _)| *task).filter(|_| column == "wis"),
-                        );
+                        if column == "wis" {
+                            confirmed.add(scores);
+                        }
                     } else if relative.is_some() {
                         relative_misses.push((place.clone(), *row, (column, published), derived));
                     } else {
@@ -252,9 +258,9 @@ impl Evidence<'_> {
         for (row, place, wrong, made, scored) in disputed {
             let doubt = self.doubt_about(row, made, &scored, &confirmed);
             for (figure, derived) in wrong {
-                compared
-                    .findings
-                    .record(cell(&place, row, figure, derived).grade(doubt.as_deref()));
+                let is_percent = figure.0.starts_with("coverage") && figure.1.value > 1.0;
+                let doubt = doubt.as_deref().or(is_percent.then_some("it seems to be in percent"));
+                compared.findings.record(cell(&place, row, figure, derived).grade(doubt));
             }
         }
         if let Some((place, row, figure, derived)) = relative_misses.first() {
@@ -272,7 +278,7 @@ impl Evidence<'_> {
             );
             compared.findings.add(Code::AnswersMissing.unproven(message).by(model));
         }
-        compared.findings.add(vintage_note(table, chosen, compared.rows));
+        compared.findings.add(vintage_note(table, chosen, confirmed.rows));
         compared
     }
 
@@ -399,7 +405,7 @@ impl Evidence<'_> {
         row: &ScoreRow,
         made: usize,
         scored: &[usize],
-        confirmed: &HashSet<usize>,
+        confirmed: &Confirmed,
     ) -> Option<String> {
         let doubt = match row.count {
             Some(published) if published != made as f64 => {
@@ -418,7 +424,7 @@ impl Evidence<'_> {
             _ if self.changed.contains(&row.model) => {
                 "some of the model's forecasts were changed after their deadline"
             }
-            _ if !scored.iter().all(|task| confirmed.contains(task)) => {
+            _ if !scored.iter().all(|task| confirmed.has(*task)) => {
                 "nothing shows that it was scored on this vintage of the truth"
             }
             _ => self.doubt?,
@@ -428,6 +434,23 @@ impl Evidence<'_> {
 
     fn place(&self, table: &ScoreTable, row: &ScoreRow) -> String {
         format!("{}, {}", table.name, self.config.id(&row.tasks, Output::Quantile))
+    }
+}
+
+impl Confirmed {
+    /// In one mean, two revisions can cancel out. So it takes two means, or a row for the one task.
+    const ENOUGH: usize = 2;
+
+    fn add(&mut self, scores: &[(usize, Figures)]) {
+        self.rows += 1;
+        for (task, _) in scores {
+            *self.votes.entry(*task).or_default() +=
+                if scores.len() == 1 { Self::ENOUGH } else { 1 };
+        }
+    }
+
+    fn has(&self, task: usize) -> bool {
+        self.votes.get(&task).is_some_and(|votes| *votes >= Self::ENOUGH)
     }
 }
 
@@ -459,10 +482,11 @@ fn vintage_note(table: &ScoreTable, chosen: Chosen, matched: u64) -> Finding {
     let truth = match chosen {
         _ if matched == 0 => "any vintage of the truth".into(),
         Chosen::Newest => "the newest truth".into(),
+        Chosen::First => "the first releases".into(),
         Chosen::AsOf(time) => format!("the truth as it stood on {}", time.date()),
     };
     Code::VintageMatched.note(format!(
-        "{}: {matched} of {} match {truth}",
+        "{}: the WIS of {matched} of {} matches {truth}",
         table.name,
         count(table.rows.len(), "row")
     ))

@@ -6,7 +6,7 @@ use super::{Task, tables::ScoreRow};
 use crate::{
     arenas::hub::truth::{Truth, Vintage},
     model::{Answer, Forecast, Shape, Time},
-    score::{Rule, hub::Output},
+    score::{Rule, hub::Output, mean},
 };
 
 /// The truth as it stood at some time, or as the hub has it now.
@@ -14,6 +14,8 @@ use crate::{
 pub(super) enum Chosen {
     AsOf(Time),
     Newest,
+    /// The first value of each answer, whenever that came.
+    First,
 }
 
 /// The latest of the vintages under which the most rows have their published mean WIS. Each row
@@ -23,10 +25,15 @@ pub(super) fn choose(truth: &Truth, rows: &[(&ScoreRow, Vec<(&Task, &Forecast)>)
     let times = tasks.flat_map(|(task, _)| &task.changes).filter_map(|vintage| vintage.time());
     let times = Vec::from_iter(times.collect::<BTreeSet<Time>>());
     let mut matches = vec![0u32; times.len() + 1];
+    let mut first_matches = 0;
     for (row, forecasts) in rows {
         let Some((_, published)) = row.cells.iter().find(|(name, _)| *name == "wis") else {
             continue;
         };
+        let on_first = forecasts
+            .iter()
+            .filter_map(|(task, forecast)| wis(forecast, &truth.answer(Chosen::First.of(task)?)?));
+        first_matches += u32::from(published.is_near(mean(on_first)));
         // How the sum of the losses and their count change at each time, and then with the newest.
         let mut steps = vec![(0.0, 0); times.len() + 1];
         for (task, forecast) in forecasts {
@@ -50,6 +57,9 @@ pub(super) fn choose(truth: &Truth, rows: &[(&ScoreRow, Vec<(&Task, &Forecast)>)
             *matches += u32::from(count > 0 && published.is_near(sum / f64::from(count)));
         }
     }
+    if matches.iter().all(|matches| *matches < first_matches) {
+        return Chosen::First;
+    }
     let best = (0..matches.len()).max_by_key(|place| matches[*place]);
     best.and_then(|place| times.get(place)).map_or(Chosen::Newest, |time| Chosen::AsOf(*time))
 }
@@ -58,6 +68,7 @@ impl Chosen {
     pub(super) fn of<'a>(self, task: &Task<'a>) -> Option<&'a Vintage> {
         match self {
             Self::Newest => task.newest,
+            Self::First => task.changes.first().copied(),
             Self::AsOf(time) => task
                 .changes
                 .iter()

@@ -1,7 +1,7 @@
 //! Reading every version of every file of truth, and saying which were not used.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Mutex, PoisonError},
 };
 
@@ -21,6 +21,7 @@ use crate::{
             config::{Config, TaskId},
             words::Word,
         },
+        table,
     },
     board::Name,
     evidence::{Code, Finding},
@@ -39,6 +40,7 @@ struct Past {
 /// What came of reading a file as it is in the folder.
 struct Present {
     assumed: Option<Word>,
+    unasked: u64,
     /// How many of its versions in git, from the oldest on, are still to be read.
     earlier: usize,
 }
@@ -81,6 +83,7 @@ impl<'a> Truth<'a> {
         drop(progress);
         if let Some(history) = history {
             findings.extend(gathered.earlier(history, &present));
+            findings.extend(removed(history, &files));
         }
         findings.extend(unused(&files, &present));
 
@@ -101,6 +104,7 @@ impl<'a> Truth<'a> {
             &files,
             findings,
         );
+        truth.unasked = present.iter().flatten().map(|read| read.unasked).sum();
         truth.gives_shares = share_place.is_some();
         Ok(truth)
     }
@@ -136,9 +140,9 @@ impl Gathered<'_> {
         let has_vintages =
             all.any(|vintages| vintages.iter().any(|other| other.stated != vintages[0].stated));
         let earlier = if has_vintages || self.reading.share_place.is_some() { 0 } else { earlier };
-        let assumed = read.assumed;
+        let Read { assumed, unasked, .. } = read;
         self.add(read);
-        Ok(Present { assumed, earlier })
+        Ok(Present { assumed, unasked, earlier })
     }
 
     fn earlier(&self, history: &History, present: &[Result<Present, Unused>]) -> Vec<Finding> {
@@ -195,8 +199,13 @@ impl Gathered<'_> {
 
 impl Past {
     fn of(history: Option<&History>, file: &TruthFile) -> Self {
-        let versions = history.iter().flat_map(|history| history.versions(file.path));
-        let (times, blobs) = versions.map(|(commit, blob)| (commit.time, blob)).unzip();
+        let Some(history) = history else { return Self::default() };
+        let former =
+            history.gone().map(|(path, _)| path).filter(|path| is_other_format(path, file.path));
+        let mut versions: Vec<_> =
+            former.chain([file.path]).flat_map(|path| history.versions(path)).collect();
+        versions.sort_by_key(|(commit, _)| commit.time);
+        let (times, blobs) = versions.into_iter().map(|(commit, blob)| (commit.time, blob)).unzip();
         Self { blobs, times }
     }
 }
@@ -246,6 +255,31 @@ fn chosen<'a>(
         Code::FileUnread.note(format!("{}: {why}", several(&family, &paths)))
     }));
     chosen
+}
+
+/// As `time-series.csv` is to `time-series.parquet`.
+fn is_other_format(former: &str, present: &str) -> bool {
+    let stem = |path| str::rsplit_once(path, '.').map(|(stem, _)| stem);
+    stem(former) == stem(present) && table::is_table(former)
+}
+
+/// Names the files of truth that the branch no longer has. They may be trials, or in other units.
+fn removed(history: &History, files: &[TruthFile]) -> Option<Finding> {
+    let moved: BTreeSet<&str> = files.iter().flat_map(|file| history.names(file.path)).collect();
+    let gone = history
+        .gone()
+        .map(|(path, _)| path)
+        .filter(|path| path.starts_with("target-data/") && table::is_table(path));
+    let unread = gone.filter(|path| {
+        !moved.contains(path) && files.iter().all(|file| !is_other_format(path, file.path))
+    });
+    let paths = Some(unread.collect::<Vec<_>>()).filter(|paths| !paths.is_empty())?;
+    Some(
+        Code::FileUnread.note(format!(
+            "removed from the hub, so no vintage is taken from: {}",
+            paths.join(", ")
+        )),
+    )
 }
 
 /// One finding for each family of files and cause.

@@ -76,8 +76,14 @@ impl<'a> Join<'a> {
             cells.fix(place, target);
             assumed = Some(target);
         }
+        // Without such a column, a row fits only the tasks that have no value there either.
+        let is_always_needed =
+            |place: usize| config.rounds.present.targets.values().all(|target| target.needs(place));
         let lacks = |place: &usize| {
-            config.ids[*place].is_observed && !cells.has(*place) && Some(*place) != day_place
+            config.ids[*place].is_observed
+                && is_always_needed(*place)
+                && !cells.has(*place)
+                && Some(*place) != day_place
         };
         match (0..config.ids.len()).find(lacks) {
             None => Ok(Self { cells, assumed }),

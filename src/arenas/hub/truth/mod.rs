@@ -45,6 +45,8 @@ pub(super) struct Truth<'a> {
     /// What a board calls each file.
     labels: Vec<Name>,
     pub(super) gives_shares: bool,
+    /// How many rows of the present files are about no task.
+    pub(super) unasked: u64,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -155,6 +157,7 @@ impl<'a> Truth<'a> {
             open_places: Vec::new(),
             labels: Vec::new(),
             gives_shares: false,
+            unasked: 0,
         })
     }
 

@@ -55,6 +55,8 @@ pub(super) struct Version<'a> {
 pub(super) struct Read {
     pub(super) observations: Observations,
     pub(super) assumed: Option<Word>,
+    /// How many rows are about a day, a place or a target that the hub has never listed.
+    pub(super) unasked: u64,
 }
 
 struct Reader<'a> {
@@ -63,6 +65,8 @@ struct Reader<'a> {
     read: Read,
     /// The day and the time that each cell under `as_of` stands for.
     as_of: HashMap<Box<str>, (Option<Date>, Time)>,
+    /// When each day starts.
+    days: HashMap<Word, Option<Time>>,
     key: Vec<Word>,
 }
 
@@ -82,6 +86,7 @@ impl Reading<'_> {
             version,
             read: Read::default(),
             as_of: HashMap::default(),
+            days: HashMap::default(),
             key,
         };
         let mut join = None;
@@ -145,6 +150,7 @@ impl Reader<'_> {
             if allowed.any(|(value, listed)| {
                 *value != Word::NONE && !listed.is_empty() && !listed.contains(value)
             }) {
+                self.read.unasked += 1;
                 continue;
             }
             self.key[..task.len()].copy_from_slice(task);
@@ -172,6 +178,7 @@ impl Reader<'_> {
             {
                 time = committed;
             }
+            let Some(time) = self.not_before_its_day(time) else { continue };
             let (file, version) = self.version.numbers;
             let is_current = self.version.is_present && stated.is_none();
             self.add(
@@ -188,6 +195,19 @@ impl Reader<'_> {
             );
         }
         Ok(())
+    }
+
+    /// Nothing is known before its day. Either the stated day is not a vintage, and the commit dates
+    /// the value, or it is a placeholder or a part of the week, which counts only as the hub's last word.
+    fn not_before_its_day(&mut self, time: Time) -> Option<Time> {
+        let day = self.reading.day_place.map_or(Word::NONE, |place| self.key[place]);
+        let words = &self.reading.config.words;
+        let start =
+            *self.days.entry(day).or_insert_with(|| words.text(day).parse().ok().map(Date::start));
+        let mut times = [time, self.version.time_of(None)].into_iter();
+        times
+            .find(|time| start.is_none_or(|start| *time >= start))
+            .or(self.version.is_present.then_some(Time::MAX))
     }
 
     /// `None` for the row of a category that did not come true.
