@@ -54,24 +54,34 @@ impl Pairs {
 
     /// For each entrant, the geometric mean of the ratios of its losses to those of each entrant
     /// that shares a question with it, itself included. NaN for one that meets none of several.
-    pub(crate) fn skills(&self) -> Vec<f64> {
+    /// This is what hubs publish, although one ratio with a zero in it decides the whole mean.
+    pub(crate) fn plain_skills(&self) -> Vec<f64> {
+        self.each_entrant(|_, ratios| ratios)
+    }
+
+    /// The same without such ratios, but for an entrant that has lost nothing at all.
+    fn skills(&self) -> Vec<f64> {
+        self.each_entrant(|loss, mut ratios| {
+            ratios.retain(|ratio| loss == 0.0 || (*ratio > 0.0 && ratio.is_finite()));
+            ratios
+        })
+    }
+
+    /// `counted` takes an entrant's whole loss and its ratios, and gives those that count.
+    fn each_entrant(&self, counted: impl Fn(f64, Vec<f64>) -> Vec<f64>) -> Vec<f64> {
         let at = |own: usize, other: usize| own * self.entrants + other;
         let present = (0..self.entrants).filter(|own| self.counts[at(*own, *own)] > 0.0).count();
         let skill = |own: usize| {
-            let met: Vec<usize> =
-                (0..self.entrants).filter(|other| self.counts[at(own, *other)] > 0.0).collect();
-            // A ratio with a zero in it would decide the whole mean, on however few questions.
-            let ratio =
-                |&other: &usize| match (self.sums[at(own, other)], self.sums[at(other, own)]) {
-                    (ours, theirs) if ours == theirs => Some(1.0),
-                    (ours, theirs) => (ours > 0.0 && theirs > 0.0).then(|| ours / theirs),
-                };
-            let is_flawless =
-                self.sums[at(own, own)] == 0.0 && met.iter().any(|other| ratio(other).is_none());
-            match met.len() {
-                1 if present > 1 => f64::NAN,
-                _ if is_flawless => 0.0,
-                _ => libm::exp(mean(met.iter().filter_map(ratio).map(libm::log))),
+            let ratio = |other: usize| {
+                let (ours, theirs) = (self.sums[at(own, other)], self.sums[at(other, own)]);
+                if ours == theirs { 1.0 } else { ours / theirs }
+            };
+            let met = (0..self.entrants).filter(|other| self.counts[at(own, *other)] > 0.0);
+            let ratios = counted(self.sums[at(own, own)], met.map(ratio).collect());
+            if ratios.len() == 1 && present > 1 {
+                f64::NAN
+            } else {
+                libm::exp(mean(ratios.into_iter().map(libm::log)))
             }
         };
         (0..self.entrants).map(skill).collect()

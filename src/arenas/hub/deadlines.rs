@@ -92,7 +92,8 @@ impl Dater<'_> {
         let (commit, at_cutoff) =
             match self.timeline.filed(deadline.plus(self.grace), has_the_present_values) {
                 Filed::InTime(commit) => {
-                    self.note_answers(self.of_round(round), commit, dated);
+                    let suspect = self.after_the_answer(self.of_round(round), commit, versions);
+                    dated.after_the_answer.extend(suspect);
                     dated.filings.extend(self.of_round(round).next().map(|_| Filing::InTime));
                     return;
                 }
@@ -106,9 +107,9 @@ impl Dater<'_> {
         let earlier = |key: &Key| valid(then.ok()?, key).cloned();
         dated.at_deadline.extend(changed.iter().map(|key| ((*key).clone(), earlier(key))));
         if let Some(state) = at_cutoff {
-            let unchanged: Vec<&Key> =
-                self.of_round(round).filter(|key| !dated.at_deadline.contains_key(*key)).collect();
-            self.note_answers(unchanged.into_iter(), state.commit, dated);
+            let unchanged =
+                self.of_round(round).filter(|key| !dated.at_deadline.contains_key(*key));
+            dated.after_the_answer.extend(self.after_the_answer(unchanged, state.commit, versions));
         }
         let path = self.submission.path();
         dated.filings.extend(match commit {
@@ -187,15 +188,28 @@ impl Dater<'_> {
                     .collect()
     }
 
-    fn note_answers<'k>(
+    /// Those of the forecasts, all present at `commit`, that got their values once the answer was out.
+    fn after_the_answer<'k>(
         &self,
         keys: impl Iterator<Item = &'k Key>,
         commit: &Commit,
-        dated: &mut Dated,
-    ) {
-        dated
-            .after_the_answer
-            .extend(keys.filter(|key| self.answered(key, commit).is_some()).cloned());
+        versions: &mut Versions,
+    ) -> Vec<Key> {
+        let mut open: Vec<&Key> = keys.filter(|key| self.answered(key, commit).is_some()).collect();
+        let mut found = Vec::new();
+        let states = self.timeline.states().iter().rev();
+        for earlier in states.skip_while(|state| state.commit.id != commit.id).skip(1) {
+            if open.is_empty() {
+                break;
+            }
+            let version = self.version(earlier, versions);
+            let Ok(then) = &*version else { break };
+            let came_later: HashSet<&Key> =
+                differences(then, self.present, |_| true).into_iter().collect();
+            found.extend(open.extract_if(.., |key| came_later.contains(*key)));
+            open.retain(|key| self.answered(key, earlier.commit).is_some());
+        }
+        found.into_iter().chain(open).cloned().collect()
     }
 
     fn version(&self, state: &State, versions: &mut Versions) -> Rc<Result<Forecasts, FileError>> {
@@ -204,7 +218,8 @@ impl Dater<'_> {
             versions.clear();
         }
         let read = || {
-            Rc::new(self.reader.state(self.history, state).map(|then| aligned(then, self.present)))
+            let then = self.reader.state(self.history, state);
+            Rc::new(then.map(|then| aligned(self.reader.config, then, self.present)))
         };
         versions.entry(state.blobs().collect()).or_insert_with(read).clone()
     }

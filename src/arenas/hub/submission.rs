@@ -98,6 +98,16 @@ fn file_name(path: &str) -> &str {
     path.rsplit('/').next().unwrap_or(path)
 }
 
+/// Whether two files were on the branch together, and ended with different bytes.
+fn are_rival_drafts(one: &[Change], other: &[Change]) -> bool {
+    let last_bytes = |file: &[Change]| file.iter().rev().find_map(|change| change.blob);
+    let left_before = |file: &[Change], next: &[Change]| {
+        let ends = file.last().zip(next.first());
+        ends.is_some_and(|(last, first)| last.blob.is_none() && last.commit <= first.commit)
+    };
+    last_bytes(one) != last_bytes(other) && !left_before(one, other) && !left_before(other, one)
+}
+
 /// A file that came to be where it is now.
 struct Arrival<'a> {
     path: &'a str,
@@ -129,9 +139,9 @@ fn add_former_files<'a>(
     for (slot, submission) in slots.iter() {
         submission.files.iter().for_each(|path| note_arrival(&mut arrivals, path, slot));
     }
-    let mut strays = BTreeMap::<&str, usize>::new();
-    for (path, _) in history.files().filter(|(path, _)| own_slot(path).is_none()) {
-        *strays.entry(file_name(path)).or_default() += 1;
+    let mut strays = BTreeMap::<&str, Vec<&[Change]>>::new();
+    for (path, changes) in history.files().filter(|(path, _)| own_slot(path).is_none()) {
+        strays.entry(file_name(path)).or_default().push(changes);
     }
     // A file that the commit has and the folder lacks was not withdrawn. Its past is left alone.
     let absent =
@@ -147,9 +157,10 @@ fn add_former_files<'a>(
         let is_its_heir = |heir: &&Arrival| {
             let lag = history.commits()[heir.commit].time.since(history.commit(removal).time);
             // Outside the hub's folder, one could keep several drafts and move the best one in.
+            let mut namesakes = strays.get(file_name(path)).into_iter().flatten();
             let was_filed = named.is_some()
                 || (file_name(heir.path) == file_name(path)
-                    && strays.get(file_name(path)) == Some(&1));
+                    && !namesakes.any(|other| are_rival_drafts(changes, other)));
             heir.commit >= *since && lag.abs() <= MOVE_WITHIN && was_filed
         };
         let heirs: Vec<&Slot> = arrivals
@@ -224,11 +235,12 @@ pub(super) fn differences<'a>(
 }
 
 /// An earlier version, with its tasks as they are named now. A hub may have added or renamed a task id.
-pub(super) fn aligned(old: Forecasts, new: &Forecasts) -> Forecasts {
+/// One that chooses the answer is not filled in, since it could be chosen once the answers are out.
+pub(super) fn aligned(config: &Config, old: Forecasts, new: &Forecasts) -> Forecasts {
     let has = |all: &Forecasts, place: usize| all.keys().any(|key| key.task[place] != Word::NONE);
-    let places = old.keys().next().map_or(0, |key| key.task.len());
-    let added: Vec<usize> =
-        (0..places).filter(|place| has(new, *place) && !has(&old, *place)).collect();
+    let is_harmless = |place: usize| config.date_id.is_some() && !config.ids[place].is_observed;
+    let is_added = |place: &usize| is_harmless(*place) && has(new, *place) && !has(&old, *place);
+    let added: Vec<usize> = (0..config.ids.len()).filter(is_added).collect();
     if added.is_empty() {
         return old;
     }

@@ -55,6 +55,9 @@ impl Checkouts {
             None | Some((Err(NoHistory::NotACheckout), _)) => return Earlier::Nowhere,
             Some((Err(why), _)) => return Earlier::Unknown(why.to_string()),
         };
+        let name = own.rsplit('/').next();
+        let mut namesakes =
+            history.files().map(|(path, _)| path).filter(|path| path.rsplit('/').next() == name);
         let stamp = format!("{own}.ots");
         let mut beside = history.names(&stamp).filter_map(|path| path.strip_suffix(".ots"));
         let mut search = Search {
@@ -67,7 +70,7 @@ impl Checkouts {
             .among(history, &own, true)
             .or_else(|| beside.find_map(|path| search.among(history, path, false)))
             .or_else(|| search.among(&history.with_branches(&own).ok()?, &own, true))
-            .or_else(|| search.among_namesakes(history, &own))
+            .or_else(|| namesakes.find_map(|path| search.among(history, path, false)))
             .or(search.gap.map(Earlier::Unknown))
             .unwrap_or(Earlier::Nowhere)
     }
@@ -116,7 +119,8 @@ impl Checkouts {
 impl Search<'_> {
     fn among(&mut self, history: &History, path: &str, is_own: bool) -> Option<Earlier> {
         for (commit, blob) in history.versions(path) {
-            if !self.tried.insert(blob) {
+            // What another file holds now is that file, and no earlier version of this one.
+            if (!is_own && history.head(path) == Some(blob)) || !self.tried.insert(blob) {
                 continue;
             }
             match history
@@ -138,14 +142,6 @@ impl Search<'_> {
             }
         }
         None
-    }
-
-    fn among_namesakes(&mut self, history: &History, own: &str) -> Option<Earlier> {
-        let name = own.rsplit('/').next();
-        let namesakes = || history.files().filter(|(path, _)| path.rsplit('/').next() == name);
-        // What another file holds now is that file, and no earlier version of this one.
-        self.tried.extend(namesakes().filter_map(|(_, changes)| changes.last()?.blob));
-        namesakes().find_map(|(path, _)| self.among(history, path, false))
     }
 
     /// `None` if the proof is not for this version. Git may have changed its line endings, or hold only a pointer.

@@ -132,3 +132,13 @@ fn a_loss_of_zero_leaves_the_others_in_order() {
     assert_eq!(order(&board), ["exact", "good", "hub-baseline", "skipper", "once-exact"]);
     assert!(board.rows.iter().all(|row| board.value(&row.entrant, "relative_skill").is_some()));
 }
+
+#[test]
+fn to_lose_only_against_flawless_rivals_is_no_skill() {
+    let folder = weekly::hub();
+    write(&folder, ORACLE, truth(&[(ROUND, "US", 100.0), (ROUND, "01", 0.0)]));
+    write(&folder, &path("good", ROUND), forecasts(ROUND, &[("US", 99.0), ("01", 0.0)]));
+    write(&folder, &path("poor", ROUND), forecasts(ROUND, &[("US", 50.0), ("01", 0.0)]));
+    write(&folder, &path("awful", ROUND), forecasts(ROUND, &[("01", 5000.0)]));
+    assert_eq!(order(&board(&audit(&folder), &View::default())), ["good", "poor", "awful"]);
+}

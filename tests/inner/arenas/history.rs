@@ -253,6 +253,76 @@ fn a_deadline_after_the_answer_attests_nothing() {
 
 #[test]
 #[ignore = "needs git"]
+fn a_forecast_keeps_its_date_when_its_file_gains_others() {
+    let folder = weekly::hub();
+    edit(&folder, TASKS, "\"end\":-3", "\"end\":300");
+    file(&folder, "a", 90.0);
+    commit(&folder, IN_TIME);
+    write(&folder, ORACLE, truth(&[(ROUND, "US", 100.0)]));
+    commit(&folder, ANSWERED);
+    write(&folder, &path("a", ROUND), forecasts(ROUND, &[("US", 90.0), ("01", 5.0)]));
+    commit(&folder, LATE);
+    assert_eq!(grades(&audit(&folder), Code::StampAfterRelease), []);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn to_name_the_place_afterwards_is_an_edit() {
+    let folder = weekly::hub();
+    edit(&folder, TASKS, "\"02\"", "\"NA\"");
+    write(&folder, &path("a", ROUND), forecasts(ROUND, &[("NA", 100.0)]));
+    commit(&folder, IN_TIME);
+    file(&folder, "a", 100.0);
+    commit(&folder, LATE);
+    assert_eq!(named(&audit(&folder)), [vec![], vec!["a"]]);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_file_is_followed_through_folders_that_the_hub_never_named() {
+    let folder = weekly::hub();
+    write(&folder, &format!("first/a/{ROUND}-a.csv"), forecasts(ROUND, &[("US", 90.0)]));
+    commit(&folder, IN_TIME);
+    for (from, to) in [("first", "second"), ("second", "model-output")] {
+        fs::rename(folder.path().join(from), folder.path().join(to)).unwrap();
+        commit(&folder, LATE);
+    }
+    assert_eq!(grades(&audit(&folder), Code::FiledLate), []);
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_deadline_follows_the_zone_until_it_has_passed() {
+    let deadline_with = |admin: &str, since: &str| {
+        let folder = weekly::hub();
+        commit(&folder, IN_TIME);
+        write(&folder, ADMIN.0, admin);
+        commit(&folder, since);
+        write(&folder, ORACLE, truth(&[(ROUND, "US", 100.0)]));
+        file(&folder, "a", 90.0);
+        audit(&folder).cases[0].lock.unwrap().to_string()
+    };
+    let pacific = r#"{"timezone": "US/Pacific"}"#;
+    assert_eq!(deadline_with(pacific, "2026-01-08T01:00"), "2026-01-08T07:59:59Z");
+    assert_eq!(deadline_with(pacific, ANSWERED), "2026-01-08T04:59:59Z");
+    assert_eq!(deadline_with("{}", IN_TIME), "2026-01-07T23:59:59Z");
+}
+
+#[test]
+#[ignore = "needs git"]
+fn a_value_from_before_its_day_is_not_the_first_release() {
+    let folder = weekly::hub();
+    file(&folder, "a", 90.0);
+    let rows =
+        format!("wk inc hosp,US,{ROUND},2026-01-08,20\nwk inc hosp,US,{ROUND},2026-01-14,100\n");
+    let series = format!("target,location,target_end_date,as_of,observation\n{rows}");
+    write(&folder, "target-data/time-series.csv", series);
+    commit(&folder, ANSWERED);
+    assert_eq!(wis(&audit(&folder), "a"), Some(10.0));
+}
+
+#[test]
+#[ignore = "needs git"]
 fn a_shallow_clone_says_that_it_shows_nothing() {
     let (folder, clone) = (answered(&[("a", 90.0)]), TempDir::new().unwrap());
     let source = format!("file://{}", folder.path().display());

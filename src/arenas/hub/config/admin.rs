@@ -15,7 +15,7 @@ pub(crate) struct Admin {
     pub(crate) output_folder: String,
     /// Those that it has named before.
     pub(crate) former_folders: Vec<String>,
-    /// Each known zone that it has named, with the time since which. The present one is last.
+    /// Each zone from the first that it named on, with the time since which. The present one is last.
     zones: Vec<(Time, Tz)>,
 }
 
@@ -35,10 +35,10 @@ impl Admin {
                 history.and_then(|history| history.read_blob(blob).ok()).unwrap_or_default();
             let version = json::parse_saved(&bytes).unwrap_or(Value::Null);
             admin.former_folders.push(output_folder(&version));
-            admin.zones.extend(zone(&version).map(|zone| (commit.time, zone)));
+            admin.add_zone(commit.time, &version);
         }
         admin.former_folders.push(output_folder(&Value::Null));
-        admin.zones.extend(zone(present).map(|zone| (Time::MAX, zone)));
+        admin.add_zone(Time::MAX, present);
         if let Some(name) = present.get("timezone").as_str().filter(|_| zone(present).is_none()) {
             let message = format!("{ADMIN}: the time zone \"{}\" is not known", excerpt(name, 60));
             findings.push(Code::FileUnreadable.unproven(message));
@@ -46,18 +46,22 @@ impl Admin {
         admin
     }
 
-    /// The last second of a day, in the zone of that day. Where clocks are put back at midnight, it
-    /// is the later of the two.
-    pub(super) fn end_of(&self, day: Date) -> Time {
-        let in_utc = day.start().plus(DAY - 1);
-        let then = self.zones.iter().rfind(|(since, _)| *since <= in_utc).or(self.zones.first());
-        let local = then.zip(day.0.and_hms_opt(23, 59, 59));
-        let end = local.and_then(|((_, zone), end)| zone.from_local_datetime(&end).latest());
-        end.map_or(in_utc, |end| Time::from_unix(end.timestamp()))
+    /// The last second of a day. A change of zone counts as one of `tasks.json` does: until the grace is over.
+    pub(super) fn end_of(&self, day: Date, grace: i64) -> Time {
+        let first = self.zones.first().map_or(Tz::UTC, |(_, zone)| *zone);
+        self.zones.iter().fold(last_second(day, first), |due, (since, zone)| {
+            if *since <= due.plus(grace) { last_second(day, *zone) } else { due }
+        })
     }
 
     pub(crate) fn zone_name(&self) -> &'static str {
         self.zones.last().map_or("UTC, for want of a known time zone", |(_, zone)| zone.name())
+    }
+
+    fn add_zone(&mut self, since: Time, version: &Value) {
+        let is_dropped = !self.zones.is_empty() && version.as_object().is_some();
+        self.zones
+            .extend(zone(version).or(is_dropped.then_some(Tz::UTC)).map(|zone| (since, zone)));
     }
 }
 
@@ -69,4 +73,11 @@ pub(crate) fn output_folder(admin: &Value) -> String {
 
 fn zone(admin: &Value) -> Option<Tz> {
     admin.get("timezone").as_str()?.trim().parse().ok()
+}
+
+/// Where clocks are put back at midnight, it is the later of the two.
+fn last_second(day: Date, zone: Tz) -> Time {
+    let local =
+        day.0.and_hms_opt(23, 59, 59).and_then(|end| zone.from_local_datetime(&end).latest());
+    local.map_or(day.start().plus(DAY - 1), |end| Time::from_unix(end.timestamp()))
 }

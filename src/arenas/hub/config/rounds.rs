@@ -90,7 +90,7 @@ impl Rounds {
         for (since, entries) in versions {
             for &entry in entries {
                 for (name, last_day) in &rules[entry].rounds {
-                    let deadline = last_day.map(|day| config.admin.end_of(day));
+                    let deadline = last_day.map(|day| config.admin.end_of(day, grace));
                     let round = Round { rules: entry, deadline };
                     match of_their_day.entry(*name) {
                         Entry::Vacant(new) => _ = new.insert(round),

@@ -389,7 +389,7 @@ impl Evidence<'_> {
             }
             let mut pairs = Pairs::new(group.rows.len());
             by_task.values().for_each(|losses| pairs.add(losses));
-            let skills = pairs.skills();
+            let skills = pairs.plain_skills();
             let scale = group
                 .rows
                 .iter()

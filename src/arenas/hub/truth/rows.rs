@@ -172,13 +172,17 @@ impl Reader<'_> {
             else {
                 continue;
             };
-            let (stated, mut time) = self.as_of(&row, columns.as_of)?.unwrap_or(in_path);
+            let in_column = self.as_of(&row, columns.as_of)?;
+            let (stated, mut time) = in_column.unwrap_or(in_path);
             if let Some(committed) =
                 columns.committed.and_then(|column| row.text(column).parse().ok())
             {
                 time = committed;
             }
-            let Some(time) = self.not_before_its_day(time) else { continue };
+            let Some(time) = self.not_before_its_day(time, in_column.and_then(|(day, _)| day))
+            else {
+                continue;
+            };
             let (file, version) = self.version.numbers;
             let is_current = self.version.is_present && stated.is_none();
             self.add(
@@ -197,17 +201,19 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// Nothing is known before its day. Either the stated day is not a vintage, and the commit dates
-    /// the value, or it is a placeholder or a part of the week, which counts only as the hub's last word.
-    fn not_before_its_day(&mut self, time: Time) -> Option<Time> {
+    /// Nothing is known before its day. A day in the path is then no vintage, and the commit dates the
+    /// value. Otherwise it is a placeholder or a part of the week, which counts only as the hub's last word.
+    fn not_before_its_day(&mut self, time: Time, as_of: Option<Date>) -> Option<Time> {
         let day = self.reading.day_place.map_or(Word::NONE, |place| self.key[place]);
         let words = &self.reading.config.words;
         let start =
             *self.days.entry(day).or_insert_with(|| words.text(day).parse().ok().map(Date::start));
-        let mut times = [time, self.version.time_of(None)].into_iter();
-        times
-            .find(|time| start.is_none_or(|start| *time >= start))
-            .or(self.version.is_present.then_some(Time::MAX))
+        let has_come = |time: &Time| start.is_none_or(|start| *time >= start);
+        let known = match as_of {
+            Some(as_of) => Some(time).filter(|time| has_come(time) && has_come(&as_of.start())),
+            None => [time, self.version.time_of(None)].into_iter().find(has_come),
+        };
+        known.or(self.version.is_present.then_some(Time::MAX))
     }
 
     /// `None` for the row of a category that did not come true.
