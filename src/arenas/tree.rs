@@ -173,7 +173,7 @@ impl Tree {
         self.read_at_most(path, MAX_OBJECT)
     }
 
-    /// A table's bytes. In a folder, one may be larger than a ledger could keep.
+    /// The bytes of a hub's table. In a folder, one may be larger than a ledger could keep.
     pub(super) fn present(&self, path: &str) -> Result<Vec<u8>, FileError> {
         self.read_at_most(path, MAX_FILE)?.ok_or_else(|| FileError::new(path, "it is not there"))
     }

@@ -110,6 +110,8 @@ impl Grid {
         } else if self.open_width() >= MAX_COLUMNS {
             format!("{MAX_COLUMNS} columns")
         } else {
+            // Or the byte after a huge cell would double the buffer.
+            self.text.reserve(cell.len() + 1);
             self.text.push_str(cell);
             self.ends.push(End(self.text.len() as u32 | if typed { End::TYPED } else { 0 }));
             self.text.push('\0');

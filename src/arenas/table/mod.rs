@@ -30,7 +30,8 @@ pub(super) fn whole<T>(
     mut parse: impl FnMut(&Table) -> Result<T, InputError>,
 ) -> Result<T, FileError> {
     let mut parsed = None;
-    read(path, tree.present(path)?, required, usize::MAX, &mut |table| {
+    let bytes = tree.read(path)?.ok_or_else(|| FileError::new(path, "it is not there"))?;
+    read(path, bytes, required, usize::MAX, &mut |table| {
         parse(table).map(|value| parsed = Some(value))
     })?;
     parsed.ok_or_else(|| FileError::new(path, "it holds no table"))
