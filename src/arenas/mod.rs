@@ -116,6 +116,10 @@ fn check_size(entrants: usize, questions: usize) -> Result<(), String> {
 
 /// The last day, written like 2026-01-31, in a file's name.
 fn day_in_name(path: &str) -> Option<Date> {
-    let name = path.rsplit('/').next()?;
+    let name = file_name(path);
     (0..name.len()).rev().find_map(|at| name.get(at..at + 10)?.parse().ok())
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
 }

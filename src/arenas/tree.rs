@@ -168,6 +168,12 @@ impl Tree {
         self.version(path) != Version::Removed
     }
 
+    /// The paths that the checked-out commit has and this tree does not.
+    pub(super) fn lacking<'a>(&self, history: &'a History) -> impl Iterator<Item = &'a str> {
+        let paths = history.files().map(|(path, _)| path);
+        paths.filter(move |path| history.head(path).is_some() && !self.has(path))
+    }
+
     /// Only a listed path is ever opened, so no name inside a file can lead elsewhere.
     pub(crate) fn read(&self, path: &str) -> Result<Option<Vec<u8>>, FileError> {
         self.read_at_most(path, MAX_OBJECT)
@@ -238,7 +244,7 @@ pub(super) fn lfs_target(pointer: &[u8]) -> Option<(Hash, usize)> {
     Some((field("oid sha256:")?.parse().ok()?, field("size ")?.parse().ok()?))
 }
 
-pub(super) fn is_lfs_pointer(bytes: &[u8]) -> bool {
+fn is_lfs_pointer(bytes: &[u8]) -> bool {
     bytes.starts_with(b"version https://git-lfs.github.com/spec/")
 }
 

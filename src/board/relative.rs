@@ -170,12 +170,13 @@ pub(crate) fn add_leads(board: &mut Board, heats: &[Heat], seed: u64) {
         .into_par_iter()
         .map(|draw| means(&resample::picks(seed, draw, gaps.len())))
         .collect();
+    let least_rounds = resample::least_rounds(heats);
     let mut shared_rounds = vec![0; rows];
     gaps.iter().flatten().for_each(|(row, _)| shared_rounds[*row] += 1);
     for (row, gap) in
         means(&vec![1.0; gaps.len()]).into_iter().enumerate().filter(|(_, gap)| !gap.is_nan())
     {
-        let is_enough = shared_rounds[row] >= resample::least_rounds(heats);
+        let is_enough = shared_rounds[row] >= least_rounds;
         let interval =
             is_enough.then(|| resample::interval(draws.iter().map(|gaps| gaps[row]))).flatten();
         board.rows[row].lead = Some(Lead { gap: gap + 0.0, interval });

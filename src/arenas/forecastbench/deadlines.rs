@@ -26,7 +26,7 @@ pub(super) fn date(
     let path = &set.path;
     let deadline = due.start().plus(DAY - 1);
     let bytes = tree.read(path).ok().flatten().unwrap_or_default();
-    let blob = history.head(path).filter(|blob| history.holds(*blob, &bytes));
+    let blob = history.committed(path, &bytes);
     let read = |state: &State| -> Result<Option<Forecasts>, FileError> {
         let Some((path, blob)) = state.files.last() else { return Ok(None) };
         let bytes = history.read_blob(*blob).map_err(|error| FileError::new(path, error))?;

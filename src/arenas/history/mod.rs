@@ -130,6 +130,11 @@ impl History {
         blob.is_of(bytes) || self.read_blob(blob).is_ok_and(points_to_them)
     }
 
+    /// The checked-out commit's blob at a path, if it has these bytes.
+    pub(crate) fn committed(&self, path: &str, bytes: &[u8]) -> Option<Blob> {
+        self.head(path).filter(|blob| self.holds(*blob, bytes))
+    }
+
     /// The paths that the branch once had and no longer has, each with its changes.
     pub(crate) fn gone(&self) -> impl Iterator<Item = (&str, &[Change])> {
         self.files().filter(|(_, changes)| changes.last().is_some_and(|last| last.blob.is_none()))

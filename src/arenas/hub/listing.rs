@@ -49,9 +49,7 @@ pub(crate) fn files(folder: &Folder) -> Result<Listing, ReadError> {
 }
 
 /// Names the files in a format that is not read, and those that the commit has and the folder lacks.
-pub(super) fn unread(tree: &Tree, history: Option<&History>) -> Vec<Finding> {
-    let admin = tree.read(ADMIN).ok().flatten().and_then(|bytes| json::parse_saved(&bytes).ok());
-    let output = config::output_folder(&admin.unwrap_or(Value::Null));
+pub(super) fn unread(tree: &Tree, history: Option<&History>, output: &str) -> Vec<Finding> {
     let mut findings = Vec::new();
     let mut prose = BTreeMap::<&str, Vec<&str>>::new();
     for path in &tree.unread {
@@ -59,7 +57,7 @@ pub(super) fn unread(tree: &Tree, history: Option<&History>) -> Vec<Finding> {
             path.rsplit_once('.').map_or(String::new(), |(_, ending)| ending.to_lowercase());
         if PROSE_AND_CODE.contains(&ending.as_str()) || path.to_lowercase().contains("/readme") {
             prose.entry(path.split('/').next().unwrap_or_default()).or_default().push(path);
-        } else if path.starts_with(&output) {
+        } else if path.starts_with(output) {
             let why = "a forecast must be CSV, Parquet or Arrow, and in its model's folder";
             findings.push(Code::FileUnreadable.unproven(format!("{path}: {why}")));
         } else {
@@ -73,14 +71,8 @@ pub(super) fn unread(tree: &Tree, history: Option<&History>) -> Vec<Finding> {
         );
     }
     let mut absent = BTreeMap::<&str, Vec<&str>>::new();
-    for (path, _) in history.iter().flat_map(|history| history.files()) {
-        let is_truth =
-            (path.starts_with("target-data/") || truth::is_archived(path)) && table::is_table(path);
-        let is_committed = history.is_some_and(|history| history.head(path).is_some());
-        if (is_truth || submission::slot(path, &output).is_some())
-            && is_committed
-            && !tree.has(path)
-        {
+    for path in history.iter().flat_map(|history| tree.lacking(history)) {
+        if truth::is_truth(path) || submission::slot(path, output).is_some() {
             absent
                 .entry(path.rsplit_once('/').map_or("", |(folder, _)| folder))
                 .or_default()

@@ -68,8 +68,10 @@ pub(super) fn audit(
 ) -> Result<Arena, FileError> {
     let history = tree.history(options.now);
     let past = history.as_ref().ok();
-    let mut findings = listing::unread(tree, past);
-    let config = Config::read(tree, past, options.arena.grace(), &mut findings)?;
+    let mut of_settings = Vec::new();
+    let config = Config::read(tree, past, options.arena.grace(), &mut of_settings)?;
+    let mut findings = listing::unread(tree, past, &config.admin.output_folder);
+    findings.extend(of_settings);
     let published = Published::read(tree, &config, &options.arena, &mut findings)?;
     // A published mean needs all its tasks, whichever the caller wants to see.
     let everything = Filter::default();
@@ -179,14 +181,12 @@ impl Hub<'_> {
 
         let mut read = Read::new(submission);
         let mut forecasts = Forecasts::default();
-        let mut blobs = Some(Vec::new());
+        let mut blobs = Vec::new();
         let mut unread = None;
         for &path in &submission.files {
             let bytes = self.tree.present(path);
-            let blob = self.history.zip(bytes.as_ref().ok()).and_then(|(history, bytes)| {
-                history.head(path).filter(|blob| history.holds(*blob, bytes))
-            });
-            blobs = blobs.zip(blob).map(|(known, blob)| [known, vec![blob]].concat());
+            let both = self.history.zip(bytes.as_ref().ok());
+            blobs.push(both.and_then(|(history, bytes)| history.committed(path, bytes)));
             match bytes.and_then(|bytes| output::read(path, bytes, config, &self.wanted)) {
                 Ok(file) => {
                     self.rows.fetch_add(file.rows, Ordering::Relaxed);
@@ -210,7 +210,7 @@ impl Hub<'_> {
                 present: &forecasts,
                 unread: unread.as_ref(),
                 tree: self.tree,
-                blobs,
+                blobs: blobs.into_iter().collect(),
                 grace: options.arena.grace(),
             };
             dater.date()

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     arenas::{
-        FileError, MAX_ENTRANTS, Tree, day_in_name,
+        FileError, MAX_ENTRANTS, Tree, day_in_name, file_name,
         history::{Blob, Change, History, State, Timeline},
         table,
     },
@@ -94,10 +94,6 @@ fn round_in_name(path: &str, model: &str) -> String {
     }
 }
 
-fn file_name(path: &str) -> &str {
-    path.rsplit('/').next().unwrap_or(path)
-}
-
 /// Whether two files were on the branch together, and ended with different bytes.
 fn are_rival_drafts(one: &[Change], other: &[Change]) -> bool {
     let last_bytes = |file: &[Change]| file.iter().rev().find_map(|change| change.blob);
@@ -144,10 +140,8 @@ fn add_former_files<'a>(
         strays.entry(file_name(path)).or_default().push(changes);
     }
     // A file that the commit has and the folder lacks was not withdrawn. Its past is left alone.
-    let absent =
-        history.files().filter(|(path, _)| history.head(path).is_some() && !tree.has(path));
     let absent: BTreeSet<Slot> =
-        absent.filter_map(|(path, _)| slot(path, &config.admin.output_folder)).collect();
+        tree.lacking(history).filter_map(|path| slot(path, &config.admin.output_folder)).collect();
     let mut gone: Vec<_> = history.gone().filter(|(path, _)| !tree.has(path)).collect();
     // The newest first, so that a chain of moves is followed back link by link.
     gone.sort_by_key(|(_, changes)| std::cmp::Reverse(changes.last().map(|change| change.commit)));

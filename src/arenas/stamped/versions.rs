@@ -8,7 +8,7 @@ use std::{
 use crate::{
     anchor::{Coverage, Proof, wire::Algorithm},
     arenas::{
-        MAX_FILE,
+        MAX_FILE, file_name,
         history::{Blob, Change, Commit, History, NoHistory},
         tree::lfs_target,
     },
@@ -55,9 +55,8 @@ impl Checkouts {
             None | Some((Err(NoHistory::NotACheckout), _)) => return Earlier::Nowhere,
             Some((Err(why), _)) => return Earlier::Unknown(why.to_string()),
         };
-        let name = own.rsplit('/').next();
         let mut namesakes =
-            history.files().map(|(path, _)| path).filter(|path| path.rsplit('/').next() == name);
+            history.files().map(|(path, _)| path).filter(|path| file_name(path) == file_name(&own));
         let stamp = format!("{own}.ots");
         let mut beside = history.names(&stamp).filter_map(|path| path.strip_suffix(".ots"));
         let mut search = Search {

@@ -59,10 +59,13 @@ pub(crate) fn is_archived(path: &str) -> bool {
     folder.is_some_and(|(folder, _)| folder.contains("target") || folder.contains("truth"))
 }
 
+pub(crate) fn is_truth(path: &str) -> bool {
+    (path.starts_with("target-data/") || is_archived(path)) && table::is_table(path)
+}
+
 pub(super) fn all(tree: &Tree) -> Vec<TruthFile<'_>> {
-    let own = tree.paths("target-data/");
-    let paths = own.chain(tree.paths("auxiliary-data/").filter(|path| is_archived(path)));
-    paths.filter(|path| table::is_table(path)).map(TruthFile::new).collect()
+    let paths = tree.paths("target-data/").chain(tree.paths("auxiliary-data/"));
+    paths.filter(|path| is_truth(path)).map(TruthFile::new).collect()
 }
 
 impl<'a> TruthFile<'a> {

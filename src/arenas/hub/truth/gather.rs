@@ -21,7 +21,6 @@ use crate::{
             config::{Config, TaskId},
             words::Word,
         },
-        table,
     },
     board::Name,
     evidence::{Code, Finding},
@@ -73,7 +72,9 @@ impl<'a> Truth<'a> {
             listed: config.ids.iter().map(listed).collect(),
             share_place,
         };
-        let pasts: Vec<Past> = files.iter().map(|file| Past::of(history, file)).collect();
+        let gone = history.iter().flat_map(|history| history.gone()).map(|(path, _)| path);
+        let gone: Vec<&str> = gone.filter(|path| files::is_truth(path)).collect();
+        let pasts: Vec<Past> = files.iter().map(|file| Past::of(history, &gone, file)).collect();
         let gathered = Gathered { reading, files: &files, pasts: &pasts, all: Mutex::default() };
 
         let progress = crate::progress::bar(files.len() as u64, "files of truth");
@@ -83,7 +84,7 @@ impl<'a> Truth<'a> {
         drop(progress);
         if let Some(history) = history {
             findings.extend(gathered.earlier(history, &present));
-            findings.extend(removed(history, &files));
+            findings.extend(removed(history, &gone, &files));
         }
         findings.extend(unused(&files, &present));
 
@@ -198,10 +199,10 @@ impl Gathered<'_> {
 }
 
 impl Past {
-    fn of(history: Option<&History>, file: &TruthFile) -> Self {
+    /// `gone` are the files of truth that the branch no longer has.
+    fn of(history: Option<&History>, gone: &[&str], file: &TruthFile) -> Self {
         let Some(history) = history else { return Self::default() };
-        let former =
-            history.gone().map(|(path, _)| path).filter(|path| is_other_format(path, file.path));
+        let former = gone.iter().copied().filter(|path| is_other_format(path, file.path));
         let mut versions: Vec<_> =
             former.chain([file.path]).flat_map(|path| history.versions(path)).collect();
         versions.sort_by_key(|(commit, _)| commit.time);
@@ -260,16 +261,13 @@ fn chosen<'a>(
 /// As `time-series.csv` is to `time-series.parquet`.
 fn is_other_format(former: &str, present: &str) -> bool {
     let stem = |path| str::rsplit_once(path, '.').map(|(stem, _)| stem);
-    stem(former) == stem(present) && table::is_table(former)
+    stem(former) == stem(present)
 }
 
 /// Names the files of truth that the branch no longer has. They may be trials, or in other units.
-fn removed(history: &History, files: &[TruthFile]) -> Option<Finding> {
+fn removed(history: &History, gone: &[&str], files: &[TruthFile]) -> Option<Finding> {
     let moved: BTreeSet<&str> = files.iter().flat_map(|file| history.names(file.path)).collect();
-    let gone = history
-        .gone()
-        .map(|(path, _)| path)
-        .filter(|path| path.starts_with("target-data/") && table::is_table(path));
+    let gone = gone.iter().copied().filter(|path| !files::is_archived(path));
     let unread = gone.filter(|path| {
         !moved.contains(path) && files.iter().all(|file| !is_other_format(path, file.path))
     });
