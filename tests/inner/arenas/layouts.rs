@@ -372,3 +372,17 @@ fn published_scores_are_held_against_the_tasks_and_the_vintage_that_they_cover()
     edit(&site, STATES, "z,1,8,2\n", "");
     assert_eq!(grades(&check(&[]), Code::BoardWrong), [Grade::Unproven]);
 }
+
+#[test]
+fn a_published_relative_skill_is_zero_after_one_flawless_pairing() {
+    let folder = weekly::hub();
+    write(&folder, ORACLE, truth(&[(ROUND, "US", 100.0), (ROUND, "01", 10.0)]));
+    write(&folder, &path("a", ROUND), forecasts(ROUND, &[("US", 96.0), ("01", 10.0)]));
+    write(&folder, &path("b", ROUND), forecasts(ROUND, &[("01", 12.0)]));
+    write(&folder, &path("hub-baseline", ROUND), forecasts(ROUND, &[("US", 92.0)]));
+    let table = "model_id,wis_scaled_relative_skill,wis,n\na,0,2,2\nb,,2,1\nhub-baseline,1,8,1\n";
+    write(&folder, "published/scores.csv", table);
+    let report = audit(&folder);
+    assert_eq!(grades(&report, Code::BoardWrong), []);
+    assert_eq!(checked(&report, "published figures re-derived"), 5);
+}

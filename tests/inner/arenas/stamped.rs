@@ -141,3 +141,17 @@ fn another_file_of_the_same_name_is_no_earlier_version() {
     commit(&folder, "2020-01-01T00:00");
     assert_eq!(contents(&audit(folder.path().join("monday"))), [("card", Differs)]);
 }
+
+#[test]
+#[ignore = "needs git"]
+fn a_copy_elsewhere_does_not_hide_the_version_that_was_moved() {
+    let folder = TempDir::new().unwrap();
+    write(&folder, "archive/log", "row 1\n");
+    write(&folder, "old/log", "row 1\n");
+    commit(&folder, "2020-01-01T00:00");
+    std::fs::remove_file(folder.path().join("old/log")).unwrap();
+    stamp(&folder, "new/log", "row 1\n");
+    write(&folder, "new/log", "row 1\nrow 2\n");
+    commit(&folder, "2020-01-02T00:00");
+    assert_eq!(contents(&audit(folder.path().join("new"))), [("log", Grown)]);
+}
