@@ -6,13 +6,14 @@ mod rivals;
 mod standings;
 pub(crate) mod view;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     analysis::view::Selection,
     board::{Board, Name},
     evidence::{Case, Entry},
     input::{InputError, Table},
+    model::EntrantKind,
     sheet::Sheet,
 };
 
@@ -59,6 +60,8 @@ pub(crate) struct Settings {
     pub(crate) by: Option<String>,
     /// Names, or `column=value` to look up in `table`.
     pub(crate) rivals: Vec<String>,
+    /// What the ledger says of its entrants, for `kind=model` without a table.
+    pub(crate) kinds: BTreeMap<Name, EntrantKind>,
     /// An outside table with a row for each entrant.
     pub(crate) table: Option<Outside>,
     pub(crate) min_forecasts: usize,
@@ -151,7 +154,7 @@ impl<'a> Study<'a> {
             count if count > MAX_ENTRANTS => return Err(AnalysisError::TooMany),
             _ => {}
         }
-        let places: std::collections::BTreeMap<&Name, usize> =
+        let places: BTreeMap<&Name, usize> =
             board.rows.iter().map(|row| &row.entrant).zip(0..).collect();
         let rows = selection.heats.iter().map(|heat| {
             heat.scores.iter().map(|score| places.get(&score.entrant).copied()).collect()

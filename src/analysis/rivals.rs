@@ -79,7 +79,9 @@ pub(super) fn spearman(study: &Study, outside: &Outside) -> Result<Sheet, Analys
 /// Whether each row of the board is one of the rivals.
 fn group(study: &Study, settings: &Settings) -> Result<Vec<bool>, AnalysisError> {
     if settings.rivals.is_empty() {
-        return Err(AnalysisError::Needs("--rivals A,B, or --table FILE --rivals COLUMN=VALUE"));
+        return Err(AnalysisError::Needs(
+            "--rivals A,B, --rivals kind=model, or --table FILE --rivals COLUMN=VALUE",
+        ));
     }
     let mut group = vec![false; study.board.rows.len()];
     for given in &settings.rivals {
@@ -89,6 +91,10 @@ fn group(study: &Study, settings: &Settings) -> Result<Vec<bool>, AnalysisError>
                 let rows =
                     table.rows().filter(|row| row.name(column) == crate::model::text::name(value));
                 rows.map(|row| row.name(*entrant)).collect()
+            }
+            (Some(("kind", wanted)), None) => {
+                let alike = settings.kinds.iter().filter(|(_, kind)| kind.name() == wanted.trim());
+                alike.map(|(name, _)| (**name).into()).collect()
             }
             _ => vec![crate::model::text::name(given.trim())],
         };

@@ -16,7 +16,7 @@ use crate::{
     },
     evidence::{Case, Entry, Role},
     inquiry::{Filter, Rescoring},
-    model::{Grade, Time, time::DAY},
+    model::{EntrantKind, Grade, Time, time::DAY},
     score::Rule,
 };
 
@@ -30,6 +30,8 @@ pub(crate) struct View {
     /// In place of the season's rule; 0 retires nobody.
     pub(crate) retire_after_days: Option<u32>,
     pub(crate) filter: Filter,
+    /// The same for the kind of an entrant.
+    pub(crate) kinds: Filter,
     /// Leave off whoever answered a smaller share of the questions.
     pub(crate) least_share: Option<f64>,
     pub(crate) what_if: WhatIf,
@@ -121,7 +123,23 @@ impl Report {
             Some(_) => relative::add_leads(&mut board, &selection.heats, view.seed),
             None => resample::add_leads(&mut board, &selection.heats, view.seed),
         }
+        for row in &mut board.rows {
+            row.about = self.entrants.get(&row.entrant).cloned().unwrap_or_default();
+        }
         Ok((board, selection))
+    }
+
+    /// Takes the tests on the kind of an entrant out of a filter. `kind` is a tag of questions too,
+    /// and stays one for any value that a question has.
+    pub(crate) fn split_kinds(&self, filter: &mut Filter) -> Filter {
+        filter.split_off("kind", |value| {
+            value.parse::<EntrantKind>().is_ok()
+                && self.cases.iter().all(|case| case.tag("kind") != Some(value))
+        })
+    }
+
+    pub(crate) fn is_of_kind(&self, entrant: &Name, kinds: &Filter) -> bool {
+        kinds.admits(|_| Some(self.entrants.get(entrant)?.kind?.name()))
     }
 
     pub(crate) fn select(&self, view: &View) -> Result<Selection<'_>, TeamError> {
@@ -159,7 +177,9 @@ impl Report {
         let scored = counted.into_par_iter().map(|case| {
             let case = view.what_if.apply(case);
             let mut heat = case.heat(&field(&case), roster_only)?;
-            heat.scores.retain(|score| !retired.contains(&score.entrant));
+            heat.scores.retain(|score| {
+                !retired.contains(&score.entrant) && self.is_of_kind(&score.entrant, &view.kinds)
+            });
             Ok((case, heat))
         });
         let mut scored =

@@ -41,6 +41,10 @@ impl Field {
         self.team(account).map_or(account, |team| &team.name)
     }
 
+    pub(crate) fn is_on_roster(&self, account: &Name) -> bool {
+        self.roster.as_ref().is_none_or(|roster| roster.contains(self.name(account)))
+    }
+
     /// Whether the answer of `account` counts, given which accounts answered.
     pub(crate) fn speaks(
         &self,

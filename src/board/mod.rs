@@ -9,7 +9,10 @@ use std::{collections::BTreeMap, sync::Arc};
 pub(crate) use field::{Field, Team, TeamError};
 use serde::{Deserialize, Serialize};
 
-use crate::score::{hub::Output, mean};
+use crate::{
+    model::EntrantKind,
+    score::{hub::Output, mean},
+};
 
 /// An entrant's name. Foreign arenas allow more than a native id does.
 pub(crate) type Name = Arc<str>;
@@ -18,9 +21,16 @@ pub(crate) type Name = Arc<str>;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Heat {
     pub(crate) weight: Weight,
-    /// Questions of one round rise and fall together, so they are resampled together.
-    pub(crate) round: Option<Name>,
+    pub(crate) group: Option<Group>,
     pub(crate) scores: Vec<Score>,
+}
+
+/// Questions that rise and fall together, and so are resampled together.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Group {
+    Round(Name),
+    /// One event or figure answers them all, so they count as one question does.
+    Outcome(Name),
 }
 
 #[derive(Clone, Debug)]
@@ -121,12 +131,22 @@ pub(crate) struct Column {
 pub(crate) struct Standing {
     pub(crate) rank: usize,
     pub(crate) entrant: Name,
+    pub(crate) about: About,
     /// What the board's style ranks by.
     pub(crate) figure: f64,
     pub(crate) answered: u64,
     /// One for each column.
     pub(crate) values: Vec<Option<f64>>,
     pub(crate) lead: Option<resample::Lead>,
+}
+
+/// What a ledger's operator says of a name on the board.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct About {
+    /// Only if it is more than the id.
+    pub(crate) name: Option<String>,
+    pub(crate) kind: Option<EntrantKind>,
+    pub(crate) link: Option<String>,
 }
 
 impl Tally {
@@ -187,7 +207,15 @@ impl Tally {
             };
             let values = columns.iter().map(|(name, _)| value(name)).collect();
             let (entrant, answered) = (entrant.clone(), account.answered);
-            rows.push(Standing { rank: 0, entrant, figure, answered, values, lead: None });
+            rows.push(Standing {
+                rank: 0,
+                entrant,
+                about: About::default(),
+                figure,
+                answered,
+                values,
+                lead: None,
+            });
         }
         let ranks = self.style.ranks(&rows.iter().map(|row| row.figure).collect::<Vec<_>>());
         rows.iter_mut().zip(ranks).for_each(|(row, rank)| row.rank = rank);

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use rayon::prelude::*;
 
-use super::{Board, Heat, Name, Pool, Style, Sum};
+use super::{Board, Group, Heat, Name, Pool, Style, Sum};
 
 pub(crate) const DEFAULT_SEED: u64 = 0;
 pub(super) const LEAD_DRAWS: u64 = 5_000;
@@ -67,14 +67,18 @@ pub(crate) fn reversals(board: &Board, heats: &[Heat]) -> Vec<Reversal> {
     pairs.collect::<Vec<_>>().into_par_iter().filter_map(reversal).collect()
 }
 
-/// The places in `heats` of each round's questions, by the round's first. A question that names no
-/// round is one by itself.
+/// The places in `heats` of each round's questions, by the round's first. Any group is a round here,
+/// and a question without one is a round by itself.
 pub(super) fn rounds(heats: &[Heat]) -> Vec<Vec<usize>> {
-    grouped(heats.iter().map(|heat| heat.round.as_ref()))
+    grouped(heats.iter().map(|heat| heat.group.as_ref()))
 }
 
 pub(super) fn least_rounds(heats: &[Heat]) -> usize {
-    if heats.iter().any(|heat| heat.round.is_some()) { LEAST_ROUNDS } else { 2 }
+    if heats.iter().any(|heat| matches!(heat.group, Some(Group::Round(_)))) {
+        LEAST_ROUNDS
+    } else {
+        2
+    }
 }
 
 /// How often each of `count` things is picked in the draw of this number.
@@ -85,7 +89,7 @@ pub(super) fn picks(seed: u64, draw: u64, count: usize) -> Vec<f64> {
     times
 }
 
-fn grouped<'a>(rounds: impl Iterator<Item = Option<&'a Name>>) -> Vec<Vec<usize>> {
+fn grouped<'a>(rounds: impl Iterator<Item = Option<&'a Group>>) -> Vec<Vec<usize>> {
     let mut groups: Vec<Vec<usize>> = Vec::new();
     let mut places = BTreeMap::new();
     for (place, round) in rounds.enumerate() {
@@ -162,7 +166,7 @@ impl<'a> Parts<'a> {
 
     /// Joins the questions of each round into one.
     fn by_round(self, heats: &[Heat]) -> Self {
-        let rounds = grouped(self.questions.iter().map(|(place, _)| heats[*place].round.as_ref()));
+        let rounds = grouped(self.questions.iter().map(|(place, _)| heats[*place].group.as_ref()));
         let joined = |round: &Vec<usize>| {
             let mut sums = BTreeMap::<usize, Sum>::new();
             for &(slot, sum) in round.iter().flat_map(|question| &self.questions[*question].1) {

@@ -27,7 +27,7 @@ pub(super) struct Analyze {
     /// For breakdown: a tag of the questions, such as source or horizon
     #[arg(long, value_name = "TAG")]
     by: Option<String>,
-    /// For versus: names, or COLUMN=VALUE to pick them from --table
+    /// For versus: names, kind=model, or COLUMN=VALUE to pick them from --table
     #[arg(long, value_name = "A,B", value_delimiter = ',')]
     rivals: Vec<String>,
     /// For spearman and versus: a table with a row for each entrant
@@ -63,7 +63,10 @@ impl Analyze {
             note_unused(path, "name on the board", &unused);
         }
         let Self { by, rivals, min_forecasts, .. } = self;
-        let settings = Settings { by, rivals, table, min_forecasts, seed: view.seed };
+        let kinds =
+            report.entrants.iter().filter_map(|(id, about)| Some((id.clone(), about.kind?)));
+        let settings =
+            Settings { by, rivals, kinds: kinds.collect(), table, min_forecasts, seed: view.seed };
         let sheet = analysis::run(self.analysis, &selection, &settings)?;
         print::result(sheet.render(self.output.format()))?;
         Ok(ExitCode::SUCCESS)

@@ -86,7 +86,8 @@ pub(super) struct FormatArgs {
 
 #[derive(clap::Args)]
 struct WhereArgs {
-    /// Only questions with this tag: TAG=VALUE, TAG=FIRST..LAST or TAG!=VALUE; may be repeated
+    /// Only questions with this tag: TAG=VALUE, TAG=FIRST..LAST or TAG!=VALUE; may be repeated.
+    /// kind=model, kind=agent and kind=person choose entrants
     #[arg(long = "where", value_name = "TAG=VALUE")]
     tags: Vec<String>,
 }
@@ -158,7 +159,7 @@ impl Board {
         }
         let format = self.output.format();
         let before = before.as_ref();
-        let table = tables::board(&board, before, format == Format::Table).render(format);
+        let table = tables::board(&board, before, format).render(format);
         let caption = caption(&report, &board, &selection, &self.view.audit.options(Keep::Scores)?);
         if format == Format::Table {
             print::result(format!("{caption}\n{table}"))?;
@@ -198,9 +199,14 @@ impl Scores {
             ..self.audit.options(keep)?
         };
         let report = self.audit.results(&self.target, &options)?;
-        check_tags(&options.filter, &report)?;
-        let cases = report.cases.iter().filter(|case| options.filter.admits(|name| case.tag(name)));
-        let cases: Vec<Cow<Case>> = cases.map(|case| what_if.apply(case)).collect();
+        let mut filter = options.filter.clone();
+        let kinds = kinds(&report, &mut filter)?;
+        check_tags(&filter, &report)?;
+        let cases = report.cases.iter().filter(|case| filter.admits(|name| case.tag(name)));
+        let mut cases: Vec<Cow<Case>> = cases.map(|case| what_if.apply(case)).collect();
+        for case in cases.iter_mut().filter(|_| kinds.is_about("kind")) {
+            case.to_mut().entries.retain(|entry| report.is_of_kind(&entry.entrant, &kinds));
+        }
         let format = self.output.format();
         let details = self.details.then(|| Details::new(cases.iter().map(Cow::as_ref), format));
         let sheet =
@@ -228,7 +234,7 @@ impl FormatArgs {
 impl ViewArgs {
     pub(super) fn load(&self, keep: Keep) -> Result<(Report, View)> {
         let keep = if keep == Keep::Scores { keep_for(self.what_if) } else { keep };
-        let filter = self.tags.filter()?;
+        let mut filter = self.tags.filter()?;
         let options = Options {
             // A table of questions can give them other tags than their arena does.
             filter: if self.questions.is_some() { Filter::default() } else { filter.clone() },
@@ -264,6 +270,7 @@ impl ViewArgs {
         if self.losses.is_some() || self.questions.is_some() {
             report.sort_cases();
         }
+        let kinds = kinds(&report, &mut filter)?;
         check_tags(&filter, &report)?;
         let needs_dates =
             self.audit.as_of.is_some() || self.retire_after.is_some_and(|days| days > 0);
@@ -284,6 +291,7 @@ impl ViewArgs {
                 .then(|| self.roster.iter().map(|name| name.trim().into()).collect()),
             retire_after_days: self.retire_after,
             filter,
+            kinds,
             least_share: self.min_share,
             what_if: self.what_if,
             seed: self.seed,
@@ -327,6 +335,18 @@ impl ViewArgs {
             )));
         }
     }
+}
+
+/// Takes the tests on the kind of an entrant out of a filter, if somebody is of each kind.
+fn kinds(report: &Report, filter: &mut Filter) -> Result<Filter> {
+    let kinds = report.split_kinds(filter);
+    let known = report.entrants.values().filter_map(|about| Some(about.kind?.name())).collect();
+    if let Some(kind) = kinds.tests().find_map(|(_, values, _)| values.unmet(&known)) {
+        anyhow::bail!(
+            "no entrant is of the kind {kind}; `season register --kind` says which one is"
+        );
+    }
+    Ok(kinds)
 }
 
 /// A tag or value that no question has is a slip, and must not pass for an empty board.

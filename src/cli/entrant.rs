@@ -2,6 +2,7 @@
 
 use std::{
     collections::BTreeMap,
+    num::NonZeroU16,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -13,14 +14,15 @@ use super::{
     bitcoin::CalendarArgs,
     board::FormatArgs,
     print,
-    writer::{ConfigArg, clock, tell},
+    writer::{ConfigArg, clock, exit_status, print_lines, tell},
 };
 use crate::{
     entrant::{
         answers,
         kept::Kept,
+        program::Program,
         questions,
-        seal::Sealer,
+        seal::{Sealer, Wanted},
         sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
         submit::submit,
         vote,
@@ -32,7 +34,7 @@ use crate::{
     record::{Choice, KeyChange},
     sheet::{Cell, Format, Sheet},
     store::disk,
-    writer::{Opened, Services},
+    writer::{Opened, Progress, Services},
 };
 
 /// Make a secret key that only you can read, and print its public half
@@ -70,7 +72,10 @@ pub(super) struct Questions {
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   foreseal seal ledger --key ada.key --answers week.csv -o sealed.json
-  foreseal seal ledger --key ada.key --question q1 --answer '{\"mean\": 41.5, \"sd\": 1.2}'")]
+  foreseal seal ledger --key ada.key --question q1 --answer '{\"mean\": 41.5, \"sd\": 1.2}'
+  foreseal seal ledger --key ada.key --run 'python3 model.py'
+
+With --run, exit status 3 says that some question got no answer; the others are sealed.")]
 pub(super) struct Seal {
     /// The arena's ledger: a folder or a URL
     target: String,
@@ -78,19 +83,29 @@ pub(super) struct Seal {
     #[arg(long, value_name = "FILE")]
     key: PathBuf,
     /// A JSON or CSV file of answers; `-` is standard input
-    #[arg(
-        long,
-        value_name = "FILE",
-        required_unless_present = "question",
-        conflicts_with = "question"
-    )]
+    #[arg(long, value_name = "FILE", required_unless_present_any = ["question", "run"], conflicts_with_all = ["question", "run"])]
     answers: Option<PathBuf>,
     /// The one question to answer
-    #[arg(long, value_name = "ID", requires = "answer")]
+    #[arg(long, value_name = "ID")]
     question: Option<String>,
     /// Its answer in JSON: {"mean":1,"sd":2}, {"quantiles":{"0.5":1}}, cells, a list, 0.35 or a day
     #[arg(long, value_name = "JSON", requires = "question")]
     answer: Option<String>,
+    /// Notes to seal with that answer, which are opened with it
+    #[arg(long, value_name = "TEXT", requires = "answer")]
+    notes: Option<String>,
+    /// A command that reads one question as JSON, and prints its answer; it is run for each open one
+    #[arg(long, value_name = "COMMAND", conflicts_with = "answer")]
+    run: Option<String>,
+    /// Run it only for the questions on which the ledger has no forecast of yours
+    #[arg(long, requires = "run", conflicts_with = "question")]
+    unanswered: bool,
+    /// How long one run may take [default: 300]
+    #[arg(long, value_name = "SECONDS", requires = "run")]
+    timeout: Option<NonZeroU16>,
+    /// How often it is run again after a failure [default: 2]
+    #[arg(long, value_name = "N", requires = "run")]
+    retries: Option<u8>,
     /// The sealed file to hand in
     #[arg(short, long, value_name = "FILE", default_value = "sealed.json")]
     output: PathBuf,
@@ -195,31 +210,37 @@ impl Questions {
 
 impl Seal {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let answers = match (&self.answers, self.question.clone().zip(self.answer.as_ref())) {
-            (Some(path), _) => read_answers(path)?,
-            (None, one) => {
-                let (question, text) = one.context("give --answers, or --question and --answer")?;
-                let day =
-                    text.parse::<crate::model::Date>().map(|day| Value::String(day.to_string()));
-                BTreeMap::from([(
-                    question,
-                    day.or_else(|_| json::parse(text.as_bytes())).context("--answer")?,
-                )])
-            }
-        };
+        let answers = self.run.is_none().then(|| self.answers()).transpose()?;
         let mut config = self.config.read(None)?;
         self.calendars.apply(&mut config.calendars);
         let key = SecretKey::read(&self.key)?;
         let mut ledger = for_entrant(&self.target)?;
         let folder =
             self.kept.clone().unwrap_or_else(|| format!("{}.kept", self.key.display()).into());
-        let mut kept = Sealer {
+        let sealer = Sealer {
             key: &key,
             entrant: self.entrant.clone(),
             folder: &folder,
             now: clock()?.now(),
+        };
+        let (mut kept, problems) = match (answers, self.run.clone()) {
+            (Some(answers), _) => (sealer.seal(&mut ledger, &answers)?, Vec::new()),
+            (None, command) => {
+                let program = Program::new(command.unwrap_or_default(), self.timeout, self.retries);
+                let all = if self.unanswered { Wanted::Unanswered } else { Wanted::All };
+                let wanted = self.question.clone().map_or(all, Wanted::One);
+                sealer.seal_from_program(&mut ledger, &program, &wanted)?
+            }
+        };
+        let progress = Progress { problems, ..Progress::default() };
+        print_lines(&progress)?;
+        if kept.is_empty() {
+            print::note(format!("nothing is sealed, so {} is not written", self.output.display()));
+            if self.json {
+                print::json(&json!({ "file": null, "kept": folder, "sealed": [] }))?;
+            }
+            return Ok(exit_status(&progress));
         }
-        .seal(&mut ledger, &answers)?;
         let submissions = kept.iter().map(|kept| kept.submission.clone()).collect();
         let file = SealedFile { submissions, ..SealedFile::new(ledger.cache.state.head.ledger) };
         let file =
@@ -258,7 +279,23 @@ impl Seal {
                 folder.display()
             ))?;
         }
-        Ok(ExitCode::SUCCESS)
+        Ok(exit_status(&progress))
+    }
+
+    fn answers(&self) -> Result<BTreeMap<String, Value>> {
+        if let Some(path) = &self.answers {
+            return read_answers(path);
+        }
+        let one = self.question.clone().zip(self.answer.as_ref());
+        let (question, text) = one.context("give --answer or --run with --question")?;
+        let answer = answers::one(text.as_bytes()).context("--answer")?;
+        let answer = match self.notes.clone() {
+            Some(notes) => Value::Object(
+                [("answer".into(), answer), ("notes".into(), Value::String(notes))].into(),
+            ),
+            None => answer,
+        };
+        Ok([(question, answer)].into())
     }
 }
 

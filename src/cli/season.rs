@@ -14,15 +14,18 @@ use super::{
 };
 use crate::{
     entrant::kept::Kept,
-    log::{PublicKey, SecretKey, Signature},
+    log::{PublicKey, Signature},
     maintainer::{
-        answer_key, ask, lifecycle,
+        answer_key, ask,
+        entrants::{self, Registration},
+        hand_answer::{self, HandAnswer},
+        lifecycle,
         one_step::{self, cosigned},
         setup,
     },
-    model::{Id, Time},
-    record::{Entrant, KeyChange},
-    writer::{Ledger, Opened, Progress, WriteError, check_outside},
+    model::{EntrantKind, Id, Time},
+    record::KeyChange,
+    writer::{Ledger, Opened, Progress, WriteError},
 };
 
 /// Take one step of a season; each can safely be run twice
@@ -48,17 +51,18 @@ enum Step {
         #[arg(long)]
         reason: Option<String>,
     },
-    /// Register an entrant; teams are in the season file
-    #[command(
-        after_help = "Example:\n  foreseal season register ledger ada --public-key \"$(cat ada.pub)\" --key log.key"
-    )]
+    /// Register an entrant or a file of them, or change how one is shown; teams are in the season file
+    #[command(after_help = "Examples:
+  foreseal season register ledger ada --public-key \"$(cat ada.pub)\" --name Ada --kind person --key log.key
+  foreseal season register ledger --from entrants.csv --key log.key")]
     Register {
         #[command(flatten)]
         writer: WriterArgs,
         /// The entrant's id
-        entrant: Id,
+        #[arg(required_unless_present = "from")]
+        entrant: Option<Id>,
         /// What `foreseal keygen` printed for the entrant
-        #[arg(long, value_name = "KEY", required_unless_present = "house")]
+        #[arg(long, value_name = "KEY")]
         public_key: Option<PublicKey>,
         /// For a house entrant: the file with the secret key that you hold; it is made if absent
         #[arg(long, value_name = "FILE", conflicts_with = "public_key")]
@@ -66,6 +70,15 @@ enum Step {
         /// The name to show [default: the id]
         #[arg(long)]
         name: Option<String>,
+        /// model, agent or person
+        #[arg(long)]
+        kind: Option<EntrantKind>,
+        /// A page about the entrant
+        #[arg(long, value_name = "URL")]
+        link: Option<String>,
+        /// A CSV or TOML file of entrants, with id, name, kind, link, and public_key or house
+        #[arg(long, value_name = "FILE", conflicts_with_all = ["entrant", "public_key", "house", "name", "kind", "link"])]
+        from: Option<PathBuf>,
     },
     /// Replace an entrant's key
     #[command(
@@ -149,9 +162,29 @@ enum Step {
         #[arg(long, requires = "by_hand")]
         penalise_missing: bool,
     },
-    /// Log each answer that the snapshots, the panel or the answer key now give
-    #[command(after_help = "Example:\n  foreseal season resolve ledger --key log.key")]
-    Resolve(WriterArgs),
+    /// Log each answer that the snapshots, the panel or the answer key now give, or one read by hand
+    #[command(after_help = "Examples:
+  foreseal season resolve ledger --key log.key
+  foreseal season resolve ledger --question seats --answer 218 --document result.pdf --key log.key")]
+    Resolve {
+        #[command(flatten)]
+        writer: WriterArgs,
+        /// A question that was frozen with by_hand = true
+        #[arg(long, value_name = "ID", requires = "answer")]
+        question: Option<Id>,
+        /// Its answer: a number, yes or no, a day, or JSON for a profile or a ranking
+        #[arg(long, requires = "question", allow_hyphen_values = true)]
+        answer: Option<String>,
+        /// The file that you read it from, which is published [default: the newest version of its source]
+        #[arg(long, value_name = "FILE", requires = "question")]
+        document: Option<PathBuf>,
+        /// Where in the document it stands, for the public record
+        #[arg(long, requires = "question")]
+        detail: Option<String>,
+        /// When an open-ended question was decided
+        #[arg(long, value_name = "TIME", requires = "question")]
+        decided: Option<Time>,
+    },
     /// Annul a question, for a reason that its frozen rules allow
     #[command(
         after_help = "Example:\n  foreseal season annul ledger q1 --reason ambiguous --key log.key"
@@ -213,36 +246,41 @@ impl Season {
             Step::Start { writer, file, reason } => {
                 writer.write(None, |ledger, _| setup::start_season(ledger, &file, reason))
             }
-            Step::Register { writer, entrant, public_key, house, name } => {
-                if let Some(key) = &house {
-                    check_outside(key, &writer.dir)?;
-                }
-                let held = house
-                    .as_deref()
-                    .map(SecretKey::read_or_create)
-                    .transpose()?
-                    .map(|key| key.public());
-                let (name, key) = (
-                    name.unwrap_or_else(|| entrant.to_string()),
-                    public_key.or(held).unwrap_or_default(),
-                );
-                writer.write(None, |ledger, _| {
-                    setup::register(
-                        ledger,
-                        Entrant { id: entrant, name, key, house: house.is_some() },
-                    )
-                })
+            Step::Register { writer, entrant: None, from, .. } => {
+                let file = from.unwrap_or_default();
+                writer.write(None, |ledger, _| entrants::register_all(ledger, &file))
+            }
+            Step::Register {
+                writer,
+                entrant: Some(id),
+                public_key,
+                house,
+                name,
+                kind,
+                link,
+                ..
+            } => {
+                let given = Registration {
+                    id,
+                    name,
+                    kind,
+                    link,
+                    public_key,
+                    house: false,
+                    key_file: house,
+                };
+                writer.write(None, |ledger, _| entrants::register(ledger, given))
             }
             Step::Rotate { writer, entrant, public_key, signature } => {
                 writer.write(None, |ledger, _| {
-                    setup::change_key(
+                    entrants::change_key(
                         ledger,
                         KeyChange { entrant, key: Some(public_key), signature },
                     )
                 })
             }
             Step::Revoke { writer, entrant } => writer.write(None, |ledger, _| {
-                setup::change_key(ledger, KeyChange { entrant, key: None, signature: None })
+                entrants::change_key(ledger, KeyChange { entrant, key: None, signature: None })
             }),
             Step::CommitKey { writer, file } => {
                 writer.write(None, |ledger, _| answer_key::commit(ledger, &file))
@@ -266,7 +304,27 @@ impl Season {
                     lifecycle::open_by_hand(ledger, &question, &secrets, services, penalise_missing)
                 })
             }
-            Step::Resolve(writer) => writer.write(None, cosigned(lifecycle::resolve)),
+            Step::Resolve { writer, question: None, .. } => {
+                writer.write(None, cosigned(lifecycle::resolve))
+            }
+            Step::Resolve {
+                writer,
+                question: Some(question),
+                answer,
+                document,
+                detail,
+                decided,
+            } => {
+                let answer = answer.as_deref().unwrap_or_default();
+                let given = HandAnswer {
+                    question: &question,
+                    answer,
+                    document: document.as_deref(),
+                    detail,
+                    decided,
+                };
+                writer.write(None, cosigned(|ledger| hand_answer::resolve(ledger, given)))
+            }
             Step::Annul { writer, question, reason, detail, decided } => {
                 after_inbox(&writer, |ledger, _| {
                     lifecycle::annul(ledger, &question, &reason, detail, decided)

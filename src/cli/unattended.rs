@@ -20,7 +20,7 @@ use crate::{
     model::{Time, Verdict, time::span},
     net::Network,
     sheet::{Cell, Sheet},
-    writer::{Config, Ledger, Opened, Services, WriteError},
+    writer::{Config, Ledger, Opened, Services},
 };
 
 /// Do whatever is due, from taking in forecasts to publishing scores
@@ -88,12 +88,10 @@ impl Tick {
         });
         let options = tick::Options { only, lock_until: self.lock_until };
         let folder = &self.writer.dir;
-        let ticked = SecretKey::read(&self.writer.key)
-            .map_err(WriteError::from)
-            .and_then(|key| Ledger::open(folder, key, clock.clone()))
-            .and_then(|mut ledger| tick::run(&mut ledger, services, options, |_| Ok(())))
+        let open = || Ledger::open(folder, SecretKey::read(&self.writer.key)?, clock.clone());
+        let ticked = tick::run_and_call(open, services, options, &clock)
             .inspect_err(|error| alert::tick_failed(folder, error, clock.now(), services));
-        let Ticked { progress, news, overdue } = ticked?;
+        let Ticked { progress, news, overdue, .. } = ticked?;
         if self.json {
             print::json(&json!({
                 "done": progress.done,

@@ -111,7 +111,7 @@ impl Verify {
             let (board, selection) = report.board(&view)?;
             super::board::note_unchecked(&selection);
             let caption = super::board::caption(&report, &board, &selection, &options);
-            let table = report::tables::board(&board, None, true).render(Format::Table);
+            let table = report::tables::board(&board, None, Format::Table).render(Format::Table);
             print::result(format!("\n{caption}\n{table}"))?;
             super::board::warn(&board, &selection);
         }

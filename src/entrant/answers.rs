@@ -8,7 +8,7 @@ use crate::{
         self, InputError, Row, Table,
         json::{self, Value},
     },
-    model::{Forecast, Number, Shape, forecast::Misfit, number::decimal, text::excerpt},
+    model::{Date, Forecast, Number, Shape, forecast::Misfit, number::decimal, text::excerpt},
 };
 
 const QUESTION: &[&str] = &["question", "question_id", "round_id", "id"];
@@ -22,7 +22,35 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Members, InputError> {
     if answers.is_empty() { Err(InputError::new("it holds no answers")) } else { Ok(answers) }
 }
 
-/// The forecast that an answer gives for a question of this shape.
+/// One answer in JSON. A day needs no quotes.
+pub(crate) fn one(bytes: &[u8]) -> Result<Value, InputError> {
+    let text = input::text(bytes)?;
+    match text.trim() {
+        "" => Err(InputError::new("it is empty")),
+        day if day.parse::<Date>().is_ok() => Ok(Value::String(day.into())),
+        _ => json::parse_saved(bytes),
+    }
+}
+
+/// An answer, and the notes that stood beside it or among its members.
+pub(crate) fn without_notes(given: &Value) -> (Value, Option<String>) {
+    let Some(mut members) = given.as_object().cloned() else { return (given.clone(), None) };
+    // A profile may have a cell of that name.
+    let is_cell = members.get("notes").is_some_and(|notes| notes.as_object().is_some());
+    let notes = if is_cell { None } else { members.remove("notes") };
+    let notes = match notes {
+        Some(Value::String(text)) => Some(text).filter(|text| !text.trim().is_empty()),
+        None | Some(Value::Null) => None,
+        Some(_) => {
+            crate::progress::warn("notes must be text, so these are left out");
+            None
+        }
+    };
+    let wrapped = members.get("answer").filter(|_| members.len() == 1).cloned();
+    (wrapped.unwrap_or(Value::Object(members)), notes)
+}
+
+/// The forecast that an answer gives, if it has the form of this shape. Whether it fits is not checked.
 pub(crate) fn forecast(answer: &Value, shape: &Shape) -> Result<Forecast, Misfit> {
     let within = |names: &[&str]| {
         names.iter().map(|name| answer.get(name)).find(|value| !value.is_null()).unwrap_or(answer)
@@ -70,9 +98,8 @@ pub(crate) fn forecast(answer: &Value, shape: &Shape) -> Result<Forecast, Misfit
         Shape::Date => "a day such as \"2026-03-01\"",
         _ => "a list of names",
     };
-    let forecast = forecast
-        .ok_or_else(|| Misfit(format!("the answer to this {} question is {form}", shape.name())))?;
-    shape.check(&forecast).map(|()| forecast)
+    forecast
+        .ok_or_else(|| Misfit(format!("the answer to this {} question is {form}", shape.name())))
 }
 
 /// An object of answers by question, or a list of answers that each name theirs.

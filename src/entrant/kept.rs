@@ -4,10 +4,14 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::seal::SealError;
+use super::{
+    open_question::{Checked, OpenQuestion},
+    seal::{self, SealError},
+};
 use crate::{
     input::json::{self},
-    model::{Bytes, Hash},
+    log::SecretKey,
+    model::{Bytes, Hash, Id},
     proof::Carried,
     record::{Secret, Submission, canonical},
     remote::StampError,
@@ -22,7 +26,7 @@ use crate::{
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Kept {
-    pub(super) format: KeptFormat,
+    format: KeptFormat,
     pub(crate) ledger: Hash,
     pub(crate) question: Carried,
     pub(crate) submission: Submission,
@@ -32,12 +36,34 @@ pub(crate) struct Kept {
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(super) enum KeptFormat {
+enum KeptFormat {
     #[serde(rename = "foreseal-kept-v1")]
     V1,
 }
 
 impl Kept {
+    /// Seals an answer with a fresh salt. `record` is the question's.
+    pub(crate) fn seal(
+        question: &OpenQuestion,
+        record: Carried,
+        signer: (&Id, &SecretKey),
+        sequence: u32,
+        Checked { forecast, notes }: Checked,
+    ) -> Result<Self, SealError> {
+        let OpenQuestion { ledger, state, rules, .. } = question;
+        let salt = Hash::random().map_err(|error| SealError::Invalid(error.to_string()))?;
+        let secret = Secret { forecast, notes, salt };
+        let submission = seal::submission(ledger, (state, rules), signer, sequence, &secret)?;
+        Ok(Self {
+            format: KeptFormat::V1,
+            ledger: *ledger,
+            question: record,
+            submission,
+            secret,
+            ots: None,
+        })
+    }
+
     pub(crate) fn read(path: &Path) -> Result<Self, SealError> {
         json::typed(&disk::read(path, MAX_OBJECT)?).map_err(|error| {
             SealError::Invalid(format!("{}: not a kept forecast: {error}", path.display()))

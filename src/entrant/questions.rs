@@ -13,7 +13,7 @@ pub(crate) fn open(cache: &mut StateCache, now: Time) -> Result<Value, CacheErro
     let open = live
         .iter()
         .filter_map(|id| cache.state.frozen(id))
-        .filter(|(state, _)| state.manifest.is_none() && now < state.question.lock);
+        .filter(|(state, _)| state.is_taking() && now < state.question.lock);
     let describe = |(state, rules): (&crate::season::QuestionState, _)| {
         let question = &state.question;
         let key = if let Oracle::Key { id, .. } = &question.oracle {

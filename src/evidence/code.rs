@@ -311,6 +311,9 @@ codes! {
     GateViolated "gate-violated" Some(Complete),
         "a market does not pass the season's gate",
         "Ask the operator why it was asked.";
+    PickWrong "pick-wrong" Some(Complete),
+        "the markets that were asked are not those that the listing gives",
+        "The operator chose these questions; ask why.";
     ScoreMissing "score-missing" Some(Complete),
         "an eligible forecast has no published score",
         "Ask the operator why it was dropped.";
@@ -341,6 +344,12 @@ codes! {
     NotFirstRelease "not-first-release" Some(Extracted),
         "the answer is not what the evidence first shows",
         "The re-derived scores use the first release; ask the operator why.";
+    NextReleaseAttested "next-release-attested" Some(Extracted),
+        "which release was the next rests on when the operator polled",
+        "Check the publisher's own calendar for a release that was passed over.";
+    PickAttested "pick-attested" Some(Extracted),
+        "the operator had a say in which markets were asked",
+        "An outage skips rounds too; compare the boards of the rounds before and after.";
     AnnulmentContradicted "annulment-contradicted" Some(Extracted),
         "the evidence contradicts an annulment",
         "Put it back with `board --restore-annulled`.";
@@ -371,6 +380,9 @@ codes! {
     HistoryTyped "history-typed" Some(Scored),
         "a question's history was not fetched live",
         "Check it against the source; baselines and skill rest on it.";
+    HistoryStale "history-stale" Some(Scored),
+        "a question's history may lack a value that was out by its lock",
+        "Its baselines may be too easy to beat; rank by loss, or check when that value came out.";
     RuleUnknown "rule-unknown" Some(Scored),
         "a rule is not known to this build",
         "Use a newer Foreseal.";

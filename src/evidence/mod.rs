@@ -10,8 +10,8 @@ pub use code::{Claim, Code};
 pub use finding::Finding;
 
 use crate::{
-    board::{Field, Heat, Name, Score, TeamError, Weight},
-    model::{Answer, Forecast, Grade, Shape, Time, number::round},
+    board::{Field, Group, Heat, Name, Score, TeamError, Weight},
+    model::{Answer, Forecast, Grade, Hash, Shape, Time, number::round},
     score::Rule,
 };
 
@@ -24,6 +24,10 @@ pub(crate) struct Case {
     pub(crate) tags: BTreeMap<String, String>,
     /// The round that it shares with other questions, in an arena that has rounds.
     pub(crate) round: Option<Name>,
+    /// Names the event or figure that answers it, and perhaps other questions too.
+    pub(crate) outcome: Option<Name>,
+    /// What its answer was read from by hand.
+    pub(crate) document: Option<Box<Document>>,
     pub(crate) lock: Option<Time>,
     pub(crate) release: Option<Time>,
     /// When the answer was recorded.
@@ -58,6 +62,13 @@ pub(crate) struct Case {
     pub(crate) rescored: Option<Box<Case>>,
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct Document {
+    pub(crate) sha256: Hash,
+    /// Left out of a large one, and where the report shows no forecasts.
+    pub(crate) bytes: Option<Vec<u8>>,
+}
+
 /// A vintage of a hub's truth.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
@@ -82,6 +93,8 @@ pub(crate) struct Entry {
     pub(crate) role: Role,
     /// `None` if it is absent, still sealed or void.
     pub(crate) forecast: Option<Forecast>,
+    /// What its entrant sealed with it.
+    pub(crate) notes: Option<Box<str>>,
     /// It did not open to a valid forecast, and takes the penalty.
     pub(crate) void: bool,
     /// A foreign arena's default stands in for a missing forecast.
@@ -126,6 +139,8 @@ impl Case {
             shape,
             tags: BTreeMap::new(),
             round: None,
+            outcome: None,
+            document: None,
             lock: None,
             release: None,
             resolved: None,
@@ -210,7 +225,9 @@ impl Case {
         let scores: Vec<Score> =
             counted.filter(|_| self.annulled.is_none()).filter_map(score).collect();
         let scores = if field.is_open() { scores } else { field.apply(&scores, roster_only)? };
-        Ok(Heat { weight: self.weight.clone(), round: self.round.clone(), scores })
+        let group =
+            self.round.clone().map(Group::Round).or(self.outcome.clone().map(Group::Outcome));
+        Ok(Heat { weight: self.weight.clone(), group, scores })
     }
 
     /// The time by which boards order questions and cut them off.
@@ -225,6 +242,7 @@ impl Entry {
             entrant: entrant.into(),
             role,
             forecast,
+            notes: None,
             void: false,
             imputed: false,
             loss: None,

@@ -17,7 +17,7 @@ use crate::{
     model::{Id, Time, text::excerpt},
     source::{
         Follow, Limits, MAX_CATCH_UP_DAYS, MAX_URL, Pages, Source, dated,
-        extract::{Extractor, MAX_BODY},
+        extract::{Extractor, MAX_BODY, MarketFields},
     },
 };
 
@@ -69,6 +69,7 @@ struct Written {
     follow: Vec<Follow>,
     pages: Option<Pages>,
     extract: Option<Extractor>,
+    markets: Option<Box<MarketFields>>,
     #[serde(default)]
     private: bool,
     #[serde(default)]
@@ -110,7 +111,7 @@ impl TryFrom<Written> for Watched {
     type Error = String;
 
     fn try_from(written: Written) -> Result<Self, String> {
-        let Written { id, headers, follow, pages, extract, private, limits, .. } = written;
+        let Written { id, headers, follow, pages, extract, markets, private, limits, .. } = written;
         let fault = |cause: &str| format!("source {id}: {cause}");
         let first_cell = || Some(extract.as_ref()?.urls().pop_first()??.to_owned());
         let url = written.url.or_else(first_cell).ok_or_else(|| fault("it has no url"))?;
@@ -125,8 +126,18 @@ impl TryFrom<Written> for Watched {
         if i64::from(schedule.catch_up_days) > MAX_CATCH_UP_DAYS {
             return Err(fault(&format!("catch_up_days must be from 0 to {MAX_CATCH_UP_DAYS}")));
         }
-        let source =
-            Source { id: id.clone(), url, headers, follow, pages, extract, private, limits };
+        let source = Source {
+            id: id.clone(),
+            url,
+            headers,
+            follow,
+            pages,
+            extract,
+            markets,
+            market: None,
+            private,
+            limits,
+        };
         source.validate().map_err(|cause| fault(&cause))?;
         Ok(Self { source, schedule })
     }
@@ -187,7 +198,31 @@ impl Source {
         if self.pages.is_some() && self.extract.as_ref().is_some_and(|each| each.version() == 1) {
             return Err("pages needs version = 2 in extract".into());
         }
+        if let Some(fields) = &self.markets {
+            self.check_markets(fields, &home)?;
+        }
         self.follow.iter().try_for_each(check_step)
+    }
+
+    fn check_markets(&self, fields: &MarketFields, home: &Url) -> Result<(), String> {
+        if self.extract.is_some() {
+            return Err("a source has extract or markets, and not both".into());
+        }
+        if [&fields.path, &fields.page.path].into_iter().flatten().any(|p| !p.starts_with('/')) {
+            return Err(
+                "markets.path and markets.page.path are JSON pointers, such as /markets".into()
+            );
+        }
+        let url = &fields.page.url;
+        if !url.contains("{market}") {
+            return Err("markets.page.url needs {market}, which stands for a market's id".into());
+        }
+        let page = checked_url(&url.replace("{market}", STAND_IN))?;
+        let has_secrets = self.headers.values().any(|value| value.contains("${"));
+        if has_secrets && page.origin() != home.origin() {
+            return Err("a header has a variable, and markets.page.url has another origin".into());
+        }
+        Ok(())
     }
 }
 

@@ -116,7 +116,7 @@ fn answer_known(facts: &QuestionFacts) -> Option<Time> {
         Oracle::Key { id, .. } => {
             facts.ledger.state.head.answer_keys.get(id).and_then(|key| key.disclosed)
         }
-        Oracle::Source(_) | Oracle::Panel => None,
+        Oracle::Source(_) | Oracle::Panel | Oracle::Hand { .. } => None,
     };
     let known = seen.or(disclosed).or(forced.then_some(facts.question().release));
     known.into_iter().chain(facts.ledger.policy.release(&facts.question().id)).min()

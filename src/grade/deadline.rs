@@ -99,7 +99,7 @@ impl Deadline {
         Self { time, name: "the release in your policy", basis: Basis::Checked }
     }
 
-    fn on_word(self, why: &'static str) -> Self {
+    pub(super) fn on_word(self, why: &'static str) -> Self {
         Self { basis: Basis::Word { from: Time::default(), why }, ..self }
     }
 }

@@ -3,15 +3,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{Accepted, Exemption, FirstReleases, Outcome, QuestionFacts};
+use super::{Accepted, Exemption, FirstReleases, Outcome, QuestionFacts, next_release};
 use crate::{
     evidence::{Claim::Extracted, Code, Finding},
     model::{Grade, Time},
     record::{self, Feed, Oracle, Resolution},
     season::{
         Archive, Change, Provenance,
-        archive::Sighting,
+        archive::{Sighting, for_observers},
         question::{Lapse, Mark},
+        release::released,
         resolve::{DECIDED_EARLY, NO_RELEASE},
     },
 };
@@ -110,7 +111,10 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
         if reason == NO_RELEASE {
             return unreleased(facts, mark);
         }
-        if reason == DECIDED_EARLY && first.is_some_and(|first| may_be_backdated(facts, first)) {
+        if reason == DECIDED_EARLY
+            && !closed_early(facts)
+            && first.is_some_and(|first| may_be_backdated(facts, first))
+        {
             return discretionary(
                 "the snapshot that dates it before the lock is not proven to have been logged \
                  before its forecasts could be read",
@@ -130,12 +134,21 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
         Oracle::Key { .. } => {
             stated("it is the one that the operator committed to before the lock")
         }
+        Oracle::Hand { .. } => stated(format!(
+            "the operator read it by hand from the document {}",
+            resolution.document.map(|document| document.sha256).unwrap_or_default()
+        )),
         Oracle::Source(feed) => {
             let until = first.map_or(mark.index, |first| first.index);
             let doubt = unseen(facts, feed, until).or_else(|| not_live(facts, feed, first?));
-            Outcome::proven(Extracted).and(doubt)
+            Outcome::proven(Extracted).and(doubt).and(next_release::findings(facts))
         }
     }
+}
+
+/// Whether the market's own page says that it closed before the lock.
+fn closed_early(facts: &QuestionFacts) -> bool {
+    facts.ledger.state.closed_at(facts.state).is_some_and(|time| time < facts.question().lock)
 }
 
 /// A poll's time is the operator's word, so only a bound shows that it was not chosen afterwards.
@@ -149,9 +162,9 @@ fn may_be_backdated(facts: &QuestionFacts, first: &Sighting) -> bool {
 /// An answer that live polls alone do not give is the operator's word, and less if they say otherwise.
 fn not_live(facts: &QuestionFacts, feed: &Feed, first: &Sighting) -> Option<Finding> {
     let live = facts.archive(Some(feed))?.live();
-    let alone = live.first(&feed.period);
+    let alone = first_live(facts);
     let Some(weakness) = first.provenance.weakness() else {
-        let lapse = live.lapse(&feed.period, facts.question().resolve_by);
+        let lapse = live.lapse(alone, facts.question().resolve_by);
         let hidden_lapse = lapse.filter(|_| facts.state.lapse.is_none()).map(|lapse| {
             let message = format!("live polls alone give no release, by record {}", lapse.index);
             Code::SnapshotNotLive.attested(message)
@@ -187,7 +200,7 @@ fn steered(what: &str, first: &Sighting, alone: Option<&Sighting>) -> Option<Fin
 fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
     let question = facts.question();
     // A mended extractor may since have found an earlier release, so the lapse must still stand.
-    let lapse = facts.state.lapse.filter(|_| facts.ledger.state.lapsed(question).is_some());
+    let lapse = facts.state.lapse.filter(|_| facts.ledger.state.lapsed(facts.state).is_some());
     if let Some((lapse, feed)) = lapse.zip(question.feed()) {
         let lost = first_live(facts).filter(|first| first.index <= lapse.index).map(lost);
         return lapsed(facts, feed, lapse).and(unseen(facts, feed, mark.index).or(lost));
@@ -212,7 +225,7 @@ fn unreleased(facts: &QuestionFacts, mark: Mark) -> Outcome {
 /// How far a poll that lacked the answer shows that there was none.
 fn lapsed(facts: &QuestionFacts, feed: &Feed, lapse: Lapse) -> Outcome {
     let live = facts.archive(Some(feed)).map(Archive::live);
-    let alone = live.and_then(|live| live.lapse(&feed.period, facts.question().resolve_by));
+    let alone = live.and_then(|live| live.lapse(first_live(facts), facts.question().resolve_by));
     if lapse.partial {
         discretionary("the poll that lacked the answer was of a page that need not have had it")
     } else if alone.is_none() {
@@ -225,8 +238,8 @@ fn lapsed(facts: &QuestionFacts, feed: &Feed, lapse: Lapse) -> Outcome {
 
 /// The first release of a question's answer that live polls alone give.
 fn first_live<'a>(facts: &'a QuestionFacts) -> Option<&'a Sighting> {
-    let feed = facts.question().feed()?;
-    facts.archive(Some(feed))?.live().first(&feed.period)
+    let sought = facts.state.sought()?;
+    sought.first(facts.archive(Some(sought.feed))?.live())
 }
 
 /// The finding of such a release, on a question that was annulled for having none.
@@ -258,26 +271,31 @@ fn unseen(facts: &QuestionFacts, feed: &Feed, until: u64) -> Option<Finding> {
 
 /// What backfills, missed days and independent observers say of the first release.
 fn second_opinions(facts: &QuestionFacts, unreleased_at: Time) -> Vec<Finding> {
-    let feed = facts.question().feed();
-    let Some((feed, archive)) = feed.zip(facts.archive(feed)) else { return Vec::new() };
-    let ours = archive.for_observers(&feed.period);
+    let archive = facts.archive(facts.question().feed());
+    let Some((sought, archive)) = facts.state.sought().zip(archive) else { return Vec::new() };
+    let first = facts.first_release();
+    let period = sought.period(&archive.own);
+    let live = period.map(|period| released(sought.feed, archive.live(), period));
+    let ours = for_observers(first, live.unwrap_or_default());
     let unreleased = facts.state.outcome() == Some(&record::Outcome::Annulled(NO_RELEASE.into()));
     let disagrees = |theirs: &&Sighting| match unreleased {
         true => theirs.seen <= unreleased_at,
         false => dissent(&ours, std::slice::from_ref(*theirs)).is_some(),
     };
     let tracks = archive.observers.values().chain([&archive.backfill]);
-    let dissenting = tracks.filter_map(|track| track.first(&feed.period)).filter(disagrees);
+    let firsts = tracks.filter_map(|track| {
+        let next = || sought.next_after(sought.newest_at_lock(&archive.own), track);
+        released(sought.feed, track, period.or_else(next)?).first()
+    });
+    let dissenting = firsts.filter(disagrees);
     let finding = |Sighting { value, seen, index, .. }: &Sighting| {
         let message = format!("another observer, or a backfill, has {value} at {seen}");
         Code::ObserverDisagrees.unproven(message).at(*index)
     };
-    let preceding =
-        archive.own.first(&feed.period).and_then(|first| first.preceded_by).map(|index| {
-            let message =
-                "the source's page for an earlier day, which was missed, has another value";
-            Code::ObserverDisagrees.unproven(message).at(index)
-        });
+    let preceding = first.and_then(|first| first.preceded_by).map(|index| {
+        let message = "the source's page for an earlier day, which was missed, has another value";
+        Code::ObserverDisagrees.unproven(message).at(index)
+    });
     dissenting.map(finding).chain(preceding).collect()
 }
 
@@ -285,13 +303,15 @@ fn second_opinions(facts: &QuestionFacts, unreleased_at: Time) -> Vec<Finding> {
 fn amendments(facts: &QuestionFacts) -> Vec<Finding> {
     let state = facts.state;
     let resolved = state.resolution.as_ref().map(|(mark, _)| *mark);
-    let feeds = [
-        (state.question.feed(), resolved),
-        (state.question.price.as_ref(), state.manifest.or(resolved)),
+    let sources = [
+        (state.question.answer_source(), resolved),
+        (state.question.price.as_ref().map(|feed| &feed.source), state.manifest.or(resolved)),
     ];
     let mut changes: BTreeMap<u64, (&Change, String)> = BTreeMap::new();
-    for (feed, until) in feeds {
-        let Some(archive) = facts.archive(feed) else { continue };
+    for (source, until) in sources {
+        let Some(archive) = source.and_then(|id| facts.ledger.state.sources.get(id)) else {
+            continue;
+        };
         let waiting = state.index..until.map_or(u64::MAX, |mark| mark.index);
         let versions = archive.redefined.iter().filter(|change| waiting.contains(&change.index));
         let accepted = |change: &&Change| facts.ledger.policy.accepts(change);

@@ -12,6 +12,8 @@ mod deadline;
 pub(crate) mod extracted;
 mod findings;
 pub(crate) mod intact;
+mod next_release;
+mod picked;
 mod policy;
 pub(crate) mod scored;
 mod subject;

@@ -3,9 +3,9 @@
 use super::{Exemption, Outcome, QuestionFacts};
 use crate::{
     evidence::{Case, Claim::Scored, Code, Entry, Finding, Role},
-    model::{Distribution, Forecast, Number, number::decimal},
+    model::{Distribution, Forecast, Number, number::decimal, time::HOUR},
     record::Standings,
-    season::Provenance,
+    season::{Provenance, archive::Sighting},
 };
 
 /// How a published loss or skill is held against a derived one.
@@ -50,10 +50,43 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
         return Outcome::excused(Scored, Exemption::Annulled);
     }
     let weakness = facts.state.inputs.history.and_then(Provenance::weakness);
-    by_each_loss().and(weakness.map(|weakness| {
-        let message = format!("its baselines and skills rest on {weakness}");
-        Code::HistoryTyped.attested(message).at(facts.state.index)
-    }))
+    by_each_loss()
+        .and(weakness.map(|weakness| {
+            let message = format!("its baselines and skills rest on {weakness}");
+            Code::HistoryTyped.attested(message).at(facts.state.index)
+        }))
+        .and(history_at_lock(facts))
+}
+
+/// Whether a history that follows the archive had all that was out by the lock.
+fn history_at_lock(facts: &QuestionFacts) -> Option<Finding> {
+    let state = facts.state;
+    let manifest = state.manifest?;
+    if let Some(fault) = &state.history_fault {
+        let mut fault = fault.clone().unless_explained_by(facts.ledger.doubt);
+        fault.message = format!("at the lock, {}", fault.message);
+        return Some(fault.at(manifest.index));
+    }
+    let (archive, feed) = facts.ledger.state.followed(state, facts.rules)?;
+    let lock = state.question.lock;
+    // The next release is itself the first period after the history.
+    let earlier = archive.own.periods.range(..feed.period.clone()?).rev();
+    let firsts = earlier.filter_map(|(period, values)| Some((period, values.first()?)));
+    let was_known = |first: &Sighting| first.seen <= lock && first.index < manifest.index;
+    let (period, first) = firsts.take_while(|(_, first)| !was_known(first)).last()?;
+    if first.seen < lock {
+        let message =
+            format!("{period} was fetched at {}, and logged only after the lock", first.seen);
+        let fault = Code::HistoryDoctored.failed(message).unless_explained_by(facts.ledger.doubt);
+        return Some(fault.unless_explained_by(archive.doubt()).at(first.index));
+    }
+    let is_unwatched = first.shown_absent_at < Some(lock.plus(-HOUR));
+    is_unwatched.then(|| {
+        let message = format!(
+            "it lacks {period}, and no poll shows that to be absent an hour before the lock"
+        );
+        Code::HistoryStale.attested(message).at(first.index)
+    })
 }
 
 /// A question is no more scored than its published losses are, and there may be none yet.

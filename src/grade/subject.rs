@@ -2,8 +2,8 @@
 //! that grades one does not compile until it has an outcome for them all.
 
 use super::{
-    Accepted, Deadline, Findings, Outcome, Policy, Timeline, blind, complete, extracted, scored,
-    timely, unique,
+    Accepted, Deadline, Findings, Outcome, Policy, Timeline, blind, complete, extracted,
+    next_release, picked, scored, timely, unique,
 };
 use crate::{
     model::Time,
@@ -68,6 +68,8 @@ pub(crate) struct QuestionGrades {
 pub(crate) struct SeasonGrades {
     unique: Outcome,
     complete: Outcome,
+    /// Only what stands against it: the questions have their own.
+    extracted: Option<Outcome>,
 }
 
 pub(crate) struct ReleaseGrades {
@@ -92,7 +94,9 @@ impl LedgerFacts<'_> {
     pub(crate) fn season(&self, id: &str, season: &SeasonState) -> SeasonGrades {
         SeasonGrades {
             unique: unique::season(id, season, self),
-            complete: complete::season(id, season, self.now),
+            complete: complete::season(id, season, self.now)
+                .and(picked::left_out(id, season, self)),
+            extracted: picked::discretion(id, season, self),
         }
     }
 
@@ -132,6 +136,10 @@ impl<'a> QuestionFacts<'a> {
         {
             deadline = deadline.amended_from(self.state.frozen_release);
         }
+        if next_release::may_predate_lock(self).is_some() {
+            deadline =
+                deadline.on_word("no poll after the lock shows that its answer was not yet out");
+        }
         deadline
             .or_earlier(self.first_seen, "the first sighting of the answer")
             .or_earlier(decided, "the event")
@@ -160,7 +168,7 @@ impl<'a> QuestionFacts<'a> {
     }
 
     pub(super) fn first_release(&self) -> Option<&'a Sighting> {
-        self.ledger.state.sightings(self.question()).first()
+        self.ledger.state.sightings(self.state).first()
     }
 }
 
@@ -174,8 +182,8 @@ impl QuestionGrades {
 
 impl SeasonGrades {
     pub(crate) fn enter(self, findings: &mut Findings) {
-        let Self { unique, complete } = self;
-        findings.extend([unique, complete]);
+        let Self { unique, complete, extracted } = self;
+        findings.extend([unique, complete].into_iter().chain(extracted));
     }
 }
 

@@ -66,6 +66,21 @@ impl Filter {
         filter
     }
 
+    /// Takes out the tests on these values of a tag, as a filter of their own.
+    pub(crate) fn split_off(&mut self, name: &str, is_taken: impl Fn(&str) -> bool) -> Self {
+        let split = |tests: &mut BTreeMap<String, Values>| {
+            let Values(all) = tests.remove(name).unwrap_or_default();
+            let (taken, left): (BTreeSet<_>, _) =
+                all.into_iter().partition(|value| is_taken(value));
+            let test = |values: BTreeSet<String>| {
+                (!values.is_empty()).then(|| (name.to_owned(), Values(values)))
+            };
+            tests.extend(test(left));
+            test(taken).into_iter().collect()
+        };
+        Self { needed: split(&mut self.needed), excluded: split(&mut self.excluded) }
+    }
+
     pub(crate) fn allows(&self, name: &str, value: &str) -> bool {
         self.on(&[name]).admits(|_| Some(value))
     }

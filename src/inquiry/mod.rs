@@ -133,9 +133,9 @@ impl Keep {
     /// What stays of a case.
     pub(crate) fn trim(&self, mut case: crate::evidence::Case) -> Option<crate::evidence::Case> {
         if *self == Self::Scores {
-            case.entries
-                .iter_mut()
-                .for_each(|entry| (entry.forecast, entry.trail) = (None, Vec::new()));
+            case.entries.iter_mut().for_each(|entry| {
+                (entry.forecast, entry.notes, entry.trail) = (None, None, Vec::new())
+            });
         }
         self.wants(&case.id).then_some(case)
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::Context;
 use crate::{
-    board::{Name, Style},
+    board::{About, Name, Style},
     evidence::{Case, Claim, Code, Finding},
     grade::{
         Bound, Findings, Policy, complete,
@@ -43,6 +43,8 @@ pub struct Report {
     pub(crate) losses: u64,
     pub(crate) trusted: Vec<String>,
     pub(crate) seasons: Vec<SeasonInfo>,
+    /// How a ledger's operator describes each account, and the kind of each team whose members share one.
+    pub(crate) entrants: BTreeMap<Name, About>,
     /// As much of each question as `Options::keep` asks for, in the order in which boards count them.
     pub(crate) cases: Vec<Case>,
     pub(crate) sources: Vec<SourceReport>,
@@ -241,6 +243,7 @@ impl Report {
             checked: Vec::new(),
             trusted: Vec::new(),
             seasons: Vec::new(),
+            entrants: BTreeMap::new(),
             cases: Vec::new(),
             sources: Vec::new(),
             items: Vec::new(),

@@ -148,7 +148,7 @@ impl<'a> Writer<'a> {
     fn register(&mut self, name: String) -> Result<()> {
         let key = self.world.key(&name).public();
         let entrant = Entrant { id: name.parse()?, name, key, house: false };
-        Ok(setup::register(&mut self.ledger, entrant).map(drop)?)
+        Ok(self.ledger.append(entrant)?)
     }
 
     fn ask(&mut self, number: u64) -> Result<()> {

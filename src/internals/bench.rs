@@ -18,7 +18,7 @@ use crate::{
     },
     model::{Distribution, Forecast, Grade, Hash, Time},
     net::Network,
-    record::{Record, Submission, canonical, stream},
+    record::{Record, Secret, Submission, canonical, stream},
     rehearsal::{World, beacon::Drand},
     remote::HeaderSources,
     seal::timelock::{self, Opener},
@@ -103,7 +103,13 @@ impl Season {
                     let forecast = Forecast::Number(Distribution::normal(42.5, 1.25));
                     let model = match first.take() {
                         Some(model) => model,
-                        None => seal::submission(&id, frozen, (entrant, &key), 1, forecast, id)?.0,
+                        None => seal::submission(
+                            &id,
+                            frozen,
+                            (entrant, &key),
+                            1,
+                            &Secret { forecast, notes: None, salt: id },
+                        )?,
                     };
                     let mut submission = Submission {
                         question: frozen.0.question.id.clone(),

@@ -5,7 +5,10 @@ use std::{
     path::Path,
 };
 
-use super::schedule::{self, Missing};
+use super::{
+    history,
+    schedule::{self, Missing},
+};
 use crate::{
     fetch::{self, Outcome, Schedule},
     model::{
@@ -44,6 +47,7 @@ pub(crate) fn define_sources<'a>(
             None => {}
         }
         ledger.append(source.clone())?;
+        progress.absorb(renew_histories(ledger, &source.id)?);
     }
     Ok(progress)
 }
@@ -53,9 +57,7 @@ pub(crate) fn awaited_sources(ledger: &mut Ledger) -> Result<BTreeSet<Id>, Write
     let live = ledger.cache.live()?;
     let states = live.iter().filter_map(|id| ledger.state().questions.get(id));
     let unresolved = states.filter(|state| state.resolution.is_none());
-    let feeds =
-        unresolved.flat_map(|state| state.question.feed().into_iter().chain(&state.question.price));
-    Ok(feeds.map(|feed| feed.source.clone()).collect())
+    Ok(unresolved.flat_map(|state| state.question.sources()).cloned().collect())
 }
 
 /// Polls each source, and then the days that it has missed. In this order a page that reaches back
@@ -267,7 +269,8 @@ pub(crate) fn log_poll(
     let id = poll.source.clone();
     let archive = ledger.state().sources.get(&id);
     let day = archive.and_then(|archive| poll.day(&archive.source));
-    let is_document = archive.is_some_and(|archive| archive.source.extract.is_none());
+    let is_document = archive.is_some_and(|archive| archive.source.is_document());
+    let is_of_markets = archive.is_some_and(|archive| archive.source.markets.is_some());
     let name = match archive.zip(day).filter(|_| poll.method == Method::CatchUp) {
         Some((archive, day)) => format!("{id}, missed day {}", archive.source.day_named_on(day)),
         None => id.to_string(),
@@ -284,12 +287,18 @@ pub(crate) fn log_poll(
     let line = format!("{name}: record {}", ledger.next());
     let error = poll.error.clone().unwrap_or_default();
     let mut progress = Progress::default();
-    match ledger.admit(Snapshot::sign(poll, &ledger.key).into(), true, body)? {
-        Some(Reading::Read { new, revised }) if is_document && new + revised > 0 => {
+    let reading = ledger.admit(Snapshot::sign(poll, &ledger.key).into(), true, body)?;
+    let has_news = matches!(reading, Some(Reading::Read { new, revised }) if new + revised > 0);
+    match reading {
+        // Prices move all the time.
+        Some(Reading::Read { .. }) if is_of_markets => {
+            progress.routine.push(format!("{line}, read"))
+        }
+        Some(Reading::Read { .. }) if is_document && has_news => {
             progress.done.push(format!("{line}, a new version of the document"))
         }
         Some(Reading::Read { new, revised }) if !is_document => {
-            let lines = if new + revised > 0 { &mut progress.done } else { &mut progress.routine };
+            let lines = if has_news { &mut progress.done } else { &mut progress.routine };
             lines.push(format!("{line}, {}, {revised} revised", count(new, "new period")));
         }
         // A problem names no record, so that `tick` knows it again.
@@ -300,7 +309,18 @@ pub(crate) fn log_poll(
         Some(Reading::Failed) => progress.problems.push(format!("{name}: failed: {error}")),
         _ => progress.routine.push(format!("{line}, unchanged")),
     }
+    if has_news && !is_of_markets {
+        progress.absorb(renew_histories(ledger, &id)?);
+    }
     Ok(progress)
+}
+
+/// In the commit that changes a source's values, so that no entrant sees an older history.
+fn renew_histories(ledger: &mut Ledger, source: &Id) -> Result<Progress, WriteError> {
+    match ledger.state().sources.get(source) {
+        Some(archive) if archive.waiting > 0 => history::renew(ledger),
+        _ => Ok(Progress::default()),
+    }
 }
 
 /// The state does not remember why a body was unreadable, so one that comes again is read again.
@@ -316,7 +336,8 @@ fn why_unreadable(
     Some(archive.source.read(&body, day).err()?.to_string())
 }
 
-/// A body is kept unless it is the last one again, or reads the same while no question waits.
+/// A body is kept unless it is the last one again, or reads the same while no question waits. A
+/// listing states no values, and is evidence all the same.
 fn storage(ledger: &Ledger, poll: &Poll, object: &Object, body: &[u8]) -> Storage {
     let Some(archive) = ledger.state().sources.get(&poll.source) else { return Storage::None };
     // A missed day's page is no sequel to the last one.
@@ -327,6 +348,7 @@ fn storage(ledger: &Ledger, poll: &Poll, object: &Object, body: &[u8]) -> Storag
     let reads_alike = |digest: Hash| {
         archive.waiting == 0
             && !follows_file
+            && !archive.source.is_listing()
             && archive
                 .source
                 .read(body, poll.day(&archive.source))

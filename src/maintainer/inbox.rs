@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{intake, lifecycle};
+use super::{house, intake, lifecycle};
 use crate::{
     entrant::sealed_file::{MAX_SEALED_FILE, Reply, SealedFile},
     input,
@@ -18,15 +18,21 @@ pub(crate) struct Drained {
     pub(crate) whole_until: Time,
 }
 
-/// Takes in each `.json` file of the inbox, and answers in `receipts/` under the same name. A
-/// file's own time counts as its arrival, so that a late run turns nobody away.
+/// Takes in what house programs have answered, and each `.json` file of the inbox. That is answered
+/// in `receipts/` under the same name. A file's own time counts as its arrival, so that a late run
+/// turns nobody away.
 pub(crate) fn drain(ledger: &mut Ledger, services: Services) -> Result<Drained, WriteError> {
-    let mut progress = Progress::default();
+    let mut progress = house::take_in(ledger)?;
     let mut whole_until = Time::MAX;
     let Some(inbox) = &services.config.inbox else {
         return check_none_is_needed(ledger).map(|()| Drained { progress, whole_until });
     };
-    progress.problems.extend(prepare(ledger, inbox)?);
+    let made = prepare(ledger, inbox)?;
+    // With a question open, forecasts may be arriving in another folder.
+    match ledger.state().head.live.is_empty() {
+        true => progress.done.extend(made),
+        false => progress.problems.extend(made),
+    }
     let folder = Folder::open(inbox)?;
     let names = folder.walk("", 1).map_err(|error| WriteError::Invalid(error.to_string()))?;
     for name in names.into_iter().filter(|name| name.to_lowercase().ends_with(".json")) {

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, ops::RangeBounds};
 
 use rayon::prelude::*;
 
-use super::{answer_key, door};
+use super::{answer_key, door, history};
 use crate::{
     evidence::{Entry, Role},
     model::{Bytes, Hash, Id, Number, Time, text::count},
@@ -33,7 +33,7 @@ pub(crate) fn lock_after_inbox(
 ) -> Result<Progress, WriteError> {
     let until = until.min(ledger.now());
     let oldest_held = door::oldest_arrival(&ledger.log.work);
-    let mut progress = Progress::default();
+    let mut progress = history::renew(ledger)?;
     let due = |_: &State, state: &QuestionState, rules: &Rules| {
         let lock = state.question.lock;
         let is_due = state.manifest.is_none() && lock <= until;
@@ -240,7 +240,7 @@ pub(crate) fn annul(
     } else if state.manifest.is_none() && state.payload > 0 {
         progress.waiting.push("run `foreseal stamp` now: only a timestamp shows that this came before its forecasts could be read".into());
     }
-    ledger.append(Resolution { question: id.clone(), outcome, snapshot: None, decided, detail })?;
+    ledger.append(Resolution { decided, detail, ..Resolution::new(id.clone(), outcome) })?;
     Ok(progress)
 }
 
@@ -261,7 +261,7 @@ pub(crate) fn amend(
             .map_or(feed.version, |archive| archive.version);
         crate::record::Feed {
             version,
-            period: period.unwrap_or_else(|| feed.period.clone()),
+            period: period.or_else(|| feed.period.clone()),
             ..feed.clone()
         }
     });

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use super::markets;
 use crate::{
     fetch::Schedule,
     model::{
@@ -17,6 +18,9 @@ use crate::{
 const NEAR: i64 = HOUR;
 /// So that cron at just the interval polls every time.
 const EARLY_SECONDS: i64 = 30;
+
+/// Between two polls of a market's page, away from its locks. Its outcome does not go away.
+const MARKET_MINUTES: u32 = 4 * 60;
 
 /// A day whose URL gave nothing that could be read.
 pub(crate) struct Missing {
@@ -40,6 +44,13 @@ pub(crate) fn due(
     let state = ledger.state();
     let is_due = |(id, schedule): &&(Id, Schedule)| {
         let Some(archive) = state.sources.get(id) else { return false };
+        let is_older_than = |minutes: u32| {
+            archive.own.last_poll <= Some(now.plus(EARLY_SECONDS - i64::from(minutes) * 60))
+        };
+        if archive.source.markets.is_some() && usual_minutes > 0 {
+            return market_minutes(state, archive, *schedule, usual_minutes, now)
+                .is_some_and(is_older_than);
+        }
         let own = schedule.poll_minutes.unwrap_or(usual_minutes);
         let faster = own.min(usual_minutes);
         // After a failure or a new definition, a slow source must not wait out its whole interval.
@@ -49,9 +60,35 @@ pub(crate) fn due(
             true => schedule.release_poll_minutes.unwrap_or(faster).min(minutes),
             false => minutes,
         };
-        archive.own.last_poll <= Some(now.plus(EARLY_SECONDS - i64::from(minutes) * 60))
+        is_older_than(minutes)
     };
     Ok(sources.iter().filter(is_due).cloned().collect())
+}
+
+/// The time between two polls of a listing, or of a market's page. A listing is polled only for a
+/// round, and until it has been read once.
+fn market_minutes(
+    state: &State,
+    archive: &Archive,
+    schedule: Schedule,
+    usual_minutes: u32,
+    now: Time,
+) -> Option<u32> {
+    let id = &archive.source.id;
+    let is_unread = archive.own.last_read.is_none() || archive.own.is_failing();
+    if archive.source.is_listing() {
+        let mut seasons = markets::picking(state).filter(|(.., pick)| pick.source == *id);
+        let is_awaited =
+            seasons.any(|(_, season, pick)| season.rounds.awaited(pick, now).is_some());
+        return (is_awaited || is_unread).then_some(usual_minutes);
+    }
+    let own = schedule.poll_minutes.unwrap_or(MARKET_MINUTES);
+    let locks_soon = waiting_on(state, id).any(|each| (1..=NEAR).contains(&each.lock.since(now)));
+    Some(match (locks_soon, is_unread) {
+        (true, _) => schedule.release_poll_minutes.unwrap_or(usual_minutes).min(own),
+        (false, true) => own.min(60),
+        (false, false) => own,
+    })
 }
 
 /// The days that a source lacks: those since its first poll, and any that a question needs.
@@ -103,14 +140,14 @@ fn waiting_on<'a>(state: &'a State, source: &'a Id) -> impl Iterator<Item = &'a 
 
 /// At a lock the price is taken, and an answer that is out early matters most.
 fn is_near(question: &Question, source: &Id, now: Time) -> bool {
-    let gives_answer = question.feed().is_some_and(|feed| feed.source == *source);
+    let gives_answer = question.answer_source() == Some(source);
     now.since(question.lock).abs() <= NEAR || gives_answer && now >= question.release.plus(-NEAR)
 }
 
 /// The days of which a question's answer is made, while it has none.
 fn days_needed(question: &Question, archive: &Archive) -> Option<RangeInclusive<Date>> {
     let feed = question.feed().filter(|feed| feed.source == archive.source.id)?;
-    let day: Date =
-        feed.period.parse().ok().filter(|_| archive.own.first(&feed.period).is_none())?;
-    Some(archive.source.extract.as_ref()?.days_in(&feed.period).unwrap_or(day..=day))
+    let period = feed.period.as_ref().filter(|period| archive.own.first(period).is_none())?;
+    let day: Date = period.parse().ok()?;
+    Some(archive.source.extract.as_ref()?.days_in(period).unwrap_or(day..=day))
 }

@@ -1,23 +1,26 @@
-//! Starting a season, and keeping its entrants.
+//! Starting and closing a season.
 
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use serde::Deserialize;
 
 use crate::{
-    input::toml,
-    model::{Id, Number},
-    record::{Close, Entrant, Gate, KeyChange, Panel, Rules, Season},
+    input::toml::{self, Day},
+    model::{Id, Number, Time, text::excerpt},
+    record::{Close, Gate, Panel, Pick, Rules, Season, Threshold},
     score::baseline::Baseline,
     seal::timelock::Chain,
-    season::scoring::{self, PENALTY, SKIP},
+    season::{
+        MAX_WAIT_DAYS,
+        scoring::{self, PENALTY, SKIP},
+    },
     writer::{Ledger, Progress, WriteError},
 };
 
 /// A season file. Whatever it leaves out comes from its kind.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct SeasonFile {
+pub(crate) struct SeasonFile {
     id: Id,
     title: Option<String>,
     #[serde(default)]
@@ -34,7 +37,9 @@ struct SeasonFile {
     missing: Option<String>,
     roster: Option<Vec<Id>>,
     #[serde(default)]
-    teams: BTreeMap<Id, Vec<Id>>,
+    latecomers: bool,
+    #[serde(default)]
+    teams: BTreeMap<Id, TeamFile>,
     #[serde(default)]
     test_accounts: Vec<Id>,
     retire_after_days: Option<u32>,
@@ -42,6 +47,30 @@ struct SeasonFile {
     annul_reasons: Vec<Id>,
     gate: Option<GateFile>,
     panel: Option<Panel>,
+    pick: Option<PickFile>,
+    history_at_lock: Option<bool>,
+    notes: Option<bool>,
+    wait_days: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = "a team is a list of ids, or { merge = [...] }")]
+enum TeamFile {
+    ByPriority(Vec<Id>),
+    Merged { merge: Vec<Id> },
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PickFile {
+    source: Id,
+    top: u32,
+    /// Times of day in UTC.
+    locks: Vec<::toml::Value>,
+    open_hours: Option<u32>,
+    until: Option<Day>,
+    yes_from: Option<f64>,
+    no_up_to: Option<f64>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, clap::ValueEnum)]
@@ -76,9 +105,11 @@ pub(crate) fn start_season(
 ) -> Result<Progress, WriteError> {
     let file: SeasonFile = toml::read(path)?;
     let (id, title) = (file.id.clone(), file.title.clone().unwrap_or_else(|| file.id.to_string()));
-    let rules =
-        file.rules().map_err(|why| WriteError::Invalid(format!("{}: {why}", path.display())))?;
     let head = &ledger.state().head;
+    let in_force = head.seasons.get(&id).and_then(|season| head.rules.get(&season.rules));
+    let rules = file
+        .rules(in_force.map(Arc::as_ref))
+        .map_err(|why| WriteError::Invalid(format!("{}: {why}", path.display())))?;
     let told = match head.seasons.get(&id) {
         None => format!("started the season {id}"),
         Some(season)
@@ -135,39 +166,9 @@ pub(crate) fn season_or_only(ledger: &Ledger, named: Option<Id>) -> Result<Id, W
     }
 }
 
-pub(crate) fn register(ledger: &mut Ledger, entrant: Entrant) -> Result<Progress, WriteError> {
-    if ledger.state().head.entrants.get(&entrant.id).is_some_and(|known| known.entrant == entrant) {
-        return Ok(Progress::default());
-    }
-    let told = format!(
-        "registered {}{}",
-        entrant.id,
-        if entrant.house { " as a house entrant" } else { "" }
-    );
-    ledger.append(entrant).map(|()| Progress::did(told))
-}
-
-/// Gives an entrant a new key or, with none, revokes the one in force.
-pub(crate) fn change_key(ledger: &mut Ledger, change: KeyChange) -> Result<Progress, WriteError> {
-    if ledger
-        .state()
-        .head
-        .entrants
-        .get(&change.entrant)
-        .is_some_and(|known| known.key == change.key)
-    {
-        return Ok(Progress::default());
-    }
-    let told = format!(
-        "{} the key of {}",
-        if change.key.is_some() { "replaced" } else { "revoked" },
-        change.entrant
-    );
-    ledger.append(change).map(|()| Progress::did(told))
-}
-
 impl SeasonFile {
-    fn rules(self) -> Result<Rules, String> {
+    /// A season that has rules `in_force` keeps those that its file does not name.
+    fn rules(self, in_force: Option<&Rules>) -> Result<Rules, String> {
         let baselines = Baseline::ALL.map(Baseline::name);
         let (board, binary, derived): (_, _, &[&str]) = match self.kind {
             Kind::Scheduled => ("pairwise-v1", "brier-v1", &[&baselines[..], &["crowd"]].concat()),
@@ -194,11 +195,16 @@ impl SeasonFile {
         if self.kind == Kind::Judged && self.panel.is_none() {
             return Err("a judged season needs [panel] with its resolvers".into());
         }
-        let price = |given: Option<f64>, default| {
-            Number::new(given.unwrap_or(default))
-                .filter(|p| (0.0..=1.0).contains(&p.get()))
-                .ok_or("a price is from 0 to 1")
-        };
+        if self.pick.is_some() && self.kind != Kind::Market {
+            return Err("[pick] is for a season with kind = \"market\"".into());
+        }
+        let is_merged = |(_, team): &(&Id, &TeamFile)| matches!(team, TeamFile::Merged { .. });
+        let merged = self.teams.iter().filter(is_merged).map(|(id, _)| id.clone()).collect();
+        let teams = self.teams.into_iter().map(|(id, team)| match team {
+            TeamFile::ByPriority(members) | TeamFile::Merged { merge: members } => (id, members),
+        });
+        // A market can close long after its end.
+        let usual_wait = (self.kind == Kind::Market).then_some(MAX_WAIT_DAYS as u32);
         let gate = self.gate.or((self.kind == Kind::Market).then(GateFile::default)).map(|gate| {
             let (min_days, max_days, excluded_categories) =
                 (gate.min_days.unwrap_or(1), gate.max_days.unwrap_or(45), gate.excluded_categories);
@@ -223,13 +229,55 @@ impl SeasonFile {
             penalty: PENALTY.into(),
             missing: self.missing.unwrap_or(SKIP.into()),
             roster: self.roster,
-            teams: self.teams,
+            teams: teams.collect(),
             test_accounts: self.test_accounts,
             retire_after_days: self.retire_after_days,
             annul_reasons: self.annul_reasons,
             gate: gate.transpose()?,
             panel: self.panel,
+            history_at_lock: self
+                .history_at_lock
+                .unwrap_or(in_force.is_none_or(|old| old.history_at_lock)),
+            notes: self.notes.unwrap_or(in_force.is_none_or(|old| old.notes)),
+            latecomers: self.latecomers,
+            merged,
+            wait_days: self.wait_days.or(in_force.map_or(usual_wait, |old| old.wait_days)),
+            pick: self.pick.map(PickFile::rule).transpose()?,
         };
         scoring::unknown_rule(&rules).map_or(Ok(rules), Err)
     }
+}
+
+impl PickFile {
+    fn rule(self) -> Result<Pick, String> {
+        let seconds = |lock: &::toml::Value| {
+            let text = lock.as_str().map_or_else(|| lock.to_string(), String::from);
+            let time = format!("1970-01-01T{}Z", text.trim().trim_end_matches('Z')).parse::<Time>();
+            let seconds = time.ok().and_then(|time| u32::try_from(time.unix()).ok());
+            seconds.filter(|seconds| seconds % 60 == 0).ok_or_else(|| {
+                format!(
+                    "pick.locks has times of day in UTC, such as \"10:00\", and not {}",
+                    excerpt(&text, 40)
+                )
+            })
+        };
+        let mut locks = self.locks.iter().map(seconds).collect::<Result<Vec<_>, _>>()?;
+        locks.sort_unstable();
+        Ok(Pick {
+            source: self.source,
+            top: self.top,
+            locks,
+            open_hours: self.open_hours.unwrap_or(2),
+            until: self.until.map(|day| day.0),
+            threshold: Threshold {
+                yes_from: price(self.yes_from, 0.99)?,
+                no_up_to: Some(price(self.no_up_to, 0.01)?),
+            },
+        })
+    }
+}
+
+fn price(given: Option<f64>, default: f64) -> Result<Number, &'static str> {
+    let price = Number::new(given.unwrap_or(default));
+    price.filter(|price| (0.0..=1.0).contains(&price.get())).ok_or("a price is from 0 to 1")
 }

@@ -5,13 +5,17 @@ use std::{fmt, path::Path};
 
 use serde_json::{Value, json};
 
-use super::{lifecycle::half_window, schedule};
+use super::{
+    house::{self, Failures},
+    lifecycle::half_window,
+    markets, schedule,
+};
 use crate::{
     fetch::Schedule,
     grade::intact,
     log::writer::{beside, unheld},
     model::{
-        Time,
+        Date, Time,
         text::{count, excerpt},
         time::{DAY, HOUR},
     },
@@ -71,13 +75,13 @@ pub(crate) fn of(opened: &mut Opened, place: &Path, now: Time) -> Result<Vec<Tas
     if first.list.is_empty() {
         first.list.extend(standing.map(refusal));
     }
-    first.list.extend(all(&mut opened.cache, &memory, now)?);
+    first.list.extend(all(&mut opened.cache, &memory, &work, now)?);
     Ok(first.list)
 }
 
 pub(super) fn of_writer(ledger: &mut Ledger) -> Result<Vec<Task>, CacheError> {
     let now = ledger.now();
-    all(&mut ledger.cache, &ledger.memory, now)
+    all(&mut ledger.cache, &ledger.memory, &ledger.log.work, now)
 }
 
 pub(super) fn refusal(refusal: &Refusal) -> Task {
@@ -86,7 +90,12 @@ pub(super) fn refusal(refusal: &Refusal) -> Task {
 }
 
 /// Soonest first.
-fn all(cache: &mut StateCache, memory: &Memory, now: Time) -> Result<Vec<Task>, CacheError> {
+fn all(
+    cache: &mut StateCache,
+    memory: &Memory,
+    work: &Path,
+    now: Time,
+) -> Result<Vec<Task>, CacheError> {
     let mut tasks = Tasks { now, list: Vec::new() };
     for id in cache.live()? {
         let Some((question, rules)) = cache.state.frozen(&id) else { continue };
@@ -97,6 +106,8 @@ fn all(cache: &mut StateCache, memory: &Memory, now: Time) -> Result<Vec<Task>, 
     let sources: Vec<_> = cache.state.head.sources.iter().cloned().collect();
     sources.iter().try_for_each(|id| cache.recall_source(id))?;
     tasks.sources(&cache.state);
+    tasks.rounds(&cache.state);
+    tasks.house(&cache.state, memory, work);
     tasks.remembered(memory);
     tasks.list.sort_by(|a, b| (a.due, &a.subject).cmp(&(b.due, &b.subject)));
     Ok(tasks.list)
@@ -121,9 +132,27 @@ impl Tasks {
         {
             return self.add("score", id, mark.time, mark.time.plus(GRACE), tick);
         }
+        if let Oracle::Hand { .. } = question.oracle {
+            let advice = format!(
+                "read its answer, and give it with `foreseal season resolve LEDGER --question {id} --answer ...`"
+            );
+            let late = question.release.plus(DAY).min(question.resolve_by);
+            return self.add("resolve", id, question.release, late, advice);
+        }
+        if let Some((wanted, stated)) =
+            near_miss(all, state).filter(|_| all.lapsed(state).is_none())
+        {
+            let advice = format!(
+                "it waits for {wanted}, and its source has stated {stated}. If that is the one, run \
+                 `foreseal season amend LEDGER {id} --period {stated} --reason ...` before {}; an \
+                 audit shows that. With next_release = true, later questions need no such help",
+                question.resolve_by
+            );
+            return self.at_once("resolve", id, question.release, advice);
+        }
         let advice = if question.oracle == Oracle::Panel {
             "ask the panel for its votes, or annul it"
-        } else if all.lapsed(question).is_some() {
+        } else if all.lapsed(state).is_some() {
             "nothing was released in time; `foreseal tick` annuls it"
         } else {
             "check its source, then amend or annul it"
@@ -198,6 +227,46 @@ impl Tasks {
         }
     }
 
+    fn rounds(&mut self, state: &State) {
+        for (id, season, pick) in markets::picking(state) {
+            let newest = season.rounds.newest.as_ref();
+            let frozen = newest.filter(|round| round.owed.is_empty()).map(|round| round.lock);
+            let Some(lock) = pick.next_lock(frozen.unwrap_or_default().max(self.now)) else {
+                continue;
+            };
+            let opens = pick.opens(lock);
+            let advice = format!(
+                "its markets must be frozen before {lock}; run `foreseal tick`, and check the source {}",
+                pick.source
+            );
+            self.add("pick", id, opens, halfway_or_grace(opens, lock), advice);
+        }
+    }
+
+    /// An answer on an older history is still an answer, so only a missing one is listed.
+    fn house(&mut self, state: &State, memory: &Memory, work: &Path) {
+        for (entrant, hours_before) in &memory.house {
+            let mut missing = house::owed(state, entrant, *hours_before, self.now);
+            missing.retain(|question| !question.filed.contains_key(entrant));
+            let Some(first) = missing.first() else { continue };
+            let lock = first.question.lock;
+            let others = match missing.len() - 1 {
+                0 => String::new(),
+                more => format!(", and {}", count(more, "other question")),
+            };
+            let lacks =
+                format!("it has not answered {}, which locks at {lock}{others}", first.question.id);
+            match Failures::load(work, entrant).first_why(&missing) {
+                Some(why) => self.at_once("forecast", entrant, lock, format!("{lacks}: {why}")),
+                None => {
+                    let late = halfway_or_grace(house::called_from(first, *hours_before), lock);
+                    let advice = format!("{lacks}; `foreseal tick` calls its program");
+                    self.add("forecast", entrant, lock, late, advice);
+                }
+            }
+        }
+    }
+
     fn remembered(&mut self, memory: &Memory) {
         for (url, witness) in &memory.witnesses {
             let Some(failure) = &witness.failure else { continue };
@@ -223,7 +292,7 @@ impl Tasks {
             };
             match step.as_str() {
                 // These are mistakes and refusals, which no waiting mends.
-                "ask" | "sources" | "lock" | "resolve" | "score" => {
+                "ask" | "pick" | "sources" | "lock" | "resolve" | "score" => {
                     self.at_once(step, subject, since, advice)
                 }
                 "compare" | "inbox" | "publish" => {
@@ -265,6 +334,25 @@ impl Tasks {
         let overdue = Some(advice.into());
         self.list.push(Task { due, subject: subject.to_string(), step: step.into(), overdue });
     }
+}
+
+fn halfway_or_grace(from: Time, lock: Time) -> Time {
+    from.plus(GRACE.min(lock.since(from) / 2))
+}
+
+/// The period that a question waits for, and the nearest that its source has stated in its place
+/// since the lock. That is one nearer to it than to its own predecessor, or any later one.
+fn near_miss(all: &State, state: &QuestionState) -> Option<(Date, Date)> {
+    let feed = state.question.feed()?;
+    let own = &all.sources.get(&feed.source)?.own;
+    let period = feed.period.as_ref().filter(|period| own.first(period).is_none())?;
+    let wanted: Date = period.parse().ok()?;
+    let days = own.periods.iter().rev().filter_map(|(period, values)| {
+        Some((period.parse::<Date>().ok()?, values.first()?.seen > state.question.lock))
+    });
+    let pairs = days.clone().zip(days.skip(1)).take_while(|((_, is_new), _)| *is_new);
+    let near = pairs.filter(|((day, _), (before, _))| 2 * wanted.since(*day) < day.since(*before));
+    Some((wanted, near.map(|((day, _), _)| day).min_by_key(|day| day.since(wanted).abs())?))
 }
 
 impl Task {

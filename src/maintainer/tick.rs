@@ -1,17 +1,20 @@
 //! Doing whatever is due. Each step looks only at the ledger and the clock, so a run may come
 //! late, twice or never, and an outage in one step stops no other.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     alert, ask, capture,
     clock_check::{self, Caller},
-    cosign, current, inbox, lifecycle,
+    cosign, current,
+    house::{self, Call},
+    inbox, lifecycle, markets,
     publish::publish,
     schedule,
     status::{self, Task},
 };
 use crate::{
+    clock::Clock,
     fetch::{Schedule, SourceFile},
     model::{Id, Time},
     writer::{
@@ -43,6 +46,8 @@ pub(crate) struct Ticked {
     pub(crate) news: Progress,
     /// What a person should see to.
     pub(crate) overdue: Vec<Task>,
+    /// The house programs that have questions to answer. They must not run while the ledger is held.
+    pub(crate) calls: Vec<Call>,
 }
 
 type Between<'a> = &'a mut dyn FnMut(&mut Ledger) -> Result<(), WriteError>;
@@ -53,6 +58,38 @@ struct Tick<'a> {
     between: Between<'a>,
     /// What each step that ran has done, in order.
     steps: Vec<(&'static str, Progress)>,
+    calls: Vec<Call>,
+}
+
+/// Takes each step, lets go of the ledger while the house programs run, and logs their answers.
+pub(crate) fn run_and_call(
+    open: impl Fn() -> Result<Ledger, WriteError>,
+    services: Services,
+    options: Options,
+    clock: &Arc<dyn Clock + Send>,
+) -> Result<Ticked, WriteError> {
+    let mut ticked = run(&mut open()?, services, options, |_| Ok(()))?;
+    if ticked.calls.is_empty() {
+        return Ok(ticked);
+    }
+    house::call_all(std::mem::take(&mut ticked.calls), &**clock);
+    let mut ledger = match open() {
+        // The answers wait on the disk, and whoever locks takes them in first.
+        Err(error) if error.is_busy() => return Ok(ticked),
+        opened => opened?,
+    };
+    let mut between = |_: &mut Ledger| Ok(());
+    let mut tick = Tick::start(&mut ledger, services, options, &mut between)?;
+    tick.lock(options)?;
+    tick.step("call", house::failures)?;
+    if options.only.is_none() {
+        tick.publish()?;
+    }
+    let later = tick.finish()?;
+    ticked.progress.absorb(later.progress);
+    ticked.progress.drop_repeats();
+    ticked.news.absorb(later.news);
+    Ok(Ticked { overdue: later.overdue, ..ticked })
 }
 
 /// Takes each step. `between` runs after each, so that a server can take submissions meanwhile.
@@ -62,9 +99,7 @@ pub(crate) fn run(
     options: Options,
     mut between: impl FnMut(&mut Ledger) -> Result<(), WriteError>,
 ) -> Result<Ticked, WriteError> {
-    ledger.is_presumed_current |= options.only.is_some();
-    let mut tick = Tick { ledger, services, between: &mut between, steps: Vec::new() };
-    tick.check()?;
+    let mut tick = Tick::start(ledger, services, options, &mut between)?;
     match options.only {
         None => tick.write(options).and_then(|()| tick.publish())?,
         Some(Half::Write) => tick.write(options)?,
@@ -74,7 +109,18 @@ pub(crate) fn run(
     tick.finish()
 }
 
-impl Tick<'_> {
+impl<'a> Tick<'a> {
+    fn start(
+        ledger: &'a mut Ledger,
+        services: Services<'a>,
+        options: Options,
+        between: Between<'a>,
+    ) -> Result<Self, WriteError> {
+        ledger.is_presumed_current |= options.only.is_some();
+        let mut tick = Self { ledger, services, between, steps: Vec::new(), calls: Vec::new() };
+        tick.check().map(|()| tick)
+    }
+
     fn check(&mut self) -> Result<(), WriteError> {
         let named = &self.services.config.witnesses;
         let witnesses = &mut self.ledger.memory.witnesses;
@@ -92,19 +138,12 @@ impl Tick<'_> {
         Ok(())
     }
 
-    /// The lock comes first and is stamped at once, since that is where minutes count.
     fn write(&mut self, options: Options) -> Result<(), WriteError> {
         let may_cosign = options.only.is_none();
-        // The time that has been checked. What comes into the inbox after it may be missed below.
-        let taken_in = self.ledger.memory.clock_believed.unwrap_or(Time::MAX);
-        let until = options.lock_until.map_or(taken_in, |until| until.min(taken_in));
-        self.take_in_and_lock(until)?;
-        self.step("stamp", stamp::request)?;
-        if may_cosign {
-            self.cosign()?;
-        }
+        self.lock(options)?;
         self.step("open", lifecycle::open_due)?;
         self.capture()?;
+        self.step("pick", |ledger, services| markets::freeze(ledger, services.http))?;
         self.step("resolve", |ledger, _| lifecycle::resolve(ledger))?;
         self.step("score", |ledger, _| lifecycle::score(ledger))?;
         if may_cosign {
@@ -120,6 +159,22 @@ impl Tick<'_> {
         }
         if upgrade::is_due(self.ledger) {
             self.step("upgrade", |ledger, services| upgrade::run(ledger, services, Pace::WhenDue))?;
+        }
+        let mut calls = Vec::new();
+        self.step("call", |ledger, services| house::prepare(ledger, services, &mut calls))?;
+        self.calls = calls;
+        Ok(())
+    }
+
+    /// The lock comes first and is stamped at once, since that is where minutes count.
+    fn lock(&mut self, options: Options) -> Result<(), WriteError> {
+        // The time that has been checked. What comes into the inbox after it may be missed below.
+        let taken_in = self.ledger.memory.clock_believed.unwrap_or(Time::MAX);
+        let until = options.lock_until.map_or(taken_in, |until| until.min(taken_in));
+        self.take_in_and_lock(until)?;
+        self.step("stamp", stamp::request)?;
+        if options.only.is_none() {
+            self.cosign()?;
         }
         Ok(())
     }
@@ -144,12 +199,16 @@ impl Tick<'_> {
     /// has left the file is still polled while a question waits on it.
     fn capture(&mut self) -> Result<(), WriteError> {
         let unscheduled = |id: Id| (id, Schedule::default());
-        let logged = self.ledger.state().head.sources.iter().cloned();
-        let mut watched: Vec<(Id, Schedule)> = logged.map(unscheduled).collect();
+        let mut logged = capture::awaited_sources(self.ledger)?;
+        logged.extend(self.ledger.state().head.sources.iter().cloned());
+        let mut watched: Vec<(Id, Schedule)> = logged.into_iter().map(unscheduled).collect();
         self.step("sources", |ledger, services| {
             let Some(path) = &services.config.sources else { return Ok(Progress::default()) };
-            let sources = SourceFile::read(path)?;
+            let mut sources = SourceFile::read(path)?;
             let mut awaited = capture::awaited_sources(ledger)?;
+            let logged = awaited.iter().filter_map(|id| ledger.state().sources.get(id));
+            let pages = logged.filter_map(|archive| markets::page_now(&archive.source, &sources));
+            sources.extend(pages.collect::<Vec<_>>());
             awaited.retain(|id| sources.iter().all(|each| each.source.id != *id));
             let mut progress =
                 capture::define_sources(ledger, sources.iter().map(|each| &each.source))?;
@@ -199,7 +258,7 @@ impl Tick<'_> {
     }
 
     fn finish(self) -> Result<Ticked, WriteError> {
-        let Self { ledger, services, steps, .. } = self;
+        let Self { ledger, services, steps, calls, .. } = self;
         let now = ledger.now();
         let mut progress = Progress::default();
         let mut left = BTreeMap::<&str, Progress>::new();
@@ -225,7 +284,7 @@ impl Tick<'_> {
         news.problems.extend(remember(&mut ledger.memory, "webhook", &unsent, now).problems);
         progress.absorb(unsent);
         ledger.save()?;
-        Ok(Ticked { progress, news, overdue })
+        Ok(Ticked { progress, news, overdue, calls })
     }
 }
 

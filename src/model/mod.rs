@@ -1,17 +1,21 @@
 //! The values that every other module speaks in: ids, hashes, times, numbers, forecasts, answers.
 
 pub(crate) mod bytes;
+mod entrant_kind;
 pub(crate) mod forecast;
 pub(crate) mod grade;
 pub(crate) mod id;
+mod normalisation;
 pub(crate) mod number;
 pub(crate) mod text;
 pub(crate) mod time;
 
 pub(crate) use bytes::{Bytes, Hash};
+pub(crate) use entrant_kind::EntrantKind;
 pub(crate) use forecast::{Answer, Distribution, Forecast, Quantiles, Shape};
 pub(crate) use grade::{Grade, Verdict};
 pub(crate) use id::Id;
+pub(crate) use normalisation::Normalisation;
 pub(crate) use number::Number;
 pub(crate) use time::{Date, Time};
 

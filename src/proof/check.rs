@@ -9,7 +9,11 @@ use crate::{
     evidence::{Claim, Code, Finding},
     grade::{Deadline, Existence, ProofGrades, authored, intact, timely, unused::Extent},
     log::{conflict::Conflict, merkle},
-    model::{Bytes, Grade, Hash, Verdict, text::count, time::span},
+    model::{
+        Bytes, Grade, Hash, Verdict,
+        text::{count, excerpt},
+        time::span,
+    },
     record::{Oracle, Payload, Question, Record, Secret, Submission, Timing, canonical},
     store::{Files, ReadError},
 };
@@ -129,8 +133,11 @@ impl Checker<'_> {
         self.report.used.question(&question.id, self.context.policy);
         self.shows(format!("the question: {}", question.text));
         self.shows(format!("the forecast: {}", secret.forecast));
+        if let Some(notes) = &secret.notes {
+            self.shows(format!("its notes: {}", excerpt(notes, 300)));
+        }
         self.shows(format!("the key {key} signed it as {entrant}"));
-        if let Err(misfit) = question.shape.check(&secret.forecast) {
+        if let Err(misfit) = question.shape.check(&question.normalised(secret.forecast.clone())) {
             self.lacks(format!("a valid forecast, since {misfit}"));
         }
         if let Payload::Ciphertext(_) = submission.payload {

@@ -21,7 +21,16 @@ use crate::{
 };
 
 /// The record types that have a version 2. Every type has a version 1.
-const HAVE_VERSION_2: [&str; 2] = ["source", "snapshot"];
+const HAVE_VERSION_2: [&str; 8] = [
+    "source",
+    "snapshot",
+    "season",
+    "question",
+    "amendment",
+    "submission",
+    "opening",
+    "resolution",
+];
 /// The largest body of a record, once spilled into an object.
 pub(crate) const MAX_BODY: u64 = 16 << 20;
 
@@ -76,11 +85,13 @@ records! {
     "season" => Season,
     "close" => Close,
     "entrant" => Entrant,
+    "description" => Description,
     "key" => KeyChange,
     "answer-key" => AnswerKey,
     "disclosure" => Disclosure,
     "question" => Question,
     "amendment" => Amendment,
+    "history" => NewHistory,
     "submission" => Submission,
     "manifest" => Manifest,
     "opening" => Opening,
@@ -210,6 +221,17 @@ impl Record {
                 source.extract.is_none() || source.pages.is_some() || !source.follow.is_empty()
             }
             Self::Snapshot(snapshot) => snapshot.poll.method == Method::CatchUp,
+            Self::Season(season) => season.rules.needs_version_2(),
+            Self::Question(question) => question.needs_version_2(),
+            Self::Amendment(amendment) => amendment.feed.iter().any(Feed::needs_version_2),
+            Self::Submission(submission) => {
+                matches!(&submission.payload, Payload::Plaintext(secret) if secret.notes.is_some())
+            }
+            Self::Opening(opening) => {
+                let mut secrets = opening.forecasts.iter().flat_map(|opened| &opened.secret);
+                secrets.any(|secret| secret.notes.is_some())
+            }
+            Self::Resolution(resolution) => resolution.document.is_some(),
             _ => false,
         };
         if is_newer { 2 } else { 1 }
@@ -250,10 +272,12 @@ impl Record {
             | Self::Season(_)
             | Self::Close(_)
             | Self::Entrant(_)
+            | Self::Description(_)
             | Self::AnswerKey(_)
             | Self::Disclosure(_)
             | Self::Question(_)
             | Self::Amendment(_)
+            | Self::NewHistory(_)
             | Self::Manifest(_)
             | Self::Opening(_)
             | Self::Resolution(_)
@@ -266,6 +290,7 @@ impl Record {
         match self {
             Self::Question(body) => Some(&body.id),
             Self::Amendment(body) => Some(&body.question),
+            Self::NewHistory(body) => Some(&body.question),
             Self::Submission(body) => Some(&body.question),
             Self::Manifest(body) => Some(&body.question),
             Self::Opening(body) => Some(&body.question),
@@ -279,6 +304,7 @@ impl Record {
     pub(crate) fn entrant(&self) -> Option<&Id> {
         match self {
             Self::Entrant(body) => Some(&body.id),
+            Self::Description(body) => Some(&body.entrant),
             Self::KeyChange(body) => Some(&body.entrant),
             Self::Submission(body) => Some(&body.entrant),
             _ => None,
@@ -297,6 +323,7 @@ impl Record {
             }
             Self::Question(body) => body.drawn_from.into_iter().collect(),
             Self::Vote(body) => body.evidence.clone(),
+            Self::Resolution(body) => body.document.into_iter().collect(),
             _ => Vec::new(),
         }
     }

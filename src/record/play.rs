@@ -39,6 +39,9 @@ pub(crate) enum Payload {
 #[serde(deny_unknown_fields)]
 pub(crate) struct Secret {
     pub(crate) forecast: Forecast,
+    /// The entrant's own words, such as a model's reasoning. No score depends on them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) notes: Option<String>,
     pub(crate) salt: Hash,
 }
 
@@ -102,6 +105,9 @@ pub(crate) struct Resolution {
     pub(crate) decided: Option<Time>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) detail: Option<String>,
+    /// What an answer was read from by hand.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) document: Option<Object>,
     pub(crate) outcome: Outcome,
     pub(crate) question: Id,
     /// The index of the first snapshot that holds the answer.
@@ -188,7 +194,12 @@ impl Secret {
     pub(crate) fn commitment(&self, ledger: &Hash, question: &Hash, entrant: &Id) -> Hash {
         let forecast = canonical::encode(&self.forecast);
         let parts = [&ledger.0, &question.0, entrant.as_bytes(), &self.salt.0, &forecast];
-        Hash::tagged("foreseal/commitment/v1", &parts)
+        match &self.notes {
+            None => Hash::tagged("foreseal/commitment/v1", &parts),
+            Some(notes) => {
+                Hash::tagged("foreseal/commitment/v2", &[&parts[..], &[notes.as_bytes()]].concat())
+            }
+        }
     }
 
     /// What is encrypted: padded, so that its length says little about the forecast.
@@ -216,6 +227,12 @@ impl Vote {
 
     pub(super) fn is_authentic(&self, ledger: &Hash) -> bool {
         self.key.verifies(&self.message(ledger), &self.signature)
+    }
+}
+
+impl Resolution {
+    pub(crate) fn new(question: Id, outcome: Outcome) -> Self {
+        Self { decided: None, detail: None, document: None, outcome, question, snapshot: None }
     }
 }
 

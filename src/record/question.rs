@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::canonical;
 use crate::{
-    model::{Answer, Date, Hash, Id, Number, Shape, Time},
+    model::{Answer, Date, Forecast, Hash, Id, Normalisation, Number, Shape, Time},
     store::Object,
 };
 
@@ -21,6 +21,9 @@ pub(crate) struct Question {
     pub(crate) population: Option<String>,
     pub(crate) unit: Option<String>,
     pub(crate) shape: Shape,
+    /// The form into which a ranking's items are brought before they are compared.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) normalise: Option<Normalisation>,
     pub(crate) timing: Timing,
     pub(crate) lock: Time,
     /// The drand round that opens its forecasts, in a sealed season.
@@ -52,7 +55,15 @@ pub(crate) enum Timing {
 pub(crate) enum Oracle {
     Source(Feed),
     Panel,
-    Key { id: Id, cutoff: Date, window_days: Option<u32> },
+    Key {
+        id: Id,
+        cutoff: Date,
+        window_days: Option<u32>,
+    },
+    /// The operator reads it from a document, which is a version of `source` if one is named.
+    Hand {
+        source: Option<Id>,
+    },
 }
 
 /// One period of one source.
@@ -62,7 +73,11 @@ pub(crate) struct Feed {
     pub(crate) source: Id,
     /// The `source` record whose extractor reads it.
     pub(crate) version: Hash,
-    pub(crate) period: String,
+    /// Without one, it is the first new period that the source states after the lock.
+    pub(crate) period: Option<String>,
+    /// A value with one of these flags does not count as released.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) provisional: Vec<String>,
     pub(crate) threshold: Option<Threshold>,
 }
 
@@ -81,6 +96,14 @@ pub(crate) struct History {
     /// Typed in by the operator, not read from the archive.
     pub(crate) typed: bool,
     /// Oldest first.
+    pub(crate) points: Vec<(Date, Answer)>,
+}
+
+/// Replaces the history of a question that is not yet locked, once the archive gives another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NewHistory {
+    pub(crate) question: Id,
     pub(crate) points: Vec<(Date, Answer)>,
 }
 
@@ -134,8 +157,44 @@ impl Question {
         if let Oracle::Source(feed) = &self.oracle { Some(feed) } else { None }
     }
 
+    /// The source whose polls bring its answer, or the document that holds that.
+    pub(crate) fn answer_source(&self) -> Option<&Id> {
+        match &self.oracle {
+            Oracle::Source(feed) => Some(&feed.source),
+            Oracle::Hand { source } => source.as_ref(),
+            Oracle::Panel | Oracle::Key { .. } => None,
+        }
+    }
+
     pub(crate) fn sources(&self) -> impl Iterator<Item = &Id> {
-        self.feed().into_iter().chain(&self.price).map(|feed| &feed.source)
+        self.answer_source().into_iter().chain(self.price.as_ref().map(|feed| &feed.source))
+    }
+
+    /// Its text without case, spaces and punctuation, by which a repeat is known.
+    pub(crate) fn words(&self) -> String {
+        self.text.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
+    }
+
+    /// A forecast as it is checked and scored.
+    pub(crate) fn normalised(&self, forecast: Forecast) -> Forecast {
+        match (self.normalise, forecast) {
+            (Some(form), Forecast::Ranking(items)) => {
+                Forecast::Ranking(items.iter().map(|item| form.apply(item)).collect())
+            }
+            (_, forecast) => forecast,
+        }
+    }
+
+    pub(super) fn needs_version_2(&self) -> bool {
+        self.normalise.is_some()
+            || matches!(self.oracle, Oracle::Hand { .. })
+            || self.feed().into_iter().chain(&self.price).any(Feed::needs_version_2)
+    }
+}
+
+impl Feed {
+    pub(super) fn needs_version_2(&self) -> bool {
+        self.period.is_none() || !self.provisional.is_empty()
     }
 }
 

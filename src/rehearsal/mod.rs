@@ -26,7 +26,7 @@ use crate::{
         Hash, Id, Time,
         time::{DAY, HOUR},
     },
-    record::{Entrant, Outcome},
+    record::{Entrant, Outcome, Secret},
     store::disk,
     writer::{Config, Ledger, Pace, Services, WriteError},
 };
@@ -118,7 +118,7 @@ impl Rehearsal<'_> {
         for (place, id) in self.script.entrants().into_iter().enumerate() {
             let (key, name) =
                 (self.world.key(&id).public(), format!("Simulated entrant {}", place + 1));
-            setup::register(&mut self.ledger, Entrant { id, name, key, house: place == 1 })?;
+            self.ledger.append(Entrant { id, name, key, house: place == 1 })?;
         }
         Ok(())
     }
@@ -171,12 +171,11 @@ impl Rehearsal<'_> {
                         frozen,
                         (entrant, &key),
                         sequence,
-                        forecast,
-                        salt,
+                        &Secret { forecast, notes: None, salt },
                     );
                     sealed_file
                         .submissions
-                        .push(sealed.map_err(|error| WriteError::Invalid(error.to_string()))?.0);
+                        .push(sealed.map_err(|error| WriteError::Invalid(error.to_string()))?);
                 }
             }
             Ok(sealed_file.deliver(now))

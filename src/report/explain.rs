@@ -37,6 +37,12 @@ pub(crate) fn steps(report: &Report, case: &Case, entry: &Entry) -> Vec<Step> {
         "forecast",
         entry.forecast.as_ref().map_or(absent.into(), |forecast| format!("{forecast}{origin}")),
     ));
+    steps.extend(
+        entry
+            .notes
+            .as_ref()
+            .map(|notes| ("notes", notes.split_whitespace().collect::<Vec<_>>().join(" "))),
+    );
     let rows = entry
         .forecast
         .iter()

@@ -56,6 +56,9 @@ fn summary(record: &Record) -> String {
             entrant.name,
             if entrant.house { " (house)" } else { "" }
         ),
+        Record::Description(description) => {
+            format!("{}: {}", description.entrant, description.name)
+        }
         Record::KeyChange(change) => format!(
             "{}: {}",
             change.entrant,
@@ -65,6 +68,10 @@ fn summary(record: &Record) -> String {
         Record::Disclosure(disclosure) => disclosure.id.to_string(),
         Record::Question(question) => question.text.clone(),
         Record::Amendment(amendment) => amendment.reason.clone(),
+        Record::NewHistory(history) => {
+            let reach = history.points.last().map(|(day, _)| format!(", up to {day}"));
+            count(history.points.len(), "point") + &reach.unwrap_or_default()
+        }
         Record::Submission(submission) => {
             format!("{}, sequence number {}", submission.entrant, submission.sequence)
         }

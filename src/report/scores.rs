@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::tables::value;
 use crate::{
-    evidence::{Case, Role},
+    evidence::{Case, Entry, Role},
     model::{Distribution, Forecast, forecast::HubForecast, number::decimal},
     sheet::{Cell, Format, Sheet},
 };
@@ -17,25 +17,31 @@ const DETAILS: [&str; 3] = ["forecast", "answer", "revised_answer"];
 /// The further columns of `scores --details`.
 pub(crate) struct Details {
     tags: Vec<String>,
+    has_notes: bool,
     format: Format,
 }
 
 impl Details {
     pub(crate) fn new<'a>(cases: impl IntoIterator<Item = &'a Case>, format: Format) -> Self {
-        let tags: BTreeSet<&String> = cases.into_iter().flat_map(|case| case.tags.keys()).collect();
-        Self { tags: tags.into_iter().cloned().collect(), format }
+        let cases: Vec<&Case> = cases.into_iter().collect();
+        let tags: BTreeSet<&String> = cases.iter().flat_map(|case| case.tags.keys()).collect();
+        let has_notes =
+            cases.iter().flat_map(|case| &case.entries).any(|entry| entry.notes.is_some());
+        Self { tags: tags.into_iter().cloned().collect(), has_notes, format }
     }
 
     fn header(&self) -> impl Iterator<Item = String> {
-        let is_taken = |tag: &str| COLUMNS.contains(&tag) || DETAILS.contains(&tag);
+        let is_taken = |tag: &str| {
+            COLUMNS.contains(&tag) || DETAILS.contains(&tag) || self.has_notes && tag == "notes"
+        };
         let tags = self
             .tags
             .iter()
             .map(move |tag| if is_taken(tag) { format!("tag_{tag}") } else { tag.clone() });
-        tags.chain(DETAILS.map(String::from))
+        tags.chain(DETAILS.map(String::from)).chain(self.has_notes.then(|| "notes".into()))
     }
 
-    fn cells(&self, case: &Case, forecast: Option<&Forecast>) -> impl Iterator<Item = Cell> {
+    fn cells(&self, case: &Case, entry: &Entry) -> impl Iterator<Item = Cell> {
         let tags = self.tags.iter().map(|tag| match case.tags.get(tag) {
             // A horizon of -1 is no formula, and must not be guarded as one.
             Some(text) => match text.parse() {
@@ -46,7 +52,7 @@ impl Details {
             },
             None => Cell::Empty,
         });
-        let forecast = forecast.map_or(Cell::Empty, |forecast| match self.format {
+        let forecast = entry.forecast.as_ref().map_or(Cell::Empty, |forecast| match self.format {
             Format::Table => Cell::text(forecast),
             Format::Csv => match in_full(forecast) {
                 Value::Number(number) => Cell::Number(number.as_f64().unwrap_or_default(), None),
@@ -57,7 +63,8 @@ impl Details {
         });
         let answers =
             [&case.answer, &case.revised].map(|answer| answer.as_ref().map_or(Cell::Empty, value));
-        tags.collect::<Vec<_>>().into_iter().chain([forecast]).chain(answers)
+        let notes = self.has_notes.then(|| Cell::maybe(entry.notes.as_ref()));
+        tags.collect::<Vec<_>>().into_iter().chain([forecast]).chain(answers).chain(notes)
     }
 }
 
@@ -82,7 +89,7 @@ pub(crate) fn sheet<'a>(
                 [entry.loss, entry.skill, entry.published_loss]
                     .map(|value| Cell::number(value, places)),
             );
-            row.extend(details.iter().flat_map(|more| more.cells(case, entry.forecast.as_ref())));
+            row.extend(details.iter().flat_map(|more| more.cells(case, entry)));
             sheet.rows.push(row);
         }
     }

@@ -6,14 +6,15 @@ use crate::{
     board::Board,
     grade::Bound,
     inquiry::{Item, Release, StampedFile},
-    model::Answer,
+    model::{Answer, text::excerpt},
     season::sighting::{Sighting, revisions},
-    sheet::{Cell, Sheet},
+    sheet::{Cell, Format, Sheet},
 };
 
 /// The board's own columns, then each row's lead over the next. With `before`, also how each rank
-/// differs from that board's. `compact` puts the interval in one column, for people.
-pub(crate) fn board(board: &Board, before: Option<&Board>, compact: bool) -> Sheet {
+/// differs from that board's. A table for people has the interval in one column.
+pub(crate) fn board(board: &Board, before: Option<&Board>, format: Format) -> Sheet {
+    let compact = format == Format::Table;
     let gap: &[&str] = if compact {
         &["lead over next (95% interval)"]
     } else {
@@ -74,7 +75,32 @@ pub(crate) fn board(board: &Board, before: Option<&Board>, compact: bool) -> She
         }
         sheet.rows.push(cells);
     }
+    describe(&mut sheet, board, format);
     sheet
+}
+
+/// Adds the entrants' names, kinds and links, where any has one. For programs they come last, so
+/// that no other column moves.
+fn describe(sheet: &mut Sheet, board: &Board, format: Format) {
+    let about = || board.rows.iter().map(|row| &row.about);
+    // The CSV of a ledger of the first release, which has names alone, keeps its columns.
+    if format == Format::Csv && about().all(|each| each.kind.is_none() && each.link.is_none()) {
+        return;
+    }
+    let compact = format == Format::Table;
+    let short = |text: &String| if compact { excerpt(text, 40) } else { text.clone() };
+    let columns: [(_, Vec<Cell>); 3] = [
+        ("name", about().map(|each| Cell::maybe(each.name.as_ref().map(short))).collect()),
+        ("kind", about().map(|each| Cell::maybe(each.kind)).collect()),
+        ("link", about().map(|each| Cell::maybe(each.link.as_ref())).collect()),
+    ];
+    let filled =
+        columns.into_iter().filter(|(_, cells)| cells.iter().any(|cell| *cell != Cell::Empty));
+    for (beside_id, (name, cells)) in (2..).zip(filled) {
+        let place = if compact && name != "link" { beside_id } else { sheet.header.len() };
+        sheet.header.insert(place, name.into());
+        sheet.rows.iter_mut().zip(cells).for_each(|(row, cell)| row.insert(place, cell));
+    }
 }
 
 /// Each file with its proof's block. `existed_by` is of the stamped bytes, whatever the file holds now.

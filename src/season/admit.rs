@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{Head, State, disguise, scoring};
+use super::{Head, State, admit_question::MAX_WAIT_DAYS, disguise, picking, scoring};
 use crate::{
     evidence::{Code, Finding},
     log::note::is_name,
@@ -13,8 +13,8 @@ use crate::{
         time::DAY,
     },
     record::{
-        Disclosure, Entrant, KeyChange, LogKey, Logged, Method, Record, Reveal, Season, Snapshot,
-        Storage,
+        Description, Disclosure, Entrant, KeyChange, LogKey, Logged, Method, Record, Reveal,
+        Season, Snapshot, Storage,
     },
     source::{MAX_CATCH_UP_DAYS, MAX_URL},
 };
@@ -42,14 +42,14 @@ impl State {
         use Record::*;
         match record {
             Question(_) => objection.code != Code::QuestionChanged,
+            NewHistory(_) => objection.code == Code::HistoryDoctored,
             Manifest(_) | Opening(_) | Resolution(_) | Standings(_) | Disclosure(_) => {
                 !matches!(objection.code, Code::RecordRefused | Code::SignatureInvalid)
             }
             Genesis(_) | LogKey(_) | Stamp(_) | Cosigned(_) | Import(_) | Sealed(_) | Reveal(_)
             | Source(_) | Snapshot(_) | Takedown(_) | Season(_) | Close(_) | Entrant(_)
-            | KeyChange(_) | AnswerKey(_) | Amendment(_) | Submission(_) | Vote(_) | Scores(_) => {
-                false
-            }
+            | Description(_) | KeyChange(_) | AnswerKey(_) | Amendment(_) | Submission(_)
+            | Vote(_) | Scores(_) => false,
         }
     }
 
@@ -110,6 +110,7 @@ impl State {
                 require(season.stale.is_none(), || "the last scores have no standings yet".into())
             }
             Record::Entrant(entrant) => head.check_entrant(entrant),
+            Record::Description(description) => head.check_description(description),
             Record::KeyChange(change) => head.check_key(change),
             Record::AnswerKey(key) => require(!head.answer_keys.contains_key(&key.id), || {
                 format!("the answer key {} is already committed", key.id)
@@ -143,6 +144,7 @@ impl State {
             }
             Record::Question(question) => self.check_question(question, logged.time),
             Record::Amendment(amendment) => self.check_amendment(amendment),
+            Record::NewHistory(history) => self.check_new_history(history),
             Record::Submission(submission) => self.check_submission(submission, logged.spill),
             Record::Manifest(manifest) => self.check_manifest(manifest, logged.time),
             Record::Opening(opening) => self.check_opening(opening, logged.time),
@@ -290,6 +292,16 @@ impl Head {
                 })?;
             }
         }
+        require(rules.merged.iter().all(|team| rules.teams.contains_key(team)), || {
+            "only a team can be merged".into()
+        })?;
+        require(!rules.latecomers || rules.roster.is_some(), || {
+            "latecomers needs a roster; without one, everybody plays".into()
+        })?;
+        require(rules.wait_days.is_none_or(|days| i64::from(days) <= MAX_WAIT_DAYS), || {
+            format!("wait_days is at most {MAX_WAIT_DAYS}")
+        })?;
+        picking::check_rule(&season.id, rules)?;
         let Some(panel) = &rules.panel else { return Ok(()) };
         let keys: BTreeSet<_> = panel.resolvers.values().collect();
         let needed = 1 + usize::from(panel.tiebreaker.is_some());
@@ -315,6 +327,22 @@ impl Head {
         let operators = self.log_keys.iter().any(|(_, key)| *key == entrant.key);
         require(entrant.house || !operators, || {
             "an entrant with the log's key is a house entrant".into()
+        })
+    }
+
+    fn check_description(&self, description: &Description) -> Admission {
+        let id = &description.entrant;
+        require(self.entrants.contains_key(id), || format!("{id} is not registered"))?;
+        check_text("name", &description.name)?;
+        let is_web = |link: &String| {
+            (link.starts_with("https://") || link.starts_with("http://"))
+                && link.len() <= MAX_URL
+                && !link.contains(|c: char| c.is_whitespace() || c.is_control())
+        };
+        require(description.link.iter().all(is_web), || {
+            format!(
+                "a link starts with https:// or http://, and has no space and at most {MAX_URL} bytes"
+            )
         })
     }
 

@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// How often an entrant may replace its forecast for one question.
-const MAX_SUBMISSIONS: usize = 100;
+pub(crate) const MAX_SUBMISSIONS: usize = 100;
 
 /// The ciphertexts of one question, so that its opening always fits in a record.
 const MAX_SEALED: usize = 14 << 20;
@@ -75,7 +75,7 @@ impl State {
         if spill.is_some() {
             return refuse("it does not fit in one log entry".into());
         }
-        if state.manifest.is_some() || state.resolution.is_some() {
+        if !state.is_taking() {
             return Err(Code::SubmissionLate.failed(format!("{question} is locked")));
         }
         if submission.question_hash != state.hash {
@@ -91,12 +91,8 @@ impl State {
                 Code::KeyRevoked.failed(format!("the key {} {why} for {entrant}", submission.key))
             );
         }
-        let listed = |roster: &Vec<Id>| {
-            let team = rules.teams.iter().find(|(_, members)| members.contains(entrant));
-            roster.contains(entrant) || team.is_some_and(|(team, _)| roster.contains(team))
-        };
-        if !rules.roster.as_ref().is_none_or(listed) && !rules.test_accounts.contains(entrant) {
-            return refuse(format!("{entrant} is not on the roster of {question}"));
+        if let Some(why) = state.bars(entrant, rules) {
+            return refuse(why);
         }
         let earlier = state.filed.get(entrant).map_or(&[][..], Vec::as_slice);
         if earlier.iter().any(|filed| filed.sequence == *sequence) {
@@ -126,7 +122,7 @@ impl State {
                 Err(error) => Err(wrong_round(error.to_string(), round)),
             },
             (Payload::Plaintext(secret), None) => {
-                state.question.shape.check(&secret.forecast).or_else(|misfit| refuse(misfit.0))
+                state.check_secret(secret).or_else(|misfit| refuse(misfit.0))
             }
             (Payload::Plaintext(_), Some((_, round))) => {
                 Err(wrong_round("it is not sealed".into(), round))
@@ -138,9 +134,7 @@ impl State {
     pub(super) fn check_manifest(&self, manifest: &Manifest, now: Time) -> Admission {
         let (state, _) = self.asked(&manifest.question)?;
         let (id, lock) = (&manifest.question, state.question.lock);
-        require(state.manifest.is_none() && state.resolution.is_none(), || {
-            format!("{id} is already locked")
-        })?;
+        require(state.is_taking(), || format!("{id} is already locked"))?;
         if now < lock {
             return Err(Code::ManifestEarly
                 .failed(format!("it was locked at {now}, before its lock at {lock}")));
@@ -198,6 +192,30 @@ impl State {
         require(!state.votes.contains_key(resolver), || {
             format!("{resolver} has already voted on {id}")
         })
+    }
+}
+
+impl QuestionState {
+    /// Why an entrant may not answer it, if there is a reason.
+    pub(crate) fn bars(&self, entrant: &Id, rules: &Rules) -> Option<String> {
+        let question = &self.question.id;
+        if rules.test_accounts.contains(entrant) {
+            return None;
+        }
+        if !rules.latecomers && !rules.is_on_roster(entrant) {
+            return Some(format!(
+                "{entrant} is not on the roster of {question}, whose season takes no latecomers"
+            ));
+        }
+        let (team, members) =
+            rules.team_of(entrant).filter(|(team, _)| rules.merged.contains(team))?;
+        let has_answered = |member: &&Id| {
+            *member != entrant
+                && self.filed.contains_key(*member)
+                && !rules.test_accounts.contains(member)
+        };
+        let other = members.iter().find(has_answered)?;
+        Some(format!("{other} has already answered {question} for the merged team {team}"))
     }
 }
 

@@ -5,20 +5,21 @@ use std::collections::BTreeSet;
 use super::{
     State,
     admit::{Admission, check_text, require},
+    release::released,
     scoring,
 };
 use crate::{
     evidence::Code,
     model::{
-        Shape, Time,
+        Date, Number, Shape, Time,
         forecast::MAX_PARTS,
         time::{DAY, HOUR, span},
     },
-    record::{Feed, Oracle, Question, Rules, Timing},
-    source::extract::Kind,
+    record::{Feed, Gate, Oracle, Question, Rules, Timing},
+    source::extract::{Extractor, Kind},
 };
 
-const MAX_WAIT_DAYS: i64 = 90;
+pub(crate) const MAX_WAIT_DAYS: i64 = 90;
 
 impl State {
     pub(super) fn check_question(&self, question: &Question, now: Time) -> Admission {
@@ -32,7 +33,7 @@ impl State {
         let rules = rules
             .ok_or_else(|| Code::RulesChanged.failed("it names rules that are not in force"))?;
         check_text("text", &question.text)?;
-        check_shape(&question.shape)?;
+        check_shape(question)?;
         check_times(question, rules, now)?;
         let (kind, rule) = (question.shape.name(), scoring::rule(rules, question));
         let known = scoring::unknown_rule(rules).is_none();
@@ -50,11 +51,19 @@ impl State {
         require(keyed == (question.timing == Timing::Retrospective), || {
             "retrospective questions, and only they, take their answer from an answer key".into()
         })?;
+        if let Some(pick) = &rules.pick {
+            return self.check_picked(question, pick);
+        }
         match &question.oracle {
             Oracle::Source(feed) => {
                 self.check_feed(feed, &question.shape)?;
-                require(self.archive(&feed.source)?.own.first(&feed.period).is_none(), || {
-                    format!("{} has already released {}", feed.source, feed.period)
+                self.check_unreleased(feed)?;
+            }
+            Oracle::Hand { source: None } => {}
+            Oracle::Hand { source: Some(id) } => {
+                let source = &self.archive(id)?.source;
+                require(source.is_document() && !source.private, || {
+                    format!("an answer is read by hand from a public document, and {id} is none")
                 })?;
             }
             Oracle::Panel => {
@@ -75,7 +84,7 @@ impl State {
             }
         }
         self.check_market(question, rules, now)?;
-        self.check_history(question)
+        self.check_frozen_history(question)
     }
 
     pub(super) fn check_feed(&self, feed: &Feed, shape: &Shape) -> Admission {
@@ -83,15 +92,17 @@ impl State {
         require(archive.version == feed.version, || {
             format!("it names an old version of {}", feed.source)
         })?;
-        let extractor = archive.source.extract.as_ref().ok_or_else(|| {
+        let kind = archive.source.kind().ok_or_else(|| {
             Code::RecordRefused
                 .failed(format!("{} has no extractor, so it gives no answer", feed.source))
         })?;
-        let suits = match (shape, extractor.kind()) {
+        let suits = match (shape, kind) {
             (Shape::Number | Shape::Binary, Kind::Number)
             | (Shape::Ranking { .. }, Kind::Ranking) => true,
             (Shape::Profile(cells), Kind::Profile) => {
-                cells.iter().all(|cell| extractor.cells().contains(cell))
+                let known = archive.source.extract.iter().flat_map(Extractor::cells);
+                let known: Vec<String> = known.collect();
+                cells.iter().all(|cell| known.contains(cell))
             }
             _ => false,
         };
@@ -106,74 +117,73 @@ impl State {
         })
     }
 
+    fn check_unreleased(&self, feed: &Feed) -> Admission {
+        let archive = self.archive(&feed.source)?;
+        let is_out = |period: &String| !released(feed, &archive.own, period).is_empty();
+        let Some(period) = &feed.period else {
+            // Otherwise the oldest period of the first poll would pass for new.
+            let mut days = archive.own.periods.keys().filter(|day| day.parse::<Date>().is_ok());
+            let why = || {
+                format!("{} has released no dated period yet, so none can be the next", feed.source)
+            };
+            return require(days.any(is_out), why)
+                .map_err(|finding| finding.unless_explained_by(archive.doubt()));
+        };
+        require(!is_out(period), || format!("{} has already released {period}", feed.source))
+    }
+
     fn check_market(&self, question: &Question, rules: &Rules, now: Time) -> Admission {
         if let Some(feed) = &question.price {
             require(question.shape == Shape::Binary, || {
                 "only a binary question has a price".into()
+            })?;
+            require(feed.period.is_some() && feed.provisional.is_empty(), || {
+                "a price is that of one named market".into()
             })?;
             self.check_feed(feed, &Shape::Number)?;
         }
         let Some(gate) = &rules.gate else { return Ok(()) };
         let refuse = |why: String| Err(Code::GateViolated.failed(why));
         let Some(feed) = &question.price else { return refuse("the gate needs a price".into()) };
-        let left = question.release.since(question.lock);
-        if !(i64::from(gate.min_days) * DAY..=i64::from(gate.max_days) * DAY).contains(&left) {
-            let (low, high) = (gate.min_days, gate.max_days);
-            return refuse(format!(
-                "it ends {} after its lock; the gate is {low} to {high} days",
-                span(left)
-            ));
+        let category = question.tags.get("category").map(String::as_str);
+        if let Some(why) = gate.refusal(question.release.since(question.lock), category) {
+            return refuse(why);
         }
-        let category = question.tags.get("category").map(|name| name.trim().to_lowercase());
-        match category {
-            None if !gate.excluded_categories.is_empty() => {
-                return refuse("the gate needs a category tag".into());
-            }
-            Some(name)
-                if gate.excluded_categories.iter().any(|other| other.to_lowercase() == name) =>
-            {
-                return refuse(format!("the gate excludes the category {name}"));
-            }
-            _ => {}
-        }
+        let market = feed.period.as_deref().unwrap_or_default();
         let archive = self.archive(&feed.source)?;
-        let why = match archive.price(&feed.period, now).map(|price| price.value) {
-            Some(price) if gate.min_price <= price && price <= gate.max_price => {
-                return Ok(());
-            }
+        let why = match archive.price(market, now).map(|price| price.value) {
+            Some(price) if gate.admits_price(price) => return Ok(()),
             Some(price) => format!(
                 "its price is {price}; the gate is {} to {}",
                 gate.min_price, gate.max_price
             ),
-            None => format!("{} has given no price from 0 to 1 for {}", feed.source, feed.period),
+            None => format!("{} has given no price from 0 to 1 for {market}", feed.source),
         };
         refuse(why).map_err(|finding| finding.unless_explained_by(archive.doubt()))
     }
+}
 
-    fn check_history(&self, question: &Question) -> Admission {
-        let Some(history) = &question.history else { return Ok(()) };
-        let feed = question
-            .feed()
-            .ok_or_else(|| Code::RecordRefused.failed("only a source has a history"))?;
-        let archive = self.archive(&feed.source)?;
-        if history.typed {
-            return require(
-                history.points.is_sorted_by(|a, b| a.0 < b.0) && history.points.len() <= 1000,
-                || "a typed history is at most 1000 points with rising dates".into(),
-            );
+impl Gate {
+    pub(super) fn admits_price(&self, price: Number) -> bool {
+        self.min_price <= price && price <= self.max_price
+    }
+
+    /// Why it keeps out a market of this category that ends `left` seconds after the lock.
+    pub(super) fn refusal(&self, left: i64, category: Option<&str>) -> Option<String> {
+        let Self { min_days, max_days, excluded_categories: excluded, .. } = self;
+        if !(i64::from(*min_days) * DAY..=i64::from(*max_days) * DAY).contains(&left) {
+            let left = span(left);
+            return Some(format!(
+                "it ends {left} after its lock; the gate is {min_days} to {max_days} days"
+            ));
         }
-        let due = archive.history(&feed.period, &question.shape);
-        let message = match due.iter().zip(&history.points).find(|(due, given)| due != given) {
-            Some((due, given)) => format!(
-                "it has {} for {}; the archive has {} for {}",
-                given.1, given.0, due.1, due.0
-            ),
-            None if due.len() == history.points.len() => return Ok(()),
-            None => {
-                format!("it has {} points; the archive gives {}", history.points.len(), due.len())
+        match category.map(|name| name.trim().to_lowercase()) {
+            None if !excluded.is_empty() => Some("the gate needs a category tag".into()),
+            Some(name) if excluded.iter().any(|other| other.to_lowercase() == name) => {
+                Some(format!("the gate excludes the category {name}"))
             }
-        };
-        Err(Code::HistoryDoctored.failed(message).unless_explained_by(archive.doubt()))
+            _ => None,
+        }
     }
 }
 
@@ -183,6 +193,10 @@ impl Rules {
         let chain = self.beacon.as_ref()?;
         let latest = chain.round_at(release.plus(1)).saturating_sub(1);
         Some(chain.round_at(lock.plus(i64::from(self.window_hours) * HOUR)).min(latest))
+    }
+
+    pub(super) fn opens_after_lock(&self, round: Option<u64>, lock: Time) -> bool {
+        self.beacon.as_ref().zip(round).is_none_or(|(chain, round)| chain.time_of(round) > lock)
     }
 }
 
@@ -210,19 +224,15 @@ fn check_times(question: &Question, rules: &Rules, now: Time) -> Admission {
              hours; say why in short_notice"
         )
     })?;
-    let after_lock = rules
-        .beacon
-        .as_ref()
-        .zip(question.round)
-        .is_none_or(|(chain, round)| chain.time_of(round) > lock);
+    let after_lock = rules.opens_after_lock(question.round, lock);
     require(question.round == rules.opening_round(lock, release) && after_lock, || {
         "its opening round is not the one that the rules give, or is not after the lock".into()
     })
 }
 
-fn check_shape(shape: &Shape) -> Admission {
+fn check_shape(question: &Question) -> Admission {
     let distinct = |names: &[String]| names.iter().collect::<BTreeSet<_>>().len() == names.len();
-    let fits = match shape {
+    let fits = match &question.shape {
         Shape::Profile(cells) => (2..=MAX_PARTS).contains(&cells.len()) && distinct(cells),
         Shape::Ranking { length, items } => {
             (2..=MAX_PARTS).contains(length)
@@ -231,5 +241,10 @@ fn check_shape(shape: &Shape) -> Admission {
         }
         _ => true,
     };
-    require(fits, || format!("a profile or ranking has 2 to {MAX_PARTS} distinct parts"))
+    require(fits, || format!("a profile or ranking has 2 to {MAX_PARTS} distinct parts"))?;
+    let is_normal = question.normalise.is_none_or(|form| match &question.shape {
+        Shape::Ranking { items, .. } => items.iter().all(|item| form.apply(item) == *item),
+        _ => false,
+    });
+    require(is_normal, || "only a ranking is normalised, and its items are in that form".into())
 }

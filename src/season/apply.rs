@@ -1,7 +1,7 @@
 //! Taking a record into the state. It is total: a record that names something unknown, or repeats
 //! a step, changes nothing.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
     Archive, Change, EntrantState, ItemState, KeyState, Provenance, QuestionState, SeasonState,
@@ -15,8 +15,8 @@ use crate::{
     board::{Heat, Pool, Score, Style, Tally},
     model::{Hash, Id, Shape, Time},
     record::{
-        Amendment, Feed, Logged, Oracle, Outcome, Question, Record, Rules, ScoreRow, Scores,
-        Submission, Timing,
+        Amendment, Description, Feed, Logged, Oracle, Outcome, Question, Record, Rules, ScoreRow,
+        Scores, Submission, Timing,
     },
     store::Object,
 };
@@ -67,10 +67,14 @@ impl State {
                 _ = head.items.get_mut(&reveal.sealed)?.reveal.insert((index, *reveal))
             }
             Record::Source(source) => match self.sources.get_mut(&source.id) {
-                Some(archive) => archive.redefine(index, *source, hash, load),
+                Some(archive) => {
+                    let id = source.id.clone();
+                    archive.redefine(index, *source, hash, load);
+                    self.note_new_listing(&id, index);
+                }
                 None => {
-                    head.sources.insert(source.id.clone());
-                    self.sources.insert(source.id.clone(), Archive::new(*source, hash));
+                    head.sources.extend(source.market.is_none().then(|| source.id.clone()));
+                    self.sources.insert(source.id.clone(), Archive::new(index, *source, hash));
                 }
             },
             Record::Snapshot(snapshot) => {
@@ -78,6 +82,7 @@ impl State {
                 reading =
                     Some(self.sources.get_mut(&poll.source)?.observe(index, observer, poll, load));
                 worth_stamping = matches!(reading, Some(Reading::Read { .. } | Reading::Withheld));
+                self.take_listing(&poll.source, index, time);
             }
             Record::Takedown(takedown) => _ = head.takedowns.insert(takedown.body, takedown.reason),
             Record::Season(season) => {
@@ -94,9 +99,12 @@ impl State {
                     closed: false,
                     amendments: Vec::new(),
                     last_result: None,
+                    rounds: Default::default(),
                 };
                 let state = head.seasons.entry(season.id).or_insert(new);
-                if let Some(old) = head.rules.get(&state.rules) {
+                let old = head.rules.get(&state.rules).map(Arc::as_ref);
+                state.change_pick(old, &season.rules, index, time);
+                if let Some(old) = old {
                     let what = change::describe(old, &season.rules, season.reason.as_deref());
                     state.amendments.push(Change { index, hash, what });
                 }
@@ -105,6 +113,9 @@ impl State {
             }
             Record::Close(close) => {
                 let season = head.seasons.get_mut(&close.season)?;
+                if let Some(pick) = head.rules.get(&season.rules).and_then(|r| r.pick.as_ref()) {
+                    season.rounds.count_until(pick, time);
+                }
                 season.closed = true;
                 season.last_result = Some(index);
             }
@@ -116,6 +127,12 @@ impl State {
             Record::Entrant(entrant) => {
                 let (id, key) = (entrant.id.clone(), entrant.key);
                 let state = EntrantState {
+                    description: Description {
+                        entrant: id.clone(),
+                        name: entrant.name.clone(),
+                        kind: None,
+                        link: None,
+                    },
                     entrant: *entrant,
                     key: Some(key),
                     keys: vec![key],
@@ -123,6 +140,10 @@ impl State {
                     records: vec![index],
                 };
                 head.entrants.entry(id).or_insert(state);
+            }
+            Record::Description(description) => {
+                let entrant = head.entrants.get_mut(&description.entrant)?;
+                entrant.description = *description;
             }
             Record::KeyChange(change) => {
                 let entrant = head.entrants.get_mut(&change.entrant)?;
@@ -164,11 +185,13 @@ impl State {
 
     fn freeze(&mut self, question: Question, index: u64, hash: Hash, frozen: Time) -> Option<()> {
         let id = question.id.clone();
-        if self.questions.contains_key(&id) || !self.head.rules.contains_key(&question.rules) {
+        let rules = self.head.rules.get(&question.rules)?.clone();
+        if self.questions.contains_key(&id) {
             return None;
         }
         let season = self.head.seasons.get_mut(&question.season)?;
         season.live += 1;
+        season.rounds.ask();
         season.retrospective.get_or_insert(question.timing == Timing::Retrospective);
         self.head.live.insert(id.clone());
         for source in question.sources() {
@@ -191,26 +214,24 @@ impl State {
         }
         let state = QuestionState {
             setting,
-            inputs: self.inputs_at_freeze(&question, frozen),
+            takes_notes: rules.notes,
+            inputs: self.inputs_at_freeze(&question, &rules, frozen),
             ..QuestionState::new(question, Mark { index, time: frozen }, hash)
         };
         self.questions.insert(id, Box::new(state));
         Some(())
     }
 
-    fn inputs_at_freeze(&self, question: &Question, now: Time) -> Inputs {
+    fn inputs_at_freeze(&self, question: &Question, rules: &Rules, now: Time) -> Inputs {
         let history = question.history.as_ref().map(|history| {
             let derived = question.feed().filter(|_| !history.typed).and_then(|feed| {
-                Some(
-                    self.sources
-                        .get(&feed.source)?
-                        .history_provenance(&feed.period, &question.shape),
-                )
+                let archive = self.sources.get(&feed.source)?;
+                Some(archive.history_provenance(feed, &question.shape, Time::MAX))
             });
             derived.unwrap_or(Provenance::Typed)
         });
-        let gated = self.head.rules.get(&question.rules).is_some_and(|rules| rules.gate.is_some());
-        let gate = question.price.as_ref().filter(|_| gated);
+        // A picked market has passed the gate in a live poll of its listing.
+        let gate = question.price.as_ref().filter(|_| rules.gate.is_some() && rules.pick.is_none());
         let gate = gate.map(|feed| price_provenance(&self.sources, feed, now));
         Inputs { history, gate, price: None }
     }
@@ -220,21 +241,37 @@ impl State {
             Record::Resolution(given) => self.lapse(self.questions.get(&given.question)?),
             _ => None,
         };
+        let history = match &record {
+            Record::Manifest(manifest) => {
+                let (state, rules) = self.frozen(&manifest.question)?;
+                self.history_at_lock(state, rules)
+            }
+            _ => None,
+        };
         let state =
             self.questions.get_mut(record.question()?).filter(|state| !state.is_finished())?;
-        let (head, was_taking) =
-            (&mut self.head, state.manifest.is_none() && state.resolution.is_none());
+        let (head, was_taking) = (&mut self.head, state.is_taking());
         let mut key = match &state.question.oracle {
             Oracle::Key { id, .. } => head.answer_keys.get_mut(id),
             _ => None,
         };
         match record {
             Record::Amendment(amendment) => amend(state, *amendment, mark.index, hash),
+            Record::NewHistory(new) if was_taking => {
+                state.question.history.as_mut()?.points = new.points;
+                state.history = Some(mark.index);
+            }
             Record::Submission(submission) if was_taking => file(state, submission, mark, hash),
             Record::Manifest(_) if was_taking => {
                 state.manifest = Some(mark);
+                if let Some((provenance, fault)) = history {
+                    state.inputs.history = Some(provenance);
+                    state.history_fault = fault.map(Box::new);
+                }
                 let price = |feed: &Feed| {
-                    self.sources.get(&feed.source)?.price(&feed.period, state.question.lock)
+                    self.sources
+                        .get(&feed.source)?
+                        .price(feed.period.as_ref()?, state.question.lock)
                 };
                 let feed = state.question.price.as_ref();
                 state.price = feed.and_then(price);
@@ -282,10 +319,7 @@ impl State {
             }
             _ => return None,
         }
-        if let Some(key) = key
-            .as_mut()
-            .filter(|_| was_taking && (state.manifest.is_some() || state.resolution.is_some()))
-        {
+        if let Some(key) = key.as_mut().filter(|_| was_taking && !state.is_taking()) {
             key.unlocked = key.unlocked.saturating_sub(1);
         }
         if state.is_finished() && head.live.remove(&state.question.id) {
@@ -306,8 +340,8 @@ fn is_worth_cosigning(record: &Record) -> bool {
 }
 
 fn price_provenance(sources: &BTreeMap<Id, Archive>, feed: &Feed, time: Time) -> Provenance {
-    let archive = sources.get(&feed.source);
-    archive.map_or(Provenance::Unpolled, |archive| archive.price_provenance(&feed.period, time))
+    let market = sources.get(&feed.source).zip(feed.period.as_ref());
+    market.map_or(Provenance::Unpolled, |(archive, id)| archive.price_provenance(id, time))
 }
 
 fn amend(state: &mut QuestionState, amendment: Amendment, index: u64, hash: Hash) {
@@ -354,7 +388,7 @@ fn published_heat(state: &QuestionState, rules: &Rules, scores: &Scores) -> Heat
         if let Some(Outcome::Answer(answer)) = state.outcome() { Some(answer) } else { None };
     let scores: Vec<Score> = scores.rows.iter().map(score).collect();
     Heat {
-        round: None,
+        group: None,
         weight: scoring::weight(state, scoring::rule(rules, &state.question), answer),
         scores: scoring::field(rules).apply(&scores, true).unwrap_or_default(),
     }

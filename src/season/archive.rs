@@ -13,9 +13,12 @@ use super::{
 pub(crate) use super::{sighting::Sighting, track::Reading};
 use crate::{
     log::PublicKey,
-    model::{Answer, Date, Hash, Number, Shape, Time},
+    model::{Answer, Date, Hash, Number, Time},
     record::{Method, Poll, Storage},
-    source::{Source, extract::Extractor},
+    source::{
+        Source,
+        extract::{DOCUMENT, Extractor},
+    },
     store::Object,
 };
 
@@ -24,6 +27,8 @@ pub(crate) struct Archive {
     pub(crate) source: Source,
     /// The hash of the `source` record in force.
     pub(crate) version: Hash,
+    /// The index of that record.
+    pub(crate) defined: u64,
     /// How many of its versions changed what is fetched, or how that is read.
     edition: u64,
     /// The `source` records after the first.
@@ -61,10 +66,11 @@ pub(crate) struct Horizon {
 }
 
 impl Archive {
-    pub(crate) fn new(source: Source, version: Hash) -> Self {
+    pub(crate) fn new(index: u64, source: Source, version: Hash) -> Self {
         Self {
             source,
             version,
+            defined: index,
             edition: 0,
             redefined: Vec::new(),
             own: Track::default(),
@@ -86,7 +92,7 @@ impl Archive {
     ) {
         let old = &self.source;
         let same_request = old.fetches_like(&source);
-        self.edition += u64::from(!same_request || old.extract != source.extract);
+        self.edition += u64::from(!same_request || !old.reads_like(&source));
         if !same_request {
             self.days = Days::default();
         } else if source.extract.as_ref().is_some_and(Extractor::sums_days) {
@@ -100,6 +106,7 @@ impl Archive {
         });
         self.source = source;
         self.version = version;
+        self.defined = index;
         self.observers.values_mut().chain([&mut self.backfill]).for_each(Track::forget_last_body);
         let edition = Edition { source: &self.source, number: self.edition };
         for track in [&mut self.own].into_iter().chain(self.live.as_deref_mut()) {
@@ -120,12 +127,10 @@ impl Archive {
         self.live.as_deref().unwrap_or(&self.own)
     }
 
-    /// The values of a period that an observer is compared with: those of the live track, after the
-    /// first release if that came earlier. No other body can then make or mend a disagreement.
+    /// The values of a period that an observer is compared with.
     pub(crate) fn for_observers(&self, period: &str) -> Vec<&Sighting> {
-        let live = self.live().periods.get(period).map_or(&[][..], Vec::as_slice);
-        let is_earlier = |own: &&Sighting| live.first().is_none_or(|live| own.index < live.index);
-        self.own.first(period).filter(is_earlier).into_iter().chain(live).collect()
+        let [own, live] = [&self.own, self.live()].map(|track| track.periods.get(period));
+        for_observers(own.and_then(|own| own.first()), live.map_or(&[], Vec::as_slice))
     }
 
     /// A period's first release, if live polls alone had given another value by then. To agree with
@@ -133,6 +138,12 @@ impl Archive {
     pub(crate) fn displacing(&self, period: &str) -> Option<&Sighting> {
         let live = self.live().first(period)?;
         self.own.first(period).filter(|own| live.index <= own.index && live.value != own.value)
+    }
+
+    /// The version of a document whose bytes have this hash.
+    pub(crate) fn version_with(&self, hash: &Hash) -> Option<&Sighting> {
+        let value = Answer::Category(hash.to_string());
+        self.own.periods.get(DOCUMENT)?.iter().find(|version| version.value == value)
     }
 
     /// The track of a poll. `observer` is `None` for the operator.
@@ -228,27 +239,6 @@ impl Archive {
         }
     }
 
-    /// The newest values of the dated periods before `period`: what a question freezes.
-    pub(crate) fn history(&self, period: &str, shape: &Shape) -> Vec<(Date, Answer)> {
-        let point = |(period, latest): (&String, &Sighting)| {
-            Some((period.parse().ok()?, latest.value.clone()))
-        };
-        let mut points: Vec<_> = before(&self.own, period, shape).filter_map(point).collect();
-        points.reverse();
-        points
-    }
-
-    /// Periods that are no days count too, since they push days out of the history.
-    pub(super) fn history_provenance(&self, period: &str, shape: &Shape) -> Provenance {
-        let points = |track| before(track, period, shape);
-        let weakest = points(&self.own).map(|(_, latest)| self.provenance(latest, Time::MAX)).max();
-        let values = |track| points(track).map(|(period, latest)| (period, &latest.value));
-        unless_steered(
-            weakest.unwrap_or(Provenance::Live),
-            values(&self.own).ne(values(self.live())),
-        )
-    }
-
     /// The probability in force at `time`.
     pub(crate) fn price(&self, period: &str, time: Time) -> Option<Price> {
         let (sighting, taken) = in_force(&self.own, period, time)?;
@@ -305,7 +295,7 @@ impl Archive {
     }
 
     /// A value is live once a live poll of the source, as it is now defined, has stated it.
-    fn provenance(&self, sighting: &Sighting, by: Time) -> Provenance {
+    pub(super) fn provenance(&self, sighting: &Sighting, by: Time) -> Provenance {
         match sighting.confirmed.filter(|confirmed| confirmed.time <= by) {
             Some(confirmed) if confirmed.edition == self.edition => Provenance::Live,
             _ if sighting.provenance == Provenance::Live => Provenance::OldVersion,
@@ -314,19 +304,14 @@ impl Archive {
     }
 }
 
-/// The latest values of the periods before `period`, newest first.
-fn before<'a>(
-    track: &'a Track,
-    period: &str,
-    shape: &Shape,
-) -> impl Iterator<Item = (&'a String, &'a Sighting)> + use<'a> {
-    let depth = match shape {
-        Shape::Number => 24,
-        Shape::Profile(_) => 13,
-        _ => 1,
-    };
-    let earlier = track.periods.range(..period.to_owned()).rev().take(depth);
-    earlier.filter_map(|(period, values)| Some((period, values.last()?)))
+/// The values of the `live` track, after the first release if that came earlier. No other body can
+/// then make or mend a disagreement.
+pub(crate) fn for_observers<'a>(
+    first: Option<&'a Sighting>,
+    live: &'a [Sighting],
+) -> Vec<&'a Sighting> {
+    let is_earlier = |own: &&Sighting| live.first().is_none_or(|live| own.index < live.index);
+    first.filter(is_earlier).into_iter().chain(live).collect()
 }
 
 /// The value of a period at `time`, and the last poll up to then that stated it.
@@ -337,6 +322,6 @@ fn in_force<'a>(track: &'a Track, period: &str, time: Time) -> Option<(&'a Sight
 }
 
 /// Live values rest on a file all the same, if live polls alone would have given others.
-fn unless_steered(provenance: Provenance, differs: bool) -> Provenance {
+pub(super) fn unless_steered(provenance: Provenance, differs: bool) -> Provenance {
     if provenance == Provenance::Live && differs { Provenance::File } else { provenance }
 }

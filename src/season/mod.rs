@@ -9,9 +9,12 @@ pub(crate) mod archive;
 mod change;
 mod days;
 pub(crate) mod disguise;
+mod history;
+pub(crate) mod picking;
 mod polls;
 mod provenance;
 pub(crate) mod question;
+pub(crate) mod release;
 pub(crate) mod resolve;
 pub(crate) mod scoring;
 pub(crate) mod sighting;
@@ -22,6 +25,8 @@ use std::{
     sync::Arc,
 };
 
+pub(crate) use admit_play::MAX_SUBMISSIONS;
+pub(crate) use admit_question::MAX_WAIT_DAYS;
 pub(crate) use archive::Archive;
 pub(crate) use change::Change;
 use indexmap::IndexMap;
@@ -33,7 +38,9 @@ use crate::{
     board::Tally,
     log::{PublicKey, Verifier},
     model::{Hash, Id, Number, Time, number::round},
-    record::{AnswerKey, Disclosure, Entrant, Reveal, Rules, Sealed, StandingRow, Standings},
+    record::{
+        AnswerKey, Description, Disclosure, Entrant, Reveal, Rules, Sealed, StandingRow, Standings,
+    },
     store::Object,
 };
 
@@ -61,6 +68,7 @@ pub(crate) struct Head {
     pub(crate) entrants: BTreeMap<Id, EntrantState>,
     /// Questions with a step still to take.
     pub(crate) live: BTreeSet<Id>,
+    /// All but the pages of single markets, which are polled only while a question waits on them.
     pub(crate) sources: BTreeSet<Id>,
     pub(crate) takedowns: BTreeMap<Hash, String>,
     pub(crate) answer_keys: BTreeMap<Id, KeyState>,
@@ -95,11 +103,14 @@ pub(crate) struct SeasonState {
     pub(crate) amendments: Vec<Change>,
     /// Its newest `standings` record, or its `close`.
     pub(crate) last_result: Option<u64>,
+    pub(crate) rounds: picking::Rounds,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct EntrantState {
     pub(crate) entrant: Entrant,
+    /// Its newest description, or else the name that it registered with.
+    pub(crate) description: Description,
     /// `None` while revoked.
     pub(crate) key: Option<PublicKey>,
     /// Every key that the entrant has had.

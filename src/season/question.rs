@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use super::{Change, Provenance, archive::Price};
 use crate::{
     board::Pool,
-    model::{Bytes, Date, Hash, Id, Time},
+    evidence::Finding,
+    model::{Bytes, Date, Hash, Id, Time, forecast::Misfit},
     record::{Choice, Manifest, Opened, Outcome, Question, Resolution, Rules, Secret, Submission},
     seal::timelock::Opener,
 };
@@ -22,7 +23,13 @@ pub(crate) struct QuestionState {
     /// The release as it was frozen, whatever amendments have made of it.
     pub(crate) frozen_release: Time,
     pub(crate) amendments: Vec<Change>,
+    /// The newest `history` record.
+    pub(crate) history: Option<u64>,
+    /// How its history fell short of the archive's at the lock.
+    pub(crate) history_fault: Option<Box<Finding>>,
     pub(crate) inputs: Inputs,
+    /// Whether its rules let a forecast carry notes.
+    pub(crate) takes_notes: bool,
     /// Every submission, by entrant and in order of sequence number.
     pub(crate) filed: BTreeMap<Id, Vec<Filed>>,
     /// The bytes of the ciphertexts that count. It outlasts `filed`, which an audit takes away.
@@ -101,6 +108,9 @@ impl QuestionState {
             hash,
             frozen: mark.time,
             amendments: Vec::new(),
+            history: None,
+            history_fault: None,
+            takes_notes: false,
             filed: BTreeMap::new(),
             payload: 0,
             manifest: None,
@@ -141,6 +151,11 @@ impl QuestionState {
     /// When its manifest should be in Bitcoin: before anybody can read a forecast or the answer.
     pub(crate) fn anchor_by(&self, rules: &Rules) -> Time {
         self.opens_at(rules).map_or(self.question.release, |opens| opens.min(self.question.release))
+    }
+
+    /// Whether a submission is still admitted.
+    pub(crate) fn is_taking(&self) -> bool {
+        self.manifest.is_none() && self.resolution.is_none()
     }
 
     /// Whether the forecasts are locked and nothing is left to open.
@@ -186,6 +201,17 @@ impl QuestionState {
 
     /// Whether `secret` is what the submission committed to, and answers the question.
     pub(crate) fn accepts(&self, ledger: &Hash, submission: &Submission, secret: &Secret) -> bool {
-        submission.opens_to(ledger, secret) && self.question.shape.check(&secret.forecast).is_ok()
+        submission.opens_to(ledger, secret) && self.check_secret(secret).is_ok()
+    }
+
+    pub(crate) fn check_secret(&self, secret: &Secret) -> Result<(), Misfit> {
+        if secret.notes.is_some() && !self.takes_notes {
+            return Err(Misfit("the rules of its season take no notes".into()));
+        }
+        let question = &self.question;
+        match question.normalise {
+            Some(_) => question.shape.check(&question.normalised(secret.forecast.clone())),
+            None => question.shape.check(&secret.forecast),
+        }
     }
 }

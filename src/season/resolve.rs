@@ -1,9 +1,10 @@
 //! The outcome that the evidence so far gives a question, and whether a resolution agrees.
 
+use std::collections::BTreeSet;
+
 use super::{
     Archive, Provenance, QuestionState, State,
     admit::{Admission, require},
-    archive::Sighting,
     provenance::Polled,
     question::Lapse,
 };
@@ -33,15 +34,16 @@ impl State {
         let (mut snapshot, mut decided) = (None, None);
         let outcome = match &question.oracle {
             // Otherwise a late release would let the operator choose, having read the forecasts.
-            Oracle::Source(_) if self.lapsed(question).is_some() => {
+            Oracle::Source(_) if self.lapsed(state).is_some() => {
                 Outcome::Annulled(NO_RELEASE.into())
             }
             Oracle::Source(_) => {
-                let first = self.sightings(question).first()?;
+                let first = self.sightings(state).first()?;
                 snapshot = Some(first.index);
-                decided = Some(first.seen);
+                decided = Some(self.closed_at(state).map_or(first.seen, |at| at.min(first.seen)));
                 read(question, &first.value)
             }
+            Oracle::Hand { .. } => return None,
             Oracle::Panel => {
                 decided = state.voted;
                 match verdict(rules.panel.as_ref()?, state)? {
@@ -58,31 +60,38 @@ impl State {
         let decided = decided.filter(|_| question.timing == Timing::OpenEnded);
         let early = decided.is_some_and(|time| time < question.lock);
         let outcome = if early { Outcome::Annulled(DECIDED_EARLY.into()) } else { outcome };
-        Some(Resolution { question: question.id.clone(), outcome, snapshot, decided, detail: None })
+        Some(Resolution { snapshot, decided, ..Resolution::new(question.id.clone(), outcome) })
     }
 
-    /// The first release of a question's answer, and its revisions.
-    pub(crate) fn sightings(&self, question: &Question) -> &[Sighting] {
-        let find = |feed: &crate::record::Feed| {
-            self.sources.get(&feed.source)?.own.periods.get(&feed.period)
-        };
-        question.feed().and_then(find).map_or(&[], Vec::as_slice)
+    /// When a question's market closed, if its own page says.
+    pub(crate) fn closed_at(&self, state: &QuestionState) -> Option<Time> {
+        self.sources.get(&state.question.feed()?.source)?.own.closed_at
     }
 
     /// The first live, readable poll from `resolve_by` on, if there was still no release by then.
-    pub(crate) fn lapsed(&self, question: &Question) -> Option<Polled> {
-        let feed = question.feed()?;
-        self.sources.get(&feed.source)?.own.lapse(&feed.period, question.resolve_by)
+    pub(crate) fn lapsed(&self, state: &QuestionState) -> Option<Polled> {
+        let sought = state.sought()?;
+        let own = &self.sources.get(&sought.feed.source)?.own;
+        own.lapse(sought.first(own), state.question.resolve_by)
     }
 
     /// The same poll, with how much it shows while the source is still as it was then.
     pub(super) fn lapse(&self, state: &QuestionState) -> Option<Lapse> {
-        let Polled { index, time, provenance } = self.lapsed(&state.question)?;
-        let feed = state.question.feed()?;
-        let archive = self.sources.get(&feed.source)?;
-        let dated = archive.source.is_dated();
-        let reached_back = archive.live().reached_back(&feed.period, state.index, index);
-        let partial = dated || provenance != Provenance::Live || !reached_back;
+        let Polled { index, time, provenance } = self.lapsed(state)?;
+        let sought = state.sought()?;
+        let archive = self.sources.get(&sought.feed.source)?;
+        let live = archive.live();
+        let reached_back = match &sought.feed.period {
+            Some(period) => {
+                let values = live.periods.get(period).into_iter().flatten();
+                let mut provisional =
+                    values.filter(|each| each.flags.has_any(&sought.feed.provisional));
+                provisional.any(|each| each.until >= time)
+                    || live.reached_back(period, state.index, index)
+            }
+            None => sought.newest_at_lock(live).is_some_and(|known| live.reached(known, index)),
+        };
+        let partial = archive.source.is_dated() || provenance != Provenance::Live || !reached_back;
         Some(Lapse { index, time, partial })
     }
 
@@ -91,7 +100,7 @@ impl State {
         let (question, due) = (&state.question, self.due_resolution(state, rules));
         let archive = question.feed().and_then(|feed| self.sources.get(&feed.source));
         let tied =
-            self.lapsed(question).zip(archive).filter(|(lapse, archive)| is_tied(lapse, archive));
+            self.lapsed(state).zip(archive).filter(|(lapse, archive)| is_tied(lapse, archive));
         let doubt = archive.and_then(|archive| archive.doubt());
         let doubt = doubt.or(tied.map(|_| "another poll has the same second as the lapse"));
         let evidence = match &due {
@@ -105,9 +114,15 @@ impl State {
             .as_ref()
             .is_some_and(|due| (&due.outcome, due.snapshot) == (&given.outcome, given.snapshot));
         let open_ended = question.timing == Timing::OpenEnded;
+        require(given.document.is_none() || matches!(given.outcome, Outcome::Answer(_)), || {
+            "an annulment names no document".into()
+        })?;
         match &given.outcome {
             Outcome::Answer(answer) => {
                 require(state.manifest.is_some(), || format!("{} is not locked yet", question.id))?;
+                if given.document.is_some() || matches!(question.oracle, Oracle::Hand { .. }) {
+                    return self.check_hand_answer(question, given, answer, now);
+                }
                 if !agrees {
                     let finding = Code::NotFirstRelease
                         .failed(format!("it is resolved as {answer}, but {evidence}"));
@@ -162,6 +177,47 @@ impl State {
             }
         }
     }
+
+    fn check_hand_answer(
+        &self,
+        question: &Question,
+        given: &Resolution,
+        answer: &Answer,
+        now: Time,
+    ) -> Admission {
+        let Oracle::Hand { source } = &question.oracle else {
+            let message = "its answer is read by hand, which the frozen question does not allow";
+            return Err(Code::NotFirstRelease.failed(message));
+        };
+        let document = given.document.filter(|_| given.snapshot.is_none()).ok_or_else(|| {
+            Code::RecordRefused.failed("an answer by hand names its document, and no snapshot")
+        })?;
+        let is_distinct = match answer {
+            Answer::Ranking(items) => items.iter().collect::<BTreeSet<_>>().len() == items.len(),
+            _ => true,
+        };
+        require(is_distinct && read(question, answer) == given.outcome, || {
+            format!("{answer} is no answer to this {} question", question.shape.name())
+        })?;
+        let is_plausible = match given.decided {
+            Some(time) => {
+                question.timing == Timing::OpenEnded && (question.lock..=now).contains(&time)
+            }
+            None => question.timing != Timing::OpenEnded,
+        };
+        require(is_plausible, || {
+            "an open-ended question, and only that, is decided between its lock and its answer"
+                .into()
+        })?;
+        let Some(archive) = source.as_ref().map(|id| self.archive(id)).transpose()? else {
+            return Ok(());
+        };
+        if archive.version_with(&document.sha256).is_some() {
+            return Ok(());
+        }
+        let message = format!("its document is no logged version of {}", archive.source.id);
+        Err(Code::NotFirstRelease.failed(message).unless_explained_by(archive.doubt()))
+    }
 }
 
 /// What a source's value, or a key's, means for a question.
@@ -178,8 +234,13 @@ pub(crate) fn read(question: &Question, value: &Answer) -> Outcome {
             cells.collect::<Option<_>>().map(Answer::Profile)
         }
         (Shape::Ranking { length, items }, Answer::Ranking(ranked)) => {
-            let eligible = ranked.iter().filter(|item| items.is_empty() || items.contains(item));
-            let top: Vec<String> = eligible.take(*length).cloned().collect();
+            let mut seen = BTreeSet::new();
+            let normal = ranked.iter().filter_map(|item| match question.normalise {
+                Some(form) => Some(form.apply(item)).filter(|item| seen.insert(item.clone())),
+                None => Some(item.clone()),
+            });
+            let eligible = normal.filter(|item| items.is_empty() || items.contains(item));
+            let top: Vec<String> = eligible.take(*length).collect();
             (top.len() == *length).then_some(Answer::Ranking(top))
         }
         (Shape::Number, Answer::Number(_))

@@ -6,7 +6,7 @@ use super::QuestionState;
 use crate::{
     board::{Field, Name, Style, Team, Weight},
     evidence::{Case, Entry, Role},
-    model::{Answer, Date, Distribution, Forecast, Id, Number, Shape},
+    model::{Answer, Date, Distribution, Forecast, Id, Number, Shape, time::HOUR},
     record::{Oracle, Question, Rules},
     score::{
         Rule,
@@ -55,10 +55,14 @@ pub(crate) fn field(rules: &Rules) -> Field {
         members: names(members),
         by_priority: true,
     };
-    // The roster is enforced at the door, so everybody with a score is on it.
+    // Without latecomers the roster is enforced at the door, so everybody with a score is on it.
+    let roster = rules.roster.as_ref().filter(|_| rules.latecomers).map(|roster| {
+        let on_board = |id| rules.team_of(id).map_or(id, |(team, _)| team).name();
+        roster.iter().map(on_board).chain(DERIVED.map(Name::from)).collect()
+    });
     Field {
         teams: rules.teams.iter().map(team).collect(),
-        roster: None,
+        roster,
         excluded: names(&rules.test_accounts).into_iter().collect(),
     }
 }
@@ -75,9 +79,17 @@ pub(crate) fn case(
     for entry in entries.iter_mut().filter(|entry| field.excluded.contains(&entry.entrant)) {
         entry.role = Role::Unscored;
     }
+    if question.normalise.is_some() {
+        for entry in &mut entries {
+            entry.forecast = entry.forecast.take().map(|forecast| question.normalised(forecast));
+        }
+    }
     let answered = |name: &Name| entries.iter().any(|entry| entry.entrant == *name);
-    let speakers =
-        entries.iter().filter(|entry| field.speaks(&entry.entrant, answered).unwrap_or(false));
+    // A latecomer is in no pool, since it must not move the season's board.
+    let speakers = entries.iter().filter(|entry| {
+        field.speaks(&entry.entrant, answered).unwrap_or(false)
+            && field.is_on_roster(&entry.entrant)
+    });
     let members: Vec<&Forecast> = speakers.filter_map(|entry| entry.forecast.as_ref()).collect();
     let price = state.price.map(|price| Forecast::Probability(price.value));
     let derive = |name: &String| {
@@ -103,7 +115,7 @@ pub(crate) fn case(
     entries.dedup_by(|a, b| a.entrant == b.entrant);
     Case {
         text: question.text.clone(),
-        tags: question.tags.clone(),
+        tags: price_age(state).into_iter().chain(question.tags.clone()).collect(),
         lock: Some(question.lock),
         release: Some(question.release),
         resolved: state.resolution.as_ref().map(|(mark, _)| mark.time),
@@ -116,6 +128,19 @@ pub(crate) fn case(
         entries,
         ..Case::new(&*question.id, &*question.season, question.shape.clone())
     }
+}
+
+/// A tag by which a board can be split, since a stale price flatters whoever reads the news.
+fn price_age(state: &QuestionState) -> Option<(String, String)> {
+    state.question.price.as_ref().and(state.manifest)?;
+    let band = match state.price.map(|price| state.question.lock.since(price.taken)) {
+        Some(age) if age <= HOUR => "0-1h",
+        Some(age) if age <= 6 * HOUR => "1-6h",
+        Some(age) if age <= 24 * HOUR => "6-24h",
+        Some(_) => "over-24h",
+        None => "unpriced",
+    };
+    Some(("price_age".into(), band.into()))
 }
 
 pub(super) fn weight(state: &QuestionState, rule: Option<Rule>, answer: Option<&Answer>) -> Weight {
@@ -173,7 +198,8 @@ fn derived(name: &str, state: &QuestionState, members: &[&Forecast]) -> Option<F
 fn baseline(baseline: Baseline, question: &Question) -> Option<Forecast> {
     let (points, persistent) =
         (&question.history.as_ref()?.points, baseline == Baseline::Persistence);
-    let target = question.feed()?.period.parse().unwrap_or(question.release.date());
+    let target = question.feed().and_then(|feed| feed.period.as_ref()?.parse().ok());
+    let target = target.unwrap_or(question.release.date());
     let of_cell = |cell: Option<&String>| -> Option<Distribution> {
         let value = |answer: &Answer| match answer {
             Answer::Number(number) => Some(number.get()),

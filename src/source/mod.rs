@@ -11,10 +11,11 @@ pub(crate) mod upgrade;
 
 use std::collections::BTreeMap;
 
+use percent_encoding::utf8_percent_encode;
 use serde::{Deserialize, Serialize};
 
 use self::{
-    extract::{Documents, ExtractError, Extractor, Reading},
+    extract::{Documents, ExtractError, Extractor, Kind, MarketFields, Reading},
     route::RouteError,
 };
 pub(crate) use self::{
@@ -22,7 +23,7 @@ pub(crate) use self::{
     pages::{Pages, RESERVED, next_link},
     template::dated,
 };
-use crate::model::{Date, Id, Time, time::DAY};
+use crate::model::{Date, Hash, Id, Time, time::DAY};
 
 pub(crate) const MAX_URL: usize = 2048;
 /// How far back a poll may catch up on a missed day.
@@ -43,9 +44,14 @@ pub(crate) struct Source {
     pub(crate) follow: Vec<Follow>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) pages: Option<Pages>,
-    /// Without one, the source is a document that is kept whenever its bytes change.
+    /// Without this or `markets`, the source is a document that is kept whenever its bytes change.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) extract: Option<Extractor>,
+    /// Makes it a listing of markets or, with `market`, the page of the one with that id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) markets: Option<Box<MarketFields>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) market: Option<String>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) private: bool,
     #[serde(default, skip_serializing_if = "Limits::is_default")]
@@ -85,9 +91,11 @@ impl Source {
     /// What a snapshot's body says. `day` is the day whose URL was fetched, and `None` for bytes
     /// that came another way, which need not show how they were reached.
     pub(crate) fn read(&self, body: &[u8], day: Option<Date>) -> Result<Reading, ReadError> {
-        let read = |documents: &Documents| match &self.extract {
-            Some(extractor) => extractor.read(documents),
-            None => Ok(Reading::of_document(documents)),
+        let read = |documents: &Documents| match (&self.extract, &self.markets, &self.market) {
+            (Some(extractor), ..) => extractor.read(documents),
+            (None, Some(fields), Some(market)) => fields.read_page(market, body),
+            (None, Some(fields), None) => fields.read_listing(documents),
+            (None, None, _) => Ok(Reading::of_document(documents)),
         };
         if self.is_routed(body, day) {
             return Ok(read(&route::retrace(self, body, day)?.documents())?);
@@ -96,6 +104,46 @@ impl Source {
             return Err(RouteError::OneFile.into());
         }
         Ok(read(&[(None, vec![body])].into())?)
+    }
+
+    pub(crate) fn is_document(&self) -> bool {
+        self.extract.is_none() && self.markets.is_none()
+    }
+
+    pub(crate) fn is_listing(&self) -> bool {
+        self.extract.is_none() && self.markets.is_some() && self.market.is_none()
+    }
+
+    /// What its periods hold. A document and a listing give no answers.
+    pub(crate) fn kind(&self) -> Option<Kind> {
+        let price = self.markets.as_ref().and(self.market.as_ref()).map(|_| Kind::Number);
+        self.extract.as_ref().map(Extractor::kind).or(price)
+    }
+
+    /// The source that polls one market of this listing for its price and its outcome.
+    pub(crate) fn page_of(&self, market: &str) -> Option<Self> {
+        let fields = self.markets.as_ref().filter(|_| self.is_listing())?;
+        // Many a market's id is no id of ours.
+        let hashed = || format!("{}.{:.16}", self.id, Hash::of(market.as_bytes()).to_string());
+        let id = format!("{}.{market}", self.id).parse().or_else(|_| hashed().parse()).ok()?;
+        let url =
+            fields.page.url.replace("{market}", &utf8_percent_encode(market, RESERVED).to_string());
+        let page = Self {
+            id,
+            url,
+            follow: Vec::new(),
+            pages: None,
+            market: Some(market.into()),
+            ..self.clone()
+        };
+        Some(page).filter(|page| page.url.len() <= MAX_URL)
+    }
+
+    /// Whether either would read the same from a body.
+    pub(crate) fn reads_like(&self, other: &Self) -> bool {
+        self.extract == other.extract
+            && self.markets == other.markets
+            && self.market == other.market
     }
 
     /// The first page of data in a snapshot's body.

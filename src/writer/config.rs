@@ -1,6 +1,9 @@
 //! The outside services that a writer uses. Unlike a season's rules, they are never logged.
 
-use std::path::{Path, PathBuf};
+use std::{
+    num::NonZeroU16,
+    path::{Path, PathBuf},
+};
 
 use serde::Deserialize;
 
@@ -8,6 +11,7 @@ use crate::{
     anchor::ChainSettings,
     input::toml::{self, TomlError},
     log::Verifier,
+    model::Id,
     net::Http,
     remote::{Calendars, DEFAULT_RELAYS},
     store::disk,
@@ -33,6 +37,7 @@ pub(crate) struct Config {
     pub(crate) bitcoin: ChainSettings,
     #[serde(rename = "witness")]
     pub(crate) witnesses: Vec<Witness>,
+    pub(crate) house: Vec<House>,
     /// The URL that `tick` posts to when a person is first needed.
     pub(crate) webhook: Option<String>,
     /// Only a flag sets this, so that it is not left on.
@@ -45,6 +50,27 @@ pub(crate) struct Config {
 pub(crate) struct Witness {
     pub(crate) url: String,
     pub(crate) key: Verifier,
+}
+
+/// A house entrant whose program `tick` calls.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct House {
+    pub(crate) id: Id,
+    /// A command for the shell.
+    pub(crate) run: String,
+    /// Where its secret key is, if not in the ledger's private folder.
+    pub(crate) key_file: Option<PathBuf>,
+    /// The environment variables that it gets, beyond those that any program needs.
+    #[serde(default)]
+    pub(crate) env: Vec<String>,
+    pub(crate) timeout_seconds: Option<NonZeroU16>,
+    pub(crate) retries: Option<u8>,
+    /// It is not called for a question whose lock is further off.
+    pub(crate) hours_before: Option<NonZeroU16>,
+    /// Where it runs, which is the folder of the settings file.
+    #[serde(skip)]
+    pub(crate) folder: PathBuf,
 }
 
 #[derive(Clone, Copy)]
@@ -66,6 +92,7 @@ impl Default for Config {
             calendars: Calendars::default(),
             bitcoin: ChainSettings::default(),
             witnesses: Vec::new(),
+            house: Vec::new(),
             webhook: None,
             trust_clock: false,
         }
@@ -88,6 +115,10 @@ impl Config {
             .filter(|place| !place.contains(":/"))
         {
             *place = folder.join(&*place).to_string_lossy().into_owned();
+        }
+        for house in &mut config.house {
+            house.key_file = house.key_file.as_ref().map(|file| folder.join(file));
+            house.folder = folder.into();
         }
         config.bitcoin.relative_to(folder);
         Ok(config)

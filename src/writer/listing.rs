@@ -9,10 +9,10 @@ use super::{StateCache, WriteError, state_cache::CacheError};
 use crate::{
     input::json,
     log::{Reader, SecretKey, Signature, merkle},
-    model::{Hash, Id},
+    model::{Hash, Id, Shape},
     proof::Carried,
     record::{Record, canonical},
-    season::{Head, QuestionState, State},
+    season::{QuestionState, State},
     store::Files,
 };
 
@@ -70,8 +70,7 @@ impl Listing {
         let live = live.iter().filter_map(|id| state.questions.get(id).map(Box::as_ref));
         let open: Vec<_> = live.filter(|question| question.manifest.is_none()).collect();
         let size = reader.size();
-        let carried =
-            Carried::read_all(reader, &needed(&state.head, &open)).map_err(CacheError::from)?;
+        let carried = Carried::read_all(reader, &needed(state, &open)).map_err(CacheError::from)?;
         let with_proof = |(index, record)| {
             reader.inclusion(index, size).map(|path| Listed { index, record, path })
         };
@@ -141,8 +140,10 @@ impl Content {
     }
 }
 
-/// The log's keys, the seasons, the entrants, and the open questions with their answer keys.
-fn needed(head: &Head, open: &[&QuestionState]) -> BTreeSet<u64> {
+/// The log's keys, the seasons, the entrants, and the open questions with their histories and
+/// answer keys. A ranking's source says which items it excludes.
+fn needed(state: &State, open: &[&QuestionState]) -> BTreeSet<u64> {
+    let head = &state.head;
     let mut indexes: BTreeSet<u64> = head.log_keys.iter().map(|(index, _)| *index).collect();
     for season in head.seasons.values() {
         indexes.insert(season.index);
@@ -152,6 +153,10 @@ fn needed(head: &Head, open: &[&QuestionState]) -> BTreeSet<u64> {
     indexes.extend(head.answer_keys.values().filter(|key| key.unlocked > 0).map(|key| key.index));
     for question in open {
         indexes.insert(question.index);
+        indexes.extend(question.history);
+        let is_ranking = matches!(question.question.shape, Shape::Ranking { .. });
+        let feed = question.question.feed().filter(|_| is_ranking);
+        indexes.extend(feed.and_then(|feed| Some(state.sources.get(&feed.source)?.defined)));
         indexes.extend(question.amendments.iter().map(|change| change.index));
     }
     indexes

@@ -3,6 +3,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
+    num::NonZeroU16,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -12,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     input::json,
     log::{CHECKPOINT, Reader},
-    model::{Hash, Time, time::HOUR},
+    model::{Hash, Id, Time, time::HOUR},
     store::disk,
 };
 
@@ -56,6 +57,8 @@ pub(crate) struct Memory {
     /// What each step of `tick` left undone when it last ran.
     pub(crate) steps: BTreeMap<String, Undone>,
     pub(crate) refusal: Option<Refusal>,
+    /// The house entrants that `tick` calls, each with how many hours before a lock it starts.
+    pub(crate) house: BTreeMap<Id, Option<NonZeroU16>>,
     /// The tasks that the webhook has been told of.
     pub(crate) alerted: BTreeSet<String>,
 }
@@ -123,7 +126,7 @@ pub(crate) enum TheirRoot {
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub(crate) struct Backoff {
     pub(crate) since: Time,
-    last: Time,
+    pub(crate) last: Time,
 }
 
 /// Whether a step heeds what is remembered of slow and failing services.

@@ -3,6 +3,7 @@
 
 use crate::{
     evidence::{Code, Finding},
+    model::Id,
     record::{Feed, Outcome, Record},
     season::State,
 };
@@ -10,21 +11,28 @@ use crate::{
 /// Why `record` cannot be written from what this writer has, if it cannot.
 pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
     let id = record.question()?;
-    let unread = |feed: Option<&Feed>, from: u64, until: u64| {
-        let withheld = &state.sources.get(&feed?.source)?.own.withheld;
+    let unread_of = |source: &Id, from: u64, until: u64| {
+        let withheld = &state.sources.get(source)?.own.withheld;
         withheld.iter().copied().find(|index| (from..until).contains(index))
     };
+    let unread = |feed: Option<&Feed>, from, until| unread_of(&feed?.source, from, until);
     let index = match record {
-        Record::Question(question) => {
-            let derived = question.history.as_ref().is_some_and(|history| !history.typed);
-            let history = question.feed().filter(|_| derived);
-            unread(history, 0, u64::MAX).or(unread(question.price.as_ref(), 0, u64::MAX))?
-        }
+        Record::Question(question) => match &state.head.rules.get(&question.rules)?.pick {
+            Some(pick) => unread_of(&pick.source, 0, u64::MAX)?,
+            None => {
+                let derived = question.history.as_ref().is_some_and(|history| !history.typed);
+                let history = question.feed().filter(|_| derived);
+                unread(history, 0, u64::MAX).or(unread(question.price.as_ref(), 0, u64::MAX))?
+            }
+        },
         Record::Resolution(resolution) => {
             let (frozen, rules) = state.frozen(id)?;
             let at_will = matches!(&resolution.outcome, Outcome::Annulled(reason)
                 if rules.annul_reasons.iter().any(|allowed| **allowed == **reason));
-            unread(frozen.question.feed().filter(|_| !at_will), frozen.index, u64::MAX)?
+            let feed = frozen.question.feed().filter(|_| !at_will)?;
+            // Which period is new depends on all that came before.
+            let from = if feed.period.is_some() { frozen.index } else { 0 };
+            unread_of(&feed.source, from, u64::MAX)?
         }
         Record::Scores(_) => {
             let (frozen, _) = state.frozen(id)?;

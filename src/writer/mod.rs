@@ -63,6 +63,14 @@ impl Progress {
         self
     }
 
+    /// For two passes over the same steps, which leave the same things undone.
+    pub(crate) fn drop_repeats(&mut self) {
+        for lines in [&mut self.waiting, &mut self.skipped, &mut self.problems] {
+            let mut seen = std::collections::BTreeSet::new();
+            lines.retain(|line| seen.insert(line.clone()));
+        }
+    }
+
     pub(crate) fn absorb(&mut self, other: Self) {
         self.done.extend(other.done);
         self.routine.extend(other.routine);

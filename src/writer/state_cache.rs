@@ -191,6 +191,12 @@ impl StateCache {
             Record::Question(question) => question.sources().cloned().collect(),
             _ => Vec::new(),
         };
+        if let Record::Question(question) = record
+            && let Some(rules) = self.state.head.rules.get(&question.rules)
+            && let Some(listing) = rules.pick.as_ref().map(|pick| pick.source.clone())
+        {
+            self.recall_source(&listing)?;
+        }
         if let Some(id) = record.question() {
             let known = self.recall(id)?.filter(|_| matches!(record, Record::Resolution(_)));
             sources.extend(known.iter().flat_map(|state| state.question.sources()).cloned());

@@ -391,7 +391,7 @@ fn a_release_logged_after_an_annulment_contradicts_it_only_if_seen_before() {
             poll.status = Some(200);
         };
         ledger.append(repoll(old, released)).unwrap();
-        assert_eq!(ledger.state().sightings(&ledger.state().questions[&id].question).len(), 1);
+        assert_eq!(ledger.state().sightings(&ledger.state().questions[&id]).len(), 1);
         ledger.save().unwrap();
         finds(&season.audit(), grade, code);
     }

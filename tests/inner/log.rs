@@ -272,12 +272,11 @@ fn a_fault_at_any_file_operation_loses_no_receipt_and_forks_nothing() {
                         frozen,
                         (&"bot-1".parse().unwrap(), &key("bot-1")),
                         sequence,
-                        forecast.clone(),
-                        Hash::default(),
+                        &super::recipes::forge::secret(forecast.clone()),
                     )
                 };
                 sealed_file.submissions =
-                    (10..14).map(|sequence| seal(sequence).unwrap().0).collect();
+                    (10..14).map(|sequence| seal(sequence).unwrap()).collect();
             }
             u32::from(week == 0 && matches!(moment, Moment::Ask))
         },

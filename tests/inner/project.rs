@@ -112,7 +112,7 @@ fn every_settings_example_can_be_read() {
         Policy,
         fetch::SourceFile,
         input::toml::parse,
-        maintainer::{answer_key::KeyFile, ask::QuestionsFile},
+        maintainer::{answer_key::KeyFile, ask::QuestionsFile, setup::SeasonFile},
         writer::Config,
     };
     let mut examples = 0;
@@ -128,6 +128,7 @@ fn every_settings_example_can_be_read() {
                 parse::<SourceFile>(bytes).err(),
                 parse::<QuestionsFile>(bytes).err(),
                 parse::<KeyFile>(bytes).err(),
+                parse::<SeasonFile>(bytes).err(),
             ];
             assert!(errors.contains(&None), "{}: {errors:#?}", path.display());
             examples += 1;
@@ -142,6 +143,7 @@ fn the_sealing_vector_holds() {
         (Hash([1; 32]), Hash([2; 32]), "ada".parse().unwrap(), SecretKey::from_seed(Hash([4; 32])));
     let secret = Secret {
         forecast: Forecast::Number(Distribution::normal(41.5, 1.25)),
+        notes: None,
         salt: Hash([3; 32]),
     };
     let (commitment, forecast) =

@@ -1,18 +1,21 @@
-//! A question's timeline and trail, for `explain` and the HTML report. Nothing here is graded.
+//! What boards and reports say of questions and entrants. Nothing here is graded.
+
+use std::collections::BTreeMap;
 
 use crate::{
+    board::{About, Name},
     evidence::{Case, Event},
     grade::{Deadline, QuestionFacts},
     model::time::span,
-    record::Outcome,
-    season::{archive::Price, resolve, sighting::revisions},
+    record::{Description, Oracle, Outcome},
+    season::{Head, archive::Price, resolve, sighting::revisions},
 };
 
 pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
     let QuestionFacts { ledger, state, rules, .. } = facts;
     let question = &state.question;
     let Deadline { time: deadline, name: what, .. } = facts.deadline();
-    let sightings = ledger.state.sightings(question);
+    let sightings = ledger.state.sightings(state);
     let bound = state.manifest.and_then(|mark| ledger.anchors.bound(mark.index, deadline));
     let events = [
         (Some(state.frozen), Event::Freeze),
@@ -31,6 +34,7 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
     {
         case.revised = Some(answer).filter(|answer| Some(answer) != case.answer.as_ref());
     }
+    case.outcome = outcome(facts).map(Name::from);
     let mut step =
         |heading, text: Option<String>| case.trail.extend(text.map(|text| (heading, text)));
     step(
@@ -67,6 +71,21 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
         }),
     );
     step(
+        "period",
+        question.feed().filter(|feed| feed.period.is_none()).and(ledger.state.period(state)).map(
+            |period| format!("{period}, the first new one that the source stated after the lock"),
+        ),
+    );
+    step(
+        "document",
+        case.document.as_ref().map(|document| {
+            format!(
+                "the answer was read by hand; `foreseal show LEDGER {}` prints it",
+                document.sha256
+            )
+        }),
+    );
+    step(
         "snapshot",
         sightings.first().map(|first| {
             let absent = first
@@ -81,4 +100,33 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
     let votes: Vec<String> =
         state.votes.iter().map(|(id, choice)| format!("{id}: {choice:?}").to_lowercase()).collect();
     step("votes", (!votes.is_empty()).then(|| votes.join(", ")));
+}
+
+pub(super) fn entrants(head: &Head) -> BTreeMap<Name, About> {
+    let accounts = head.entrants.iter().map(|(id, state)| {
+        let Description { name, kind, link, .. } = state.description.clone();
+        (id.name(), About { name: Some(name).filter(|name| **name != **id), kind, link })
+    });
+    let rules = head.seasons.values().filter_map(|season| head.rules.get(&season.rules));
+    let teams = rules.flat_map(|rules| &rules.teams).map(|(team, members)| {
+        let registered = members.iter().filter_map(|id| head.entrants.get(id));
+        let mut kinds = registered.map(|member| member.description.kind);
+        let kind = kinds.next().flatten().filter(|first| kinds.all(|other| other == Some(*first)));
+        (team.name(), About { kind, ..About::default() })
+    });
+    accounts.chain(teams).collect()
+}
+
+/// Names what answers a question, so that a repeat of it is not taken for new evidence.
+fn outcome(facts: &QuestionFacts) -> Option<String> {
+    let question = &facts.state.question;
+    match &question.oracle {
+        Oracle::Source(feed) => {
+            Some(format!("{} {}", feed.source, facts.ledger.state.period(facts.state)?))
+        }
+        Oracle::Panel | Oracle::Hand { .. } => {
+            Some(format!("{} {}", question.release, question.words()))
+        }
+        Oracle::Key { .. } => None,
+    }
 }

@@ -105,8 +105,7 @@ impl Job {
         };
         // A release after the deadline is not scored. The operator could have waited for it by
         // amending, so `board --restore-annulled` shows what that would have changed.
-        let late =
-            state.lapsed(&question.question).and(state.sightings(&question.question).first());
+        let late = state.lapsed(question).and(state.sightings(question).first());
         let late = late.map(|first| resolve::read(&question.question, &first.value));
         let (derived, given) = (answer(late.as_ref().or(due.as_ref())), answer(question.outcome()));
         let annulled = match question.outcome() {
@@ -281,7 +280,10 @@ impl Job {
             entry.trail.push(("commitment", filed.commitment.to_string()));
             entry.trail.push(("opening", how.into()));
         }
-        entry.forecast = secret.map(|secret| secret.forecast);
+        if let Some(Secret { forecast, notes, .. }) = secret {
+            entry.forecast = Some(forecast);
+            entry.notes = notes.map(Box::from);
+        }
         (entry, finding.map(|finding| finding.at(index)))
     }
 }

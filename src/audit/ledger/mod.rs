@@ -97,12 +97,13 @@ pub(super) fn audit(
     };
     let audited = Audited { replay: &replay, context, facts };
     archive::grade(&audited, report);
-    questions::grade(&audited, report);
+    questions::grade(&audited, &**files, report);
     summary::grade(&audited, report);
     items::grade(&audited, report);
     mark_used(&replay, context, report);
     imports(files, &replay, context, report);
     let head = &replay.state.head;
+    report.entrants = describe::entrants(head);
     for (id, season) in &head.seasons {
         let rules = head.rules.get(&season.rules);
         let info = SeasonInfo {

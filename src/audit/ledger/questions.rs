@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 
 use super::{Audited, describe, replay::Replay};
 use crate::{
-    audit::Report,
-    evidence::{Case, Code, Finding},
+    audit::{Keep, Report},
+    evidence::{Case, Code, Document, Finding},
     grade::{QuestionFacts, timely},
     model::Time,
     record::{Oracle, Outcome},
-    season::{QuestionState, resolve},
+    season::{QuestionState, release::released, resolve},
+    store::Files,
 };
 
-pub(super) fn grade(audited: &Audited, report: &mut Report) {
+const MAX_SHOWN_DOCUMENT: u64 = 1 << 20;
+
+pub(super) fn grade(audited: &Audited, files: &dyn Files, report: &mut Report) {
     let Audited { replay, context, facts: ledger } = audited;
     let mut cases = std::mem::take(&mut report.cases);
     let mut kept: BTreeMap<String, &mut Case> =
@@ -24,6 +27,7 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
         report.findings.add_all(revision(&facts).map(|note| note.on(id)));
         if let Some(case) = kept.get_mut(&**id) {
             case.timely = timely::forecasts(&facts).grade();
+            case.document = document(state, files, &context.options.keep).map(Box::new);
             describe::question(&facts, case);
         }
         let annulled = matches!(state.outcome(), Some(Outcome::Annulled(_)));
@@ -42,17 +46,35 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     }
 }
 
+/// The document that an answer was read from. A page can hold a small one.
+fn document(state: &QuestionState, files: &dyn Files, keep: &Keep) -> Option<Document> {
+    let object = state.resolution.as_ref()?.1.document?;
+    let is_shown = *keep == Keep::Forecasts && object.length <= MAX_SHOWN_DOCUMENT;
+    let bytes = is_shown.then(|| object.load(files).ok()).flatten();
+    Some(Document { sha256: object.sha256, bytes })
+}
+
 /// When anybody first voted on the answer, or fetched bytes that hold it.
 fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
-    let Some(feed) = state.question.feed() else { return state.voted };
-    let archive = replay.state.sources.get(&feed.source)?;
+    if let Some(document) = state.resolution.as_ref().and_then(|(_, given)| given.document) {
+        let source = state.question.answer_source().and_then(|id| replay.state.sources.get(id));
+        let version = source.and_then(|archive| archive.version_with(&document.sha256));
+        let fetched = replay.fetched.get(&document.sha256).copied();
+        return fetched.into_iter().chain(version.map(|version| version.seen)).min();
+    }
+    let Some(sought) = state.sought() else { return state.voted };
+    let archive = replay.state.sources.get(&sought.feed.source)?;
+    let period = sought.period(&archive.own);
     let tracks = [&archive.own, archive.live(), &archive.backfill]
         .into_iter()
         .chain(archive.observers.values());
-    let firsts = tracks.filter_map(|track| track.first(&feed.period));
+    let firsts = tracks.filter_map(|track| {
+        let next = || sought.next_after(sought.newest_at_lock(&archive.own), track);
+        released(sought.feed, track, period.or_else(next)?).first()
+    });
     let fetched = firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen));
     // The page of a missed day says that the answer was out by the end of that day.
-    let missed = archive.own.first(&feed.period).and_then(|first| first.out_by);
+    let missed = sought.first(&archive.own).and_then(|first| first.out_by);
     fetched.chain(missed).min()
 }
 
@@ -61,9 +83,10 @@ fn revision(facts: &QuestionFacts) -> Option<Finding> {
     let question = &facts.state.question;
     let feed = question.feed()?;
     let archive = facts.ledger.state.sources.get(&feed.source)?;
+    let period = facts.ledger.state.period(facts.state)?;
     let answer @ Outcome::Answer(_) = facts.state.outcome()? else { return None };
     [&archive.own, archive.live()].into_iter().find_map(|track| {
-        let [first, .., last] = &track.periods.get(&feed.period)?[..] else { return None };
+        let [first, .., last] = released(feed, track, period) else { return None };
         (resolve::read(question, &last.value) != *answer).then(|| {
             let message = format!("{} became {} by {}", first.value, last.value, last.seen);
             Code::AnswerRevised.note(message).at(last.index)

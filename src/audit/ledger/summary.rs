@@ -102,12 +102,14 @@ fn lock_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report
 fn poll_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report) {
     let gap = |state: &&QuestionState| {
         let question = &state.question;
-        let first = audited.replay.state.sightings(question).first()?;
+        let first = audited.replay.state.sightings(state).first()?;
         let release = audited.facts.policy.release(&question.id).unwrap_or(question.release);
         let could_be_out =
             if question.timing == Timing::Scheduled { release } else { question.lock };
         let from = first.shown_absent_at.map_or(could_be_out, |polled| polled.max(could_be_out));
-        let gap = first.seen.since(from);
+        // An outcome that comes with its closing time is no value that could have been revised unseen.
+        let is_dated = audited.replay.state.closed_at(state).is_some();
+        let gap = if is_dated { 0 } else { first.seen.since(from) };
         (gap > MAX_QUIET_GAP && state.resolution.is_some())
             .then(|| (gap, question.id.clone(), first.index))
     };
@@ -159,8 +161,7 @@ fn panel(questions: &[&QuestionState], report: &mut Report) {
     judged.sort_by_key(|state| state.index);
     let mut texts = BTreeMap::new();
     for state in &judged {
-        let words: String =
-            state.question.text.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect();
+        let words = state.question.words();
         let (id, first) = (&state.question.id, texts.entry(words).or_insert(&state.question.id));
         if *first != id {
             report.findings.add(

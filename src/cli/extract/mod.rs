@@ -18,7 +18,7 @@ use crate::{
     progress::warn,
     source::{
         Source,
-        extract::{Figure, MAX_BODY, Window},
+        extract::{Figure, MAX_BODY, Market, MarketFacts, Window},
         fetches,
         route::MAX_FETCHES,
         upgrade,
@@ -74,9 +74,11 @@ struct Body {
 }
 
 /// The latest figure for each period.
+#[derive(Default)]
 struct Periods {
     figures: BTreeMap<String, Figure>,
     window: Window,
+    markets: MarketFacts,
 }
 
 impl Args {
@@ -151,18 +153,26 @@ impl Args {
 }
 
 fn periods(source: &Source, bodies: Vec<Body>) -> Result<Periods> {
-    let mut periods = Periods { figures: BTreeMap::new(), window: Window::default() };
+    let mut periods = Periods::default();
     let mut differences =
         bodies.iter().filter_map(|body| upgrade::difference(source, &body.bytes, body.day));
     differences.next().iter().for_each(|difference| warn(&format!("{}: {difference}", source.id)));
     for Body { name, bytes, day } in bodies {
         let reading = source.read(&bytes, day).context(name.clone())?;
+        periods.markets = reading.markets.clone();
         periods.figures.extend(periods.window.add(source.extract.as_ref(), reading).context(name)?);
     }
     periods
         .doubts(ProcessClock::new()?.now().date())
         .for_each(|doubt| warn(&format!("{}: {doubt}", source.id)));
-    if source.extract.is_none() {
+    if source.is_listing() {
+        print::note(format!(
+            "{}: {}, the largest first; {} left out as closed, unwanted or incomplete",
+            source.id,
+            count(periods.markets.listed.len(), "open market"),
+            periods.markets.left_out
+        ));
+    } else if source.is_document() {
         print::note(format!(
             "{}: it has no extractor, so it is kept whenever this SHA-256 changes. --cells shows \
              what is in it",
@@ -195,7 +205,19 @@ impl Periods {
             Answer::Category(hash) => serde_json::json!({ "sha256": hash }),
             answer => serde_json::json!(answer),
         };
-        self.figures.iter().map(|(period, figure)| (&**period, value(figure))).collect()
+        let markets = self.markets.listed.iter().map(|market| {
+            let Market { id, text, category, rank, ends, price } = market;
+            let ends = ends.to_string();
+            let facts = serde_json::json!({
+                "number": price, "text": text, "category": category, "rank": rank, "ends": ends
+            });
+            (&**id, facts)
+        });
+        self.figures
+            .iter()
+            .map(|(period, figure)| (&**period, value(figure)))
+            .chain(markets)
+            .collect()
     }
 
     /// Each line has the same three fields, so lengths and flags are told beside them.
@@ -206,6 +228,14 @@ impl Periods {
             printable(&format!("{id}  {period}  {}", spelled(&figure.answer))) + "\n"
         };
         print::result(shown().map(line).collect::<String>())?;
+        for market in self.markets.listed.iter().take(if all { usize::MAX } else { NEWEST }) {
+            let Market { price, ends, text, .. } = market;
+            let title = excerpt(text.lines().next().unwrap_or_default(), 80);
+            print::result(printable(&format!(
+                "{id}  {}  {price}  ends {ends}  {title}",
+                market.id
+            )))?;
+        }
         let flagged = shown().filter(|(_, figure)| !figure.flags.is_empty());
         for (period, figure) in flagged {
             print::note(printable(&format!("{id}: {period} is flagged {}", figure.flags)));

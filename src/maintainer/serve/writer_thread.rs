@@ -21,6 +21,7 @@ use crate::{
         clock_check::{self, Caller},
         current::{self, SlowCopies},
         door::Ticket,
+        house,
         intake::{self, Accepted},
         tick,
     },
@@ -169,7 +170,12 @@ impl WriterThread {
             tick::run(&mut held.ledger, settings.services(), tick::Options::default(), between)
         });
         match ticked {
-            Ok(tick::Ticked { news, .. }) => {
+            Ok(tick::Ticked { news, calls, .. }) => {
+                // The next tick takes in their answers.
+                for call in calls {
+                    let clock = settings.clock.clone();
+                    std::thread::spawn(move || house::call_all(vec![call], &*clock));
+                }
                 news.done.iter().for_each(|line| tracing::info!("{}", printable(line)));
                 let warnings = news.skipped.iter().chain(&news.problems);
                 warnings.for_each(|line| tracing::warn!("{}", printable(line)));

@@ -17,8 +17,11 @@ export async function checkForecast(result, ledger, question, submission, secret
   const named = submission.question === question.body.id && submission.question_hash === toHex(question.hash);
   demand(named, "The forecast was made for another question than the one in the proof.");
   const context = [ledger, question.hash, entrant];
+  const hidden = [...context, fromHex(secret.salt), canonical(secret.forecast)];
   const commitment = await sha256(
-    frame("foreseal/commitment/v1", ...context, fromHex(secret.salt), canonical(secret.forecast)),
+    secret.notes === undefined
+      ? frame("foreseal/commitment/v1", ...hidden)
+      : frame("foreseal/commitment/v2", ...hidden, secret.notes),
   );
   demand(
     toHex(commitment) === submission.commitment,
@@ -46,6 +49,7 @@ export async function checkForecast(result, ledger, question, submission, secret
     ["Entrant", entrant],
     ["Entrant's key", key],
   );
+  if (secret.notes !== undefined) result.facts.push(["Notes", secret.notes]);
   result.limits.push("Who holds the entrant's key. Compare it with one that you know.");
   const opens = payload.ciphertext === undefined ? "" : ", or that its timelocked copy opens";
   result.limits.push(`That the forecast is a valid answer to the question${opens}.`);

@@ -24,12 +24,13 @@ const anAnswer = variant({
   binary: aBoolean,
   date: aDay,
 });
-const aSecret = struct({ forecast: aForecast, salt: aHash });
+const aSecret = struct({ forecast: aForecast, notes: optional(aString), salt: aHash });
 
 const aFeed = struct({
   source: anId,
   version: aHash,
-  period: aString,
+  period: optional(aString),
+  provisional: optional(listOf(aString)),
   threshold: optional(struct({ yes_from: aDecimal, no_up_to: optional(aDecimal) })),
 });
 const aCompoundShape = variant({
@@ -39,6 +40,7 @@ const aCompoundShape = variant({
 const aCompoundOracle = variant({
   source: aFeed,
   key: struct({ id: anId, cutoff: aDay, window_days: optional(aCount32) }),
+  hand: struct({ source: optional(anId) }),
 });
 
 const aChain = struct({
@@ -75,6 +77,7 @@ export const BODIES = {
     unit: optional(aString),
     shape: (value) =>
       typeof value === "string" ? oneOf("number", "binary", "date")(value) : aCompoundShape(value),
+    normalise: optional(oneOf("wikipedia", "caseless")),
     timing: oneOf("scheduled", "open-ended", "retrospective"),
     lock: aTime,
     round: optional(aCount),
@@ -111,6 +114,7 @@ export const BODIES = {
     snapshot: optional(aCount),
     decided: optional(aTime),
     detail: optional(aString),
+    document: optional(aReference),
   }),
   sealed: struct({
     question: optional(aString),

@@ -23,6 +23,7 @@ import { aCount32, aString, aTime, anId, anObject, optional, within } from "./sc
 /** @typedef {(holds: boolean, otherwise: string) => void} Rule */
 
 const MAX_BODY_BYTES = 16 * 2 ** 20;
+const HAVE_VERSION_2 = ["snapshot", "question", "submission", "resolution"];
 const MAX_NAME_BYTES = 20_000;
 /** The baselines and pools of specs/scoring.md, whose names no entrant may take. */
 const DERIVED_IDS = [
@@ -43,7 +44,7 @@ export const readRecord = ({ entry, body }, index, name) =>
     if (utf8(entry).length > 65535) throw new Malformed("it is too long");
     const envelope = anObject(parseJson(entry));
     const [type, version] = [within("type", aString, envelope.type), within("v", aCount32, envelope.v)];
-    if (!(version === 1 || (version === 2 && type === "snapshot")) || !Object.hasOwn(BODIES, type)) {
+    if (!(version === 1 || (version === 2 && HAVE_VERSION_2.includes(type))) || !Object.hasOwn(BODIES, type)) {
       throw new Stop("intact", "unproven", `${name} is of a type or version that this page does not read.`);
     }
     // Only now, since a later version may be spelled otherwise.
@@ -62,10 +63,21 @@ export const readRecord = ({ entry, body }, index, name) =>
     const typed = BODIES[/** @type {Type} */ (type)](
       body === undefined ? envelope.body : parseCanonical(body),
     );
-    const catchesUp = "poll" in typed && typed.poll.method === "catch-up";
-    if (catchesUp !== (version === 2)) throw new Malformed("only a catch-up is of version 2");
-    return /** @type {Entry<Type>} */ ({ type, index, hash: await leafHash(entry), body: typed });
+    const record = /** @type {Entry<Type>} */ ({ type, index, hash: await leafHash(entry), body: typed });
+    if (needsVersion2(record) !== (version === 2)) throw new Malformed("its version is not the lowest that fits");
+    return record;
   });
+
+/** @param {Entry<Type>} record */
+function needsVersion2({ type, body }) {
+  if (type === "snapshot") return body.poll.method === "catch-up";
+  if (type === "submission") return body.payload.plaintext?.notes !== undefined;
+  if (type === "resolution") return body.document !== undefined;
+  if (type !== "question") return false;
+  const { source, hand } = typeof body.oracle === "string" ? {} : body.oracle;
+  const isNewer = [source, body.price].some((feed) => feed && (feed.period === undefined || feed.provisional));
+  return isNewer || hand !== undefined || body.normalise !== undefined;
+}
 
 /** @param {string} text */
 function parseCanonical(text) {

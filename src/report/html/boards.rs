@@ -21,6 +21,7 @@ use crate::{
         board::{about as about_board, cautions},
         tables,
     },
+    sheet::Format,
 };
 
 const MAX_ROWS: usize = 300;
@@ -148,8 +149,12 @@ impl Panel {
 }
 
 fn table(board: &Board, before: Option<&Board>) -> Table {
-    let mut sheet = tables::board(board, before, true);
+    let mut sheet = tables::board(board, before, Format::Table);
     sheet.rows.truncate(MAX_ROWS);
+    // On a page, the entrant's id is the link.
+    if sheet.header.pop_if(|name| name == "link").is_some() {
+        sheet.rows.iter_mut().for_each(|row| _ = row.pop());
+    }
     let leads: Vec<_> = board.rows.iter().take(MAX_ROWS).map(|row| row.lead).collect();
     let ends = leads.iter().flatten().filter_map(|lead| lead.interval).flat_map(<[f64; 2]>::from);
     let scale = Scale::over(ends.chain(leads.iter().flatten().map(|lead| lead.gap)).chain([0.0]));
@@ -175,7 +180,8 @@ fn table(board: &Board, before: Option<&Board>) -> Table {
     sheet.rows.iter_mut().for_each(|row| *row = picked(row, &columns));
     let classes =
         leads.iter().map(|lead| if lead.is_some_and(|lead| lead.is_tie()) { "tie" } else { "" });
-    Table::new("board", sheet).classed(classes).beside(has_leads.then_some(strip))
+    let links = board.rows.iter().map(|row| row.about.link.clone());
+    Table::new("board", sheet).classed(classes).linked(links).beside(has_leads.then_some(strip))
 }
 
 fn picked<T: Clone>(row: &[T], columns: &[usize]) -> Vec<T> {

@@ -3,12 +3,13 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use askama::Template;
+use base64::prelude::{BASE64_STANDARD, Engine};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use super::{Html, Room, forecasts, sign, table::Table, timeline};
 use crate::{
     audit::Report,
-    evidence::{Case, Code, Finding},
+    evidence::{Case, Code, Document, Finding},
     model::{Answer, Grade, text::excerpt},
 };
 
@@ -76,6 +77,22 @@ pub(super) fn of(report: &Report, listed: &[&Case], room: &mut Room) -> askama::
 pub(super) fn anchor(id: &str) -> String {
     const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
     format!("q-{}", utf8_percent_encode(&excerpt(id, 120), ESCAPED))
+}
+
+/// The document itself, as a download. Its type is one that no browser runs or shows.
+fn document_link(document: &Document) -> Option<String> {
+    let bytes = document.bytes.as_ref()?;
+    Some(format!("data:application/octet-stream;base64,{}", BASE64_STANDARD.encode(bytes)))
+}
+
+fn document_name(document: &Document) -> String {
+    let is_pdf = document.bytes.as_ref().is_some_and(|bytes| bytes.starts_with(b"%PDF-"));
+    format!("{}{}", document.sha256.short(), if is_pdf { ".pdf" } else { "" })
+}
+
+/// Their start, on one line. `explain` has all of them.
+fn notes(notes: &str) -> String {
+    excerpt(&notes.split_whitespace().collect::<Vec<_>>().join(" "), 600)
 }
 
 fn by_question(report: &Report) -> BTreeMap<&str, Vec<&Finding>> {

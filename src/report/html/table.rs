@@ -22,6 +22,8 @@ pub(super) struct Table {
 struct Row {
     class: &'static str,
     cells: Vec<String>,
+    /// Where its second cell leads. Admission lets only web addresses through.
+    link: Option<String>,
 }
 
 /// One drawing beside all rows. A path for each kind of mark keeps a large season's page small.
@@ -37,13 +39,22 @@ pub(super) struct Strip {
 impl Table {
     pub(super) fn new(class: &'static str, sheet: Sheet) -> Self {
         let text = |cell: &Cell| excerpt(&cell.to_string(), MAX_CELL);
-        let row = |cells: &Vec<Cell>| Row { class: "", cells: cells.iter().map(text).collect() };
+        let row = |cells: &Vec<Cell>| Row {
+            class: "",
+            cells: cells.iter().map(text).collect(),
+            link: None,
+        };
         let header = sheet.header.iter().map(|name| name.replace('_', " ")).collect();
         Self { class, header, rows: sheet.rows.iter().map(row).collect(), strip: None }
     }
 
     pub(super) fn beside(self, strip: Option<Strip>) -> Self {
         Self { strip, ..self }
+    }
+
+    pub(super) fn linked(mut self, links: impl IntoIterator<Item = Option<String>>) -> Self {
+        self.rows.iter_mut().zip(links).for_each(|(row, link)| row.link = link);
+        self
     }
 
     /// Gives each row a class.

@@ -17,7 +17,7 @@ use crate::{
     record::{Method, Poll, Storage},
     source::{
         Source, Validators,
-        extract::{Figure, Length, Window},
+        extract::{Figure, Length, Market, Window},
     },
     store::Object,
 };
@@ -45,6 +45,10 @@ pub(crate) struct Track {
     /// The last body that was run through the extractor, and the digest of what it read.
     pub(crate) last_read: Option<(Object, Option<Hash>)>,
     pub(crate) validators: Option<Validators>,
+    /// The markets of that body, if the source is a listing.
+    pub(crate) listed: Vec<Market>,
+    /// When a market closed, as the first page that showed it closed said.
+    pub(crate) closed_at: Option<Time>,
     /// The first few bodies that the extractor has failed on since it last read one.
     unread: Vec<(Polled, Poll)>,
     /// The indexes of the others.
@@ -117,10 +121,10 @@ impl Track {
         self.window.length()
     }
 
-    /// The first fetched, readable poll from `resolve_by` on, if the period was not out by then.
-    pub(crate) fn lapse(&self, period: &str, resolve_by: Time) -> Option<Polled> {
+    /// The first fetched, readable poll from `resolve_by` on, if it came before `release`.
+    pub(crate) fn lapse(&self, release: Option<&Sighting>, resolve_by: Time) -> Option<Polled> {
         let late = self.polls.since(resolve_by);
-        let released = self.first(period).map_or(u64::MAX, |first| first.index);
+        let released = release.map_or(u64::MAX, |first| first.index);
         let mut unreleased = late.iter().take_while(|poll| poll.index < released);
         unreleased.find(|poll| poll.provenance.is_fetched()).copied()
     }
@@ -128,12 +132,21 @@ impl Track {
     /// Whether the page of record `poll` went back far enough to list a period that was not out by
     /// record `since`. If not, it may have moved on, and its lack of that period shows nothing.
     pub(super) fn reached_back(&self, period: &str, since: u64, poll: u64) -> bool {
-        let known = &self.reaches[..self.reaches.partition_point(|reach| reach.from <= poll)];
-        known.last().is_some_and(|reach| match period.parse::<Date>() {
+        self.reach_at(poll).is_some_and(|reach| match period.parse::<Date>() {
             Ok(_) => reach.period.as_deref().is_some_and(|earliest| earliest < period),
             // The order of names, such as those of markets, says nothing of time.
             Err(_) => reach.release.is_some_and(|release| release < since),
         })
+    }
+
+    /// Whether the page of record `poll` went back to the day `known`, and so skipped no later one.
+    pub(crate) fn reached(&self, known: &str, poll: u64) -> bool {
+        let earliest = self.reach_at(poll).and_then(|reach| reach.period.as_deref());
+        earliest.is_some_and(|earliest| earliest <= known)
+    }
+
+    fn reach_at(&self, poll: u64) -> Option<&Reach> {
+        self.reaches[..self.reaches.partition_point(|reach| reach.from <= poll)].last()
     }
 
     /// Takes in a poll, calling `load` only if its body has not just been read.
@@ -177,12 +190,18 @@ impl Track {
         self.read(&body, object, poll, polled, edition)
     }
 
-    /// Keeps of each period its first value, and those that were in force from the horizon on.
+    /// Keeps of each period the values that were in force from the horizon on, and the first with
+    /// each set of flags, since a question may wait for one that lacks a flag.
     pub(super) fn forget_before(&mut self, horizon: Horizon) {
         for sightings in self.periods.values_mut() {
             let in_force = sightings.iter().rposition(|each| each.seen <= horizon.values);
             if let Some(in_force) = in_force.filter(|place| *place > 1) {
-                sightings.drain(1..in_force);
+                let current = sightings.split_off(in_force);
+                for old in std::mem::take(sightings) {
+                    let is_first = sightings.iter().all(|earlier| earlier.flags != old.flags);
+                    sightings.extend(is_first.then_some(old));
+                }
+                sightings.extend(current);
             }
         }
         let named = self.periods.values().flatten().flat_map(|each| each.stated.places());
@@ -245,14 +264,15 @@ impl Track {
         self.last_withheld = None;
         self.keep_validators(poll);
         let source = edition.source;
-        let read = source.read(body, poll.day(source)).and_then(|reading| {
+        let read = source.read(body, poll.day(source)).and_then(|mut reading| {
             Ok((
                 reading.digest(),
                 reading.days(),
+                std::mem::take(&mut reading.markets),
                 self.window.add(source.extract.as_ref(), reading)?,
             ))
         });
-        let (digest, days, values) = match read {
+        let (digest, days, markets, values) = match read {
             Ok(read) => read,
             Err(error) => {
                 self.last_read = Some((object, None));
@@ -270,6 +290,11 @@ impl Track {
         self.past_limit.clear();
         self.stated = values.keys().cloned().collect();
         self.stated_days = days;
+        self.listed = markets.listed;
+        let has_closed = || self.periods.values().flatten().any(|each| each.flags.is_empty());
+        if markets.closed_at.is_some() && !has_closed() {
+            self.closed_at = markets.closed_at;
+        }
         self.weigh_days(polled.provenance);
         let reading = self.sight(values, object, poll.method, polled, edition);
         let released = self.stated.iter().filter_map(|period| self.first(period));

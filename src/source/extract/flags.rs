@@ -16,6 +16,11 @@ impl Flags {
         self.0.is_empty()
     }
 
+    /// Whether it has one of these flags, in any letter case.
+    pub(crate) fn has_any(&self, flags: &[String]) -> bool {
+        self.0.iter().any(|own| flags.iter().any(|flag| flag.eq_ignore_ascii_case(own)))
+    }
+
     pub(super) fn add(&mut self, flag: &str) {
         let flag = flag.trim();
         if !flag.is_empty() {

@@ -11,6 +11,7 @@ mod gather;
 mod html;
 mod json;
 mod length;
+mod markets;
 mod rules;
 mod shape;
 mod spelling;
@@ -27,6 +28,7 @@ use std::{
 
 pub(crate) use flags::Flags;
 pub(crate) use length::Length;
+pub(crate) use markets::{Market, MarketFacts, MarketFields, OPEN};
 pub(crate) use rules::VERSION;
 use serde::{Deserialize, Serialize};
 pub(crate) use v2::{Link, Preview, View, any_inside, count_items, count_lines, links, texts_at};
@@ -74,6 +76,7 @@ pub(crate) struct Reading {
     /// By period, or by day for a sum.
     flags: BTreeMap<String, Flags>,
     length: Option<Length>,
+    pub(crate) markets: MarketFacts,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -147,7 +150,7 @@ impl Extractor {
         if rules.sum_days.is_some() && !periods.is_empty() {
             let day = |(period, values): (String, _)| Some((period.parse().ok()?, values));
             let found = Found::Days(periods.into_iter().filter_map(day).collect());
-            return Ok(Reading { found, flags, length });
+            return Ok(Reading { flags, length, ..Reading::of(found) });
         }
         let mut answers = BTreeMap::new();
         for (period, values) in periods {
@@ -159,7 +162,7 @@ impl Extractor {
                 .unwrap_or_else(|| format!("no period has all the values that it needs{held}"));
             return Err(ExtractError::Nothing(why));
         }
-        Ok(Reading { found: Found::Answers(answers), flags, length })
+        Ok(Reading { flags, length, ..Reading::of(Found::Answers(answers)) })
     }
 
     pub(crate) fn version(&self) -> u32 {
@@ -209,6 +212,11 @@ impl Extractor {
         self.0.cells.keys().cloned().collect()
     }
 
+    /// The items that its ranking leaves out: by their whole names, and by how they start.
+    pub(crate) fn exclusions(&self) -> Option<(&[String], &[String])> {
+        self.0.ranking.as_ref().map(|ranking| (&ranking.exclude[..], &ranking.exclude_prefixes[..]))
+    }
+
     /// Rounds and ranks. A ranking with too few items is no answer.
     fn answer(&self, period: &str, values: Values) -> Result<Option<Answer>, ExtractError> {
         let rules = &*self.0;
@@ -239,8 +247,11 @@ impl Reading {
             [one] => Hash::of(one),
             _ => Hash::tagged("foreseal/pages/v1", &bytes),
         };
-        let found = Found::Answers([(DOCUMENT.into(), Answer::Category(hash.to_string()))].into());
-        Self { found, flags: BTreeMap::new(), length: None }
+        Self::of(Found::Answers([(DOCUMENT.into(), Answer::Category(hash.to_string()))].into()))
+    }
+
+    fn of(found: Found) -> Self {
+        Self { found, flags: BTreeMap::new(), length: None, markets: MarketFacts::default() }
     }
 
     /// Equal exactly when the same things were extracted, however the body spelled them.

@@ -87,7 +87,7 @@ impl Window {
         extractor: Option<&Extractor>,
         reading: Reading,
     ) -> Result<BTreeMap<String, Figure>, ExtractError> {
-        let Reading { found, mut flags, length } = reading;
+        let Reading { found, mut flags, length, .. } = reading;
         let shift = extractor.map_or(0, Extractor::shift_days);
         // A workbook's cell for a month holds the month's first day.
         let are_first_days = |length: Length| {

@@ -31,7 +31,8 @@ pub(super) fn of_losses(bytes: &[u8]) -> Report {
 fn rows(kind: Kind, entrant: &str) -> Vec<Value> {
     let outside = Outside::read(b"model,elo,maker\na,2,p\nb,1,q\nc,3,q\n").unwrap();
     let (by, rivals) = (Some("topic".into()), vec!["maker=q".into()]);
-    let settings = Settings { by, rivals, table: Some(outside), min_forecasts: 3, seed: 0 };
+    let settings =
+        Settings { by, rivals, table: Some(outside), min_forecasts: 3, ..Settings::default() };
     let mut rows = run(&table(TABLE).unwrap(), &View::default(), kind, &settings);
     rows.retain(|row| row["entrant"].is_null() || row["entrant"] == entrant);
     rows

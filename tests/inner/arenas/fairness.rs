@@ -95,7 +95,12 @@ fn a_hub_that_keeps_no_forecasts_gives_the_same_revised_board() {
     let lean = remote::audit(&target, &Policy::default(), &options, &Network::default()).unwrap();
     assert!(lean.cases.iter().flat_map(|case| &case.entries).all(|entry| entry.forecast.is_none()));
     let rows = |report: &Report, revised| {
-        crate::report::tables::board(&board(report, &view(&[], revised)), None, false).rows
+        crate::report::tables::board(
+            &board(report, &view(&[], revised)),
+            None,
+            crate::sheet::Format::Csv,
+        )
+        .rows
     };
     assert_ne!(rows(&lean, true), rows(&lean, false));
     for revised in [false, true] {

@@ -133,11 +133,18 @@ fn a_writer_that_forgets_old_polls_takes_the_same_prices_and_lapses_as_an_audit(
                     let price = archive.price(market, time).map(|price| (price.value, price.taken));
                     (price, archive.own.first(market).map(|first| first.index))
                 };
-                let lapse = archive.own.lapse("never", time).map(|poll| poll.index);
+                let next = crate::record::Feed {
+                    source: archive.source.id.clone(),
+                    version: archive.version,
+                    period: None,
+                    provisional: Vec::new(),
+                    threshold: None,
+                };
+                let lapse = archive.own.lapse(None, time).map(|poll| poll.index);
                 format!(
                     "{:?} {lapse:?} {:?}",
                     ["a", "b", "c"].map(of),
-                    archive.history("z", &Shape::Number)
+                    archive.history(&next, &Shape::Number, time)
                 )
             };
             for time in [saved_at, ledger.now()] {

@@ -101,7 +101,7 @@ impl Arena {
         for name in ENTRANTS {
             let key = world.key(name).public();
             let entrant = Entrant { id: id(name), name: name.into(), key, house: false };
-            setup::register(&mut ledger, entrant).unwrap();
+            ledger.append(entrant).unwrap();
         }
         ledger.save().unwrap();
         drop(ledger);
@@ -197,9 +197,15 @@ impl Arena {
         let signer = (&id(entrant), &self.machine.world.key(entrant));
         let frozen = state.frozen(&id(question))?;
         let salt = Hash::of(entrant.as_bytes());
-        let sealed = seal::submission(&state.head.ledger, frozen, signer, sequence, forecast, salt);
+        let sealed = seal::submission(
+            &state.head.ledger,
+            frozen,
+            signer,
+            sequence,
+            &crate::record::Secret { forecast, notes: None, salt },
+        );
         Some(SealedFile {
-            submissions: vec![sealed.unwrap().0],
+            submissions: vec![sealed.unwrap()],
             ..SealedFile::new(state.head.ledger)
         })
     }

@@ -8,7 +8,7 @@ use crate::{
     entrant::{kept::Kept, prove::Wanted, sealed_file::SealedFile},
     log::Verifier,
     maintainer::{
-        intake, lifecycle,
+        entrants, intake, lifecycle,
         setup::{self, Kind},
         tick,
     },
@@ -407,14 +407,14 @@ impl<'a> Player<'a> {
                 let old = self.signer(entrant);
                 let new = self.next_signer(entrant);
                 self.write(|ledger| {
-                    setup::change_key(ledger, forge::rotation(ledger, entrant, &new, &old))
+                    entrants::change_key(ledger, forge::rotation(ledger, entrant, &new, &old))
                 })
             }
             Action::ReissueKey(entrant) => {
                 let new = key(&self.next_signer(entrant)).public();
                 let issued = KeyChange { key: Some(new), ..forge::revocation(entrant) };
-                self.write(|ledger| setup::change_key(ledger, forge::revocation(entrant)))
-                    .write(|ledger| setup::change_key(ledger, issued))
+                self.write(|ledger| entrants::change_key(ledger, forge::revocation(entrant)))
+                    .write(|ledger| entrants::change_key(ledger, issued))
             }
             Action::Close => self.close(),
         }

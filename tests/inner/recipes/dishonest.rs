@@ -151,6 +151,7 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
             snapshot: None,
             decided: None,
             detail: None,
+            document: None,
         }).stop();
 
     "overdue-resolution": Unproven(QuestionOverdue), "The question is never resolved.",
@@ -262,6 +263,7 @@ pub(super) fn resolved_as(scenario: Scenario, value: f64) -> Scenario {
         snapshot: Some(scenario.last("snapshot")),
         decided: None,
         detail: None,
+        document: None,
     })
 }
 

@@ -27,8 +27,8 @@ macro_rules! bodies {
 }
 
 bodies! {
-    Cosigned Disclosure LogKey Manifest Opening Question Resolution Reveal Scores Snapshot Stamp
-    Standings Submission Vote
+    Cosigned Disclosure LogKey Manifest NewHistory Opening Question Resolution Reveal Scores
+    Snapshot Stamp Standings Submission Vote
 }
 
 pub(crate) fn id(name: &str) -> Id {
@@ -53,7 +53,7 @@ pub(crate) fn guess(mean: f64) -> Forecast {
 
 /// Every forecast here has the same salt, so a recipe can open any of them.
 pub(crate) fn secret(forecast: Forecast) -> Secret {
-    Secret { forecast, salt: Hash::default() }
+    Secret { forecast, notes: None, salt: Hash::default() }
 }
 
 /// An honest submission, under the key that is named after its entrant.
@@ -64,11 +64,20 @@ pub(crate) fn submission(
     sequence: u32,
     forecast: Forecast,
 ) -> Submission {
+    sealed(ledger, question, entrant, sequence, &secret(forecast))
+}
+
+pub(super) fn sealed(
+    ledger: &Ledger,
+    question: &str,
+    entrant: &str,
+    sequence: u32,
+    secret: &Secret,
+) -> Submission {
     let state = ledger.state();
     let frozen = state.frozen(question).unwrap();
     let signer = (&id(entrant), &key(entrant));
-    let salt = Hash::default();
-    seal::submission(&state.head.ledger, frozen, signer, sequence, forecast, salt).unwrap().0
+    seal::submission(&state.head.ledger, frozen, signer, sequence, secret).unwrap()
 }
 
 /// The submission with the same commitment, and a ciphertext of `forecast` for a round that is

@@ -242,7 +242,7 @@ fn history_from_own_page(column: &str) -> Scenario {
 
 fn no_release() -> Resolution {
     let outcome = Outcome::Annulled("no-release".into());
-    Resolution { question: id(Q), outcome, snapshot: None, decided: None, detail: None }
+    Resolution::new(id(Q), outcome)
 }
 
 /// Each day's page has that day's value alone, and Friday's is never fetched.

@@ -14,6 +14,7 @@ macro_rules! recipes {
 }
 
 mod arenas;
+mod calendar;
 mod damaged;
 mod dishonest;
 mod edges;
@@ -22,6 +23,7 @@ mod grading;
 mod honest;
 mod lone_faults;
 mod mainnet;
+mod picking;
 mod polling;
 mod proofs;
 pub(super) mod scenario;
@@ -55,6 +57,8 @@ const FAMILIES: &[&[Recipe]] = &[
     grading::RECIPES,
     polling::RECIPES,
     edges::RECIPES,
+    calendar::RECIPES,
+    picking::RECIPES,
 ];
 
 pub(super) struct Recipe {

@@ -94,8 +94,14 @@ pub(crate) struct Scenario {
 struct Page<'a>(&'a str);
 
 pub(crate) fn scheduled() -> Scenario {
-    let scenario = Scenario::new(Kind::Scheduled).rules("derived = ['persistence', 'crowd']");
-    scenario.asking("source = 'level'\nperiod = '2026-01-09'")
+    of_level().asking("period = '2026-01-09'")
+}
+
+/// The same before its question has a period.
+pub(super) fn of_level() -> Scenario {
+    Scenario::new(Kind::Scheduled)
+        .rules("derived = ['persistence', 'crowd']")
+        .asking("source = 'level'")
 }
 
 /// A scheduled season with signed plaintext in place of the timelock.
@@ -296,7 +302,7 @@ impl Scenario {
     pub(crate) fn register(self, name: &str) -> Self {
         let key = key(name).public();
         let entrant = Entrant { id: id(name), name: name.into(), key, house: name == "house" };
-        self.write(|ledger| setup::register(ledger, entrant))
+        self.write(|ledger| ledger.append(entrant))
     }
 
     pub(crate) fn define(self, source: Source) -> Self {

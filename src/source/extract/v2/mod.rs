@@ -33,7 +33,7 @@ use self::{
 };
 pub(crate) use self::{
     page::{Link, links},
-    paging::{count_items, count_lines, texts_at},
+    paging::{count_items, count_lines, parse_json, texts_at},
     preview::{Preview, View},
     unpack::any_inside,
 };

@@ -11,7 +11,7 @@ use crate::{
 
 /// The strings and numbers at a JSON pointer, in which a step `*` takes every item.
 pub(crate) fn texts_at(body: &[u8], pointer: &str) -> Result<Vec<String>, InputError> {
-    let root = parse(body)?;
+    let root = parse_json(body)?;
     let text = |value: &Value| match value {
         Value::String(text) | Value::Number(text) => Some(Ok(text.clone())),
         Value::Null | Value::Bool(false) => None,
@@ -22,7 +22,7 @@ pub(crate) fn texts_at(body: &[u8], pointer: &str) -> Result<Vec<String>, InputE
 
 /// The items of the arrays at a JSON pointer. An error in place of a page must not pass for the end.
 pub(crate) fn count_items(body: &[u8], pointer: &str) -> Result<usize, InputError> {
-    let root = parse(body)?;
+    let root = parse_json(body)?;
     let has_error = ["error", "errors"].iter().any(|name| match root.get(name) {
         Value::Null | Value::Bool(false) => false,
         Value::Array(errors) => !errors.is_empty(),
@@ -68,7 +68,7 @@ pub(crate) fn count_lines(
     }
 }
 
-fn parse(body: &[u8]) -> Result<Value, InputError> {
+pub(crate) fn parse_json(body: &[u8]) -> Result<Value, InputError> {
     json::parse(document::text(body, None)?.as_bytes())
 }
 

@@ -1,0 +1,79 @@
+//! The part of `extracted` for a question that takes its source's next release. The logged polls
+//! give one period; this rule is about whether other polls could have given another.
+
+use super::QuestionFacts;
+use crate::{
+    evidence::{Code, Finding},
+    season::{
+        Archive,
+        archive::Sighting,
+        release::{Sought, released},
+    },
+};
+
+/// For a question whose outcome was taken from a release.
+pub(super) fn findings(facts: &QuestionFacts) -> Vec<Finding> {
+    let Some((sought, archive)) = next_sought(facts) else { return Vec::new() };
+    let Some((period, first)) = sought.period(&archive.own).zip(sought.first(&archive.own)) else {
+        return Vec::new();
+    };
+    let known = sought.newest_at_lock(&archive.own);
+    let early = may_predate_lock(facts).map(|first| {
+        let polled = first.shown_absent_at.map_or("ever".into(), |time| format!("at {time}"));
+        Code::NextReleaseAttested.attested(format!(
+            "{period} may have been out by the lock: it was first seen at {}, and last shown to be \
+             absent {polled}",
+            first.seen
+        ))
+    });
+    let skipped = (!known.is_some_and(|known| archive.own.reached(known, first.index))).then(|| {
+        Code::NextReleaseAttested.attested(format!(
+            "the page that gave {period} does not go back to {}, so it may have passed over a release",
+            known.unwrap_or("the lock")
+        ))
+    });
+    let steered = sought.period(archive.live()).filter(|alone| *alone != period).map(|alone| {
+        let message = format!("its period is {period}, and live polls alone give {alone}");
+        Code::SnapshotNotLive.unproven(message)
+    });
+    let others = archive.observers.values().chain([&archive.backfill]).filter_map(|track| {
+        // They may have begun to watch later, so what was new to us is taken as new to them.
+        let theirs = sought.next_after(known, track)?;
+        let Sighting { seen, index, .. } = released(sought.feed, track, theirs).first()?;
+        let message =
+            format!("another observer, or a backfill, has {theirs} at {seen}, before {period}");
+        (theirs != period && *seen <= first.seen)
+            .then(|| Code::ObserverDisagrees.unproven(message).at(*index))
+    });
+    early
+        .into_iter()
+        .chain(skipped)
+        .chain(steered)
+        .chain(others)
+        .chain(passed_over(facts, known, period))
+        .collect()
+}
+
+/// The release, unless a poll from the lock on is shown to have lacked it.
+pub(super) fn may_predate_lock<'a>(facts: &QuestionFacts<'a>) -> Option<&'a Sighting> {
+    let (sought, archive) = next_sought(facts)?;
+    sought.first(&archive.own).filter(|first| first.shown_absent_at < Some(facts.question().lock))
+}
+
+/// A catch-up shows that a missed day's page had an earlier release than the one that was taken.
+fn passed_over(facts: &QuestionFacts, known: Option<&str>, period: &str) -> Option<Finding> {
+    let (sought, archive) = next_sought(facts)?;
+    let taken = sought.first(&archive.own)?;
+    let between = archive.own.periods.keys().rev().skip_while(|other| other.as_str() >= period);
+    between.take_while(|other| Some(other.as_str()) > known).find_map(|other| {
+        let first = released(sought.feed, &archive.own, other).first()?;
+        let message = format!("the page of a day that was missed has {other}, before {period}");
+        first.out_by.filter(|out| *out <= taken.seen)?;
+        Some(Code::ObserverDisagrees.unproven(message).at(first.index))
+    })
+}
+
+fn next_sought<'a>(facts: &QuestionFacts<'a>) -> Option<(Sought<'a>, &'a Archive)> {
+    let sought = facts.state.sought().filter(|sought| sought.feed.period.is_none())?;
+    Some((sought, facts.archive(Some(sought.feed))?))
+}

@@ -1,0 +1,106 @@
+//! Logging an answer that the operator has read from a document.
+
+use std::path::Path;
+
+use crate::{
+    input::json::{self, Value},
+    model::{Answer, Id, Number, Shape, Time},
+    record::{Oracle, Outcome, Question, Resolution},
+    season::{QuestionState, resolve},
+    source::extract::DOCUMENT,
+    store::{
+        Object, disk,
+        object::{self, MAX_OBJECT},
+    },
+    writer::{Ledger, Progress, WriteError},
+};
+
+pub(crate) struct HandAnswer<'a> {
+    pub(crate) question: &'a Id,
+    /// As it was typed.
+    pub(crate) answer: &'a str,
+    /// Without one, it is the newest version of the question's source.
+    pub(crate) document: Option<&'a Path>,
+    pub(crate) detail: Option<String>,
+    pub(crate) decided: Option<Time>,
+}
+
+pub(crate) fn resolve(ledger: &mut Ledger, given: HandAnswer) -> Result<Progress, WriteError> {
+    let id = given.question;
+    let invalid = |why: String| WriteError::Invalid(format!("{id}: {why}"));
+    let state = ledger.cache.question(id)?.clone();
+    if !matches!(state.question.oracle, Oracle::Hand { .. }) {
+        return Err(invalid(
+            "it was not frozen with by_hand = true, so it takes no typed answer".into(),
+        ));
+    }
+    let outcome = Outcome::Answer(answer(&state.question, given.answer).map_err(invalid)?);
+    if state.outcome() == Some(&outcome) {
+        return Ok(Progress::default());
+    }
+    let bytes = match given.document {
+        Some(path) => disk::read(path, MAX_OBJECT)?,
+        None => newest_version(ledger, &state).map_err(invalid)?,
+    };
+    let document = Object::of(&bytes);
+    let told = format!("resolved {id}: {outcome}, read by hand from {}", document.sha256);
+    ledger.append(Resolution {
+        document: Some(document),
+        detail: given.detail,
+        decided: given.decided,
+        ..Resolution::new(id.clone(), outcome)
+    })?;
+    ledger.put(&bytes)?;
+    Ok(Progress::did(told))
+}
+
+/// The bytes of a document that has changed since the lock. An older one cannot hold the answer.
+fn newest_version(ledger: &Ledger, state: &QuestionState) -> Result<Vec<u8>, String> {
+    let source = state.question.answer_source();
+    let archive = source.and_then(|id| ledger.state().sources.get(id));
+    let archive = archive.ok_or("give the file that you read it from with --document")?;
+    let id = &archive.source.id;
+    let newest = archive.own.periods.get(DOCUMENT).and_then(|versions| versions.last());
+    let newest = newest.filter(|version| version.seen > state.question.lock).ok_or(format!(
+        "{id} has not changed since the lock; run `foreseal tick` once the answer is out"
+    ))?;
+    let body = object::load(&*ledger.reader().files, &newest.body, MAX_OBJECT);
+    let body = body.map_err(|error| error.to_string())?;
+    archive.source.first_page(&body, None).map_err(|error| error.to_string())
+}
+
+fn answer(question: &Question, text: &str) -> Result<Answer, String> {
+    let value = json::parse(text.as_bytes()).unwrap_or(Value::Null);
+    let number = |value: &Value| Number::new(value.as_f64()?);
+    let (answer, form) = match &question.shape {
+        Shape::Number => (number(&value).map(Answer::Number), "a number, such as 41.5".into()),
+        Shape::Binary => {
+            let is_yes = match text.trim().to_lowercase().as_str() {
+                "yes" | "true" => Some(true),
+                "no" | "false" => Some(false),
+                _ => None,
+            };
+            (is_yes.map(Answer::Binary), "yes or no".into())
+        }
+        Shape::Date => {
+            let day = value.as_str().unwrap_or(text.trim()).parse().ok();
+            (day.map(Answer::Date), "a day, such as 2026-03-01".into())
+        }
+        Shape::Profile(cells) => {
+            let given = value.as_object().filter(|given| given.len() == cells.len());
+            let values = cells.iter().map(|cell| Some((cell.clone(), number(given?.get(cell)?)?)));
+            let form = format!("a JSON object with a number for each of {}", cells.join(", "));
+            (values.collect::<Option<_>>().map(Answer::Profile), form)
+        }
+        Shape::Ranking { length, .. } => {
+            let items = value.as_array().filter(|items| items.len() == *length);
+            let names = items
+                .and_then(|all| all.iter().map(|item| item.as_str().map(String::from)).collect());
+            (names.map(Answer::Ranking), format!("a JSON list of {length} of its items, each once"))
+        }
+    };
+    match answer.map(|answer| resolve::read(question, &answer)) {
+        Some(Outcome::Answer(answer)) => Ok(answer),
+        _ => Err(format!("--answer must be {form}")),
+    }
+}
