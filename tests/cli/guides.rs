@@ -1,6 +1,9 @@
 //! The `sh` blocks of the guides, run as they are written.
 
-use crate::support::{Scratch, host, repository};
+use crate::{
+    support::{Scratch, host, repository},
+    world,
+};
 
 /// Runs a guide in bash. Each of `stage` replaces a comment, to do what others or time would.
 fn run(scratch: &Scratch, guide: &str, setup: &str, stage: &[(&str, &str)]) -> String {
@@ -25,13 +28,21 @@ fn run(scratch: &Scratch, guide: &str, setup: &str, stage: &[(&str, &str)]) -> S
 }
 
 #[test]
-#[ignore = "needs bash"]
+#[ignore = "needs bash and Python"]
 fn the_maintainers_guide_ends_in_a_verified_season() {
-    let out = run(&Scratch::new(), "docs/season.md", "", &[]);
+    let scratch = Scratch::with_services();
+    world::stage(&scratch);
+    let setup = r#"REPOSITORY=$PWD POLICY="--policy $PWD/practice/policy.toml"
+        cron() { for day in "$@"; do for hour in 02 14 18; do
+            echo "2027-01-${day}T$hour:05:00Z" > "$FORESEAL_CLOCK"; foreseal tick arena > /dev/null
+        done; done; }"#;
+    let end = "sed 's/count = [0-9]*/count = 0/' questions.toml > fewer; mv fewer questions.toml; cron 08 09 1{0..8}";
+    let stage = [("# some days later", "cron 05 06 07"), ("# after the last release", end)];
+    let out = run(&scratch, "docs/season.md", setup, &stage);
     assert!(
         out.contains("\nVERIFIED on a TEST chain")
             && out.contains("receipt-honoured")
-            && out.contains("in-house"),
+            && out.contains("The last value"),
         "{out}"
     );
 }

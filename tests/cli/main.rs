@@ -7,6 +7,7 @@ mod commands;
 mod format_v1;
 mod guides;
 mod operating;
+mod seasons;
 mod sentences;
 mod server;
 mod sources;
@@ -14,3 +15,4 @@ mod support;
 mod vectors;
 #[cfg(unix)]
 mod workflows;
+mod world;
