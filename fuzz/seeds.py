@@ -22,6 +22,8 @@ SEASONS = [
     "--questions 2 --preset judged --open",
     "--questions 3 --preset retrospective --open",
 ]
+# Conformance vectors with records that no rehearsal makes.
+LEDGERS = ["pick-honest", "hand-answer", "history-renewed", "next-release-first-of-two"]
 
 
 def keep(target: str, seed: bytes) -> None:
@@ -75,6 +77,19 @@ def rehearsal(folder: Path, flags: str) -> None:
         keep("season", SEPARATOR.join([*entries(bundle), *bodies.values()]))
 
 
+def ledger(name: str) -> None:
+    """The records of a conformance vector, with the bodies of its snapshots."""
+    folder = FUZZ.parent / "tests/vectors" / name / "ledger"
+    (bundle,) = (path.read_bytes() for path in folder.glob("tile/entries/*/*"))
+    parts = list(entries(bundle))
+    for entry in entries(bundle):
+        keep("record", entry)
+        if body := json.loads(entry)["body"].get("poll", {}).get("body"):
+            command = [sys.argv[1], "show", str(folder), body["sha256"]]
+            parts.append(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+    keep("season", SEPARATOR.join(parts))
+
+
 def examples() -> None:
     """Each example extractor with its bodies."""
     folder = FUZZ.parent / "examples/sources"
@@ -111,6 +126,8 @@ def main() -> None:
     vectors()
     odd = [40.0, -0.0, 1e16, 1.5e-7, 10**25, None, {"\u00e9": "\x7f\n\U0001f600"}]
     keep("python_json", json.dumps(odd).encode())
+    for name in LEDGERS:
+        ledger(name)
     for flags in SEASONS:
         with tempfile.TemporaryDirectory() as folder:
             rehearsal(Path(folder), flags)

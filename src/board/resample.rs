@@ -114,9 +114,12 @@ pub(crate) fn interval(values: impl Iterator<Item = f64>) -> Option<(f64, f64)> 
 
 /// For each of `draws` resamples of the rounds, the figure of each row of `board`.
 pub(crate) fn figures(board: &Board, heats: &[Heat], draws: u64, seed: u64) -> Vec<Vec<f64>> {
-    let parts = Parts::new(board, heats).by_round(heats);
-    let count = parts.questions.len();
-    let draw = |number: u64| parts.figures(&parts.sums(picks(seed, number, count)), count);
+    let (parts, sizes) = Parts::new(board, heats).by_round(heats);
+    let draw = |number: u64| {
+        let times = picks(seed, number, sizes.len());
+        let questions = times.iter().zip(&sizes).map(|(times, size)| *times as usize * size).sum();
+        parts.figures(&parts.sums(times), questions)
+    };
     (0..draws).into_par_iter().map(draw).collect()
 }
 
@@ -164,8 +167,8 @@ impl<'a> Parts<'a> {
         Self { style, rows: rows.len(), pools, questions }
     }
 
-    /// Joins the questions of each round into one.
-    fn by_round(self, heats: &[Heat]) -> Self {
+    /// Joins the questions of each round into one, and says how many each had.
+    fn by_round(self, heats: &[Heat]) -> (Self, Vec<usize>) {
         let rounds = grouped(self.questions.iter().map(|(place, _)| heats[*place].group.as_ref()));
         let joined = |round: &Vec<usize>| {
             let mut sums = BTreeMap::<usize, Sum>::new();
@@ -174,7 +177,8 @@ impl<'a> Parts<'a> {
             }
             (self.questions[round[0]].0, Vec::from_iter(sums))
         };
-        Self { questions: rounds.par_iter().map(joined).collect(), ..self }
+        let questions = rounds.par_iter().map(joined).collect();
+        (Self { questions, ..self }, rounds.iter().map(Vec::len).collect())
     }
 
     /// Two rows' figures on the questions that both answered, and how many those are.

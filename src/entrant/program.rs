@@ -14,7 +14,7 @@ use super::{
     answers,
     open_question::{Checked, OpenQuestion},
 };
-use crate::model::text::excerpt;
+use crate::model::text::{count, excerpt};
 
 const USUAL_TIMEOUT_SECONDS: u16 = 300;
 const USUAL_RETRIES: u8 = 2;
@@ -54,7 +54,7 @@ pub(crate) enum Environment {
 pub(crate) enum ProgramError {
     #[error("it could not be run: {0}")]
     Io(#[from] io::Error),
-    #[error("it took over {} seconds", .0.as_secs())]
+    #[error("it took over {}", count(.0.as_secs(), "second"))]
     TimedOut(Duration),
     #[error("it was stopped for a lock")]
     Stopped,

@@ -6,6 +6,7 @@ use crate::{
     input::json::{self, Value},
     model::{Answer, Id, Number, Shape, Time},
     record::{Oracle, Outcome, Question, Resolution},
+    score::temporal,
     season::{QuestionState, resolve},
     source::extract::DOCUMENT,
     store::{
@@ -34,7 +35,9 @@ pub(crate) fn resolve(ledger: &mut Ledger, given: HandAnswer) -> Result<Progress
             "it was not frozen with by_hand = true, so it takes no typed answer".into(),
         ));
     }
-    let outcome = Outcome::Answer(answer(&state.question, given.answer).map_err(invalid)?);
+    let answer = answer(&state.question, given.answer).map_err(invalid)?;
+    let is_unscored = matches!(answer, Answer::Date(day) if temporal::bucket(day.since(state.question.lock.date())).is_none());
+    let outcome = Outcome::Answer(answer);
     if state.outcome() == Some(&outcome) {
         return Ok(Progress::default());
     }
@@ -51,7 +54,8 @@ pub(crate) fn resolve(ledger: &mut Ledger, given: HandAnswer) -> Result<Progress
         ..Resolution::new(id.clone(), outcome)
     })?;
     ledger.put(&bytes)?;
-    Ok(Progress::did(told))
+    let unscored = format!("{id} gives no scores, since its day is not within 90 after its lock");
+    Ok(Progress { skipped: Vec::from_iter(is_unscored.then_some(unscored)), ..Progress::did(told) })
 }
 
 /// The bytes of a document that has changed since the lock. An older one cannot hold the answer.

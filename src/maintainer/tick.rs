@@ -72,6 +72,8 @@ pub(crate) fn run_and_call(
     if ticked.calls.is_empty() {
         return Ok(ticked);
     }
+    let outdated: Vec<_> =
+        ticked.calls.iter().map(|call| house::no_answer(&call.entrant)).collect();
     house::call_all(std::mem::take(&mut ticked.calls), &**clock);
     let mut ledger = match open() {
         // The answers wait on the disk, and whoever locks takes them in first.
@@ -86,6 +88,10 @@ pub(crate) fn run_and_call(
         tick.publish()?;
     }
     let later = tick.finish()?;
+    ticked
+        .progress
+        .problems
+        .retain(|problem| !outdated.iter().any(|start| problem.starts_with(start)));
     ticked.progress.absorb(later.progress);
     ticked.progress.drop_repeats();
     ticked.news.absorb(later.news);

@@ -241,6 +241,11 @@ fn default_forecast(question: &Question, answer: Option<&Answer>) -> Option<Fore
     }
 }
 
+/// The day from which a date question counts.
 fn cutoff(question: &Question) -> Option<Date> {
-    if let Oracle::Key { cutoff, .. } = question.oracle { Some(cutoff) } else { None }
+    match question.oracle {
+        Oracle::Key { cutoff, .. } => Some(cutoff),
+        Oracle::Hand { .. } => Some(question.lock.date()),
+        Oracle::Source(_) | Oracle::Panel => None,
+    }
 }

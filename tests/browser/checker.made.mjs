@@ -67,6 +67,13 @@ export async function honestProofs() {
       }
     }
 
+    // These have records of version 2.
+    for (const name of ["hand-answer", "next-release-a-day-late", "final-after-preliminary", "notes-sealed"]) {
+      cpSync(new URL(`../vectors/${name}`, import.meta.url), at(name), { recursive: true });
+      const args = ["--policy", at(`${name}/policy.toml`), "--question", "q", "--entrant", "ada"];
+      prove(name, "verified", `${name}/ledger`, ...args).headers = read(`${name}/headers.csv`);
+    }
+
     const operator = ["--key", at("log.key")];
     foreseal(["init", at("arena"), ...operator, "--origin", "example.org/arena"]);
     foreseal(["season", "start", at("arena"), at("judged/season.toml"), ...operator]);
@@ -90,6 +97,8 @@ export async function honestProofs() {
       "event-1-1",
       "--answer",
       "0.35",
+      "--notes",
+      MARKUP,
       "-o",
       at("sealed.json"),
     ]);

@@ -7,6 +7,9 @@ mod commands;
 mod format_v1;
 mod guides;
 mod operating;
+#[cfg(unix)]
+mod programs;
+mod questions;
 mod seasons;
 mod sentences;
 mod server;

@@ -24,7 +24,7 @@ use crate::{
 };
 
 pub(crate) struct Call {
-    pub(super) entrant: Id,
+    pub(crate) entrant: Id,
     pub(super) key: SecretKey,
     pub(super) program: Program,
     pub(super) tasks: Vec<Task>,

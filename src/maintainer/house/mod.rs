@@ -88,9 +88,14 @@ pub(super) fn failures(ledger: &mut Ledger, services: Services) -> Result<Progre
         let owed = owed(ledger.state(), &house.id, house.hours_before, now);
         let failures = Failures::load(&ledger.log.work, &house.id);
         let why = failures.first_why(&owed)?;
-        Some(format!("the program of {} gave no answer: {why}", house.id))
+        Some(no_answer(&house.id) + why)
     });
     Ok(Progress { problems: problems.collect(), ..Progress::default() })
+}
+
+/// How the problem of an entrant's failed program starts.
+pub(super) fn no_answer(entrant: &Id) -> String {
+    format!("the program of {entrant} gave no answer: ")
 }
 
 /// Logs the answers that are waiting, and keeps their salts beside the entrants' keys.

@@ -222,3 +222,74 @@ impl<'a> Row<'a> {
         Time::try_from(seconds as i64).ok().filter(|time| *time > Time::MIN)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn fields(more: &str) -> MarketFields {
+        let names = "id = 'id'\ntext = 'text'\nrank_by = 'size'\nends = 'ends'\nclosed = 'closed'";
+        toml::from_str(&format!("page.url = ''\nprice = 'prices.0'\n{names}\n{more}")).unwrap()
+    }
+
+    fn row(changes: serde_json::Value) -> serde_json::Value {
+        let mut row = json!({
+            "id": 1, "text": "Rain?", "size": 5, "ends": "2026-02-01", "closed": false,
+            "prices": r#"["0.4", "0.6"]"#,
+        });
+        row.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+        row
+    }
+
+    #[test]
+    fn a_listing_is_ordered_by_size_and_counts_the_rows_that_it_leaves_out() {
+        let rows = [
+            json!({ "id": "b", "ends": 1_769_904_000 }),
+            json!({ "id": "a", "ends": 1_769_904_000_000_u64 }),
+            json!({ "id": "large", "size": "70.5", "ends": "2026-02-01 01:00:00+01" }),
+            json!({ "id": "a", "size": 99 }),
+            json!({ "id": "..", "size": 99 }),
+            json!({ "closed": true }),
+            json!({ "size": null }),
+            json!({ "ends": "soon" }),
+            json!({ "text": "Another?" }),
+        ];
+        let body = json!(rows.map(row)).to_string();
+        let read = |more| fields(more).read_listing(&[(None, vec![body.as_bytes()])].into());
+        let MarketFacts { listed, left_out, .. } = read("only.text = 'Rain?'").unwrap().markets;
+        assert_eq!(listed.iter().map(|each| &*each.id).collect::<Vec<_>>(), ["large", "a", "b"]);
+        assert!(listed.iter().all(|each| each.ends == "2026-02-01".parse().unwrap()));
+        assert_eq!(left_out, 6);
+        let why = |more| read(more).err().unwrap().to_string();
+        assert!(why("only.colour = 'red'").contains("is a field of no market"));
+        assert!(why("path = '/markets'").contains("check markets.path"));
+    }
+
+    #[test]
+    fn a_price_is_no_outcome_until_its_market_has_closed_with_one() {
+        let (by_prices, by_word) =
+            ("other_price = 'prices.1'", "outcome = 'result'\nclosed_values = ['final']");
+        for (more, changes, value, is_open) in [
+            (by_prices, json!({ "prices": [1, 0] }), "1", true),
+            (by_prices, json!({ "closed": true, "prices": [0, 1] }), "0", false),
+            (by_prices, json!({ "closed": true, "prices": [0, 0] }), NO_WINNER, false),
+            (by_word, json!({ "closed": true, "result": "yes" }), "0.4", true),
+            (by_word, json!({ "closed": "final", "result": "" }), "0.4", true),
+            (by_word, json!({ "closed": "final", "result": "YES" }), "1", false),
+            (by_word, json!({ "closed": "final", "result": "CANCEL" }), NO_WINNER, false),
+        ] {
+            let page = fields(more).read_page("1", row(changes.clone()).to_string().as_bytes());
+            let Reading { found: Found::Answers(answers), flags, .. } = page.unwrap() else {
+                panic!()
+            };
+            assert_eq!(
+                (&*answers["1"].to_string(), flags.contains_key("1")),
+                (value, is_open),
+                "{changes}"
+            );
+        }
+        assert!(fields("").read_page("2", row(json!({})).to_string().as_bytes()).is_err());
+    }
+}
