@@ -141,7 +141,10 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
         Oracle::Source(feed) => {
             let until = first.map_or(mark.index, |first| first.index);
             let doubt = unseen(facts, feed, until).or_else(|| not_live(facts, feed, first?));
-            Outcome::proven(Extracted).and(doubt).and(next_release::findings(facts))
+            Outcome::proven(Extracted)
+                .and(doubt)
+                .and(closed_late(facts))
+                .and(next_release::findings(facts))
         }
     }
 }
@@ -149,6 +152,16 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
 /// Whether the market's own page says that it closed before the lock.
 fn closed_early(facts: &QuestionFacts) -> bool {
     facts.ledger.state.closed_at(facts.state).is_some_and(|time| time < facts.question().lock)
+}
+
+/// A poll between `resolve_by` and the close would have annulled it, so to make none was a choice.
+fn closed_late(facts: &QuestionFacts) -> Option<Finding> {
+    let resolve_by = facts.question().resolve_by;
+    let closed = facts.ledger.state.closed_at(facts.state).filter(|time| *time > resolve_by)?;
+    let message = format!(
+        "its market closed at {closed}; a poll from {resolve_by} on would have annulled it"
+    );
+    Some(Code::AnswerAttested.attested(message))
 }
 
 /// A poll's time is the operator's word, so only a bound shows that it was not chosen afterwards.
@@ -284,7 +297,7 @@ fn second_opinions(facts: &QuestionFacts, unreleased_at: Time) -> Vec<Finding> {
     };
     let tracks = archive.observers.values().chain([&archive.backfill]);
     let firsts = tracks.filter_map(|track| {
-        let next = || sought.next_after(sought.newest_at_lock(&archive.own), track);
+        let next = || sought.next_in(track, &archive.own);
         released(sought.feed, track, period.or_else(next)?).first()
     });
     let dissenting = firsts.filter(disagrees);

@@ -26,19 +26,25 @@ pub(super) fn findings(facts: &QuestionFacts) -> Vec<Finding> {
             first.seen
         ))
     });
-    let skipped = (!known.is_some_and(|known| archive.own.reached(known, first.index))).then(|| {
+    let skipped = (!sought.is_continued_by(&archive.own, first.index, first.seen)).then(|| {
         Code::NextReleaseAttested.attested(format!(
-            "the page that gave {period} does not go back to {}, so it may have passed over a release",
-            known.unwrap_or("the lock")
+            "the page that gave {period} does not have {}, so it may have passed over a release",
+            known.unwrap_or("any earlier period")
         ))
+    });
+    let mut new_days = sought.new_days(&archive.own, &archive.own);
+    let twin = new_days.find(|(day, other)| *day != period && other.index == first.index);
+    let unordered = twin.map(|(other, _)| {
+        let message =
+            format!("one poll gave both {period} and {other}, so either may have come first");
+        Code::NextReleaseAttested.attested(message)
     });
     let steered = sought.period(archive.live()).filter(|alone| *alone != period).map(|alone| {
         let message = format!("its period is {period}, and live polls alone give {alone}");
         Code::SnapshotNotLive.unproven(message)
     });
     let others = archive.observers.values().chain([&archive.backfill]).filter_map(|track| {
-        // They may have begun to watch later, so what was new to us is taken as new to them.
-        let theirs = sought.next_after(known, track)?;
+        let theirs = sought.next_in(track, &archive.own)?;
         let Sighting { seen, index, .. } = released(sought.feed, track, theirs).first()?;
         let message =
             format!("another observer, or a backfill, has {theirs} at {seen}, before {period}");
@@ -48,6 +54,7 @@ pub(super) fn findings(facts: &QuestionFacts) -> Vec<Finding> {
     early
         .into_iter()
         .chain(skipped)
+        .chain(unordered)
         .chain(steered)
         .chain(others)
         .chain(passed_over(facts, known, period))

@@ -1,11 +1,13 @@
 //! `scored`: each published loss, skill and board is the one that the evidence gives.
 
+use std::cmp::Ordering;
+
 use super::{Exemption, Outcome, QuestionFacts};
 use crate::{
     evidence::{Case, Claim::Scored, Code, Entry, Finding, Role},
     model::{Distribution, Forecast, Number, number::decimal, time::HOUR},
     record::Standings,
-    season::{Provenance, archive::Sighting},
+    season::{Provenance, archive::Sighting, history},
 };
 
 /// How a published loss or skill is held against a derived one.
@@ -69,17 +71,29 @@ fn history_at_lock(facts: &QuestionFacts) -> Option<Finding> {
     }
     let (archive, feed) = facts.ledger.state.followed(state, facts.rules)?;
     let lock = state.question.lock;
-    // The next release is itself the first period after the history.
-    let earlier = archive.own.periods.range(..feed.period.clone()?).rev();
-    let firsts = earlier.filter_map(|(period, values)| Some((period, values.first()?)));
-    let was_known = |first: &Sighting| first.seen <= lock && first.index < manifest.index;
-    let (period, first) = firsts.take_while(|(_, first)| !was_known(first)).last()?;
-    if first.seen < lock {
+    let periods = || history::candidates(&archive.own, feed);
+    let was_known = |each: &Sighting| each.seen <= lock && each.index < manifest.index;
+    let newer = periods().take_while(|(_, values)| !values.iter().any(was_known));
+    let used = periods().take(newer.clone().count() + history::depth(&state.question.shape));
+    let mut values =
+        used.flat_map(|(period, values)| values.iter().map(move |each| (period, each)));
+    if let Some((period, late)) = values.find(|(_, each)| each.seen < lock && !was_known(each)) {
         let message =
-            format!("{period} was fetched at {}, and logged only after the lock", first.seen);
+            format!("{period} was fetched at {}, and logged only after the lock", late.seen);
         let fault = Code::HistoryDoctored.failed(message).unless_explained_by(facts.ledger.doubt);
-        return Some(fault.unless_explained_by(archive.doubt()).at(first.index));
+        return Some(fault.unless_explained_by(archive.doubt()).at(late.index));
     }
+    // Of a next release, the answer is the first period after the history, and is graded as such.
+    let answered_by = facts.ledger.state.period(state)?;
+    let lacking = newer.filter(|(period, values)| match (period.as_str()).cmp(answered_by) {
+        Ordering::Less => true,
+        Ordering::Equal => {
+            values.first().is_some_and(|first| first.flags.has_any(&feed.provisional))
+        }
+        Ordering::Greater => false,
+    });
+    let firsts = lacking.filter_map(|(period, values)| Some((period, values.first()?)));
+    let (period, first) = firsts.min_by_key(|(_, first)| first.shown_absent_at)?;
     let is_unwatched = first.shown_absent_at < Some(lock.plus(-HOUR));
     is_unwatched.then(|| {
         let message = format!(

@@ -53,7 +53,9 @@ pub(crate) fn resolve(ledger: &mut Ledger, given: HandAnswer) -> Result<Progress
         decided: given.decided,
         ..Resolution::new(id.clone(), outcome)
     })?;
-    ledger.put(&bytes)?;
+    if !ledger.state().head.takedowns.contains_key(&document.sha256) {
+        ledger.put(&bytes)?;
+    }
     let unscored = format!("{id} gives no scores, since its day is not within 90 after its lock");
     Ok(Progress { skipped: Vec::from_iter(is_unscored.then_some(unscored)), ..Progress::did(told) })
 }

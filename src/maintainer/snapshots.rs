@@ -77,10 +77,15 @@ pub(crate) fn take_down(
 ) -> Result<Progress, WriteError> {
     let logged = stream::one(ledger.reader(), index)
         .map_err(crate::writer::state_cache::CacheError::from)?;
-    let body =
-        if let Record::Snapshot(snapshot) = &logged.record { snapshot.poll.body } else { None };
+    let body = match &logged.record {
+        Record::Snapshot(snapshot) => snapshot.poll.body,
+        Record::Resolution(resolution) => resolution.document,
+        _ => None,
+    };
     let body = body.ok_or_else(|| {
-        WriteError::Invalid(format!("record {index} is not a snapshot with a body"))
+        WriteError::Invalid(format!(
+            "record {index} is not a snapshot with a body, or an answer with a document"
+        ))
     })?;
     if let Ok(bytes) = body.load(&*ledger.reader().files) {
         ledger.keep_private(&body.sha256.to_string(), &bytes)?;

@@ -192,6 +192,10 @@ impl State {
         let season = self.head.seasons.get_mut(&question.season)?;
         season.live += 1;
         season.rounds.ask();
+        // What an earlier source of that name has stated could decide a picked market.
+        let page = question.answer_source().and_then(|id| self.sources.get(id));
+        let changed = page.filter(|page| rules.pick.is_some() && page.has_changed());
+        season.rounds.changes.extend(changed.map(|page| page.defined));
         season.retrospective.get_or_insert(question.timing == Timing::Retrospective);
         self.head.live.insert(id.clone());
         for source in question.sources() {

@@ -59,7 +59,7 @@ pub(crate) struct Price {
 /// How far back a writer's next records can depend on a source.
 #[derive(Clone, Copy)]
 pub(crate) struct Horizon {
-    /// The earliest time at which a price may still be taken.
+    /// The earliest time at which a price, a history or a document may still be taken.
     pub(crate) values: Time,
     /// The earliest time from which a poll may still be a lapse.
     pub(crate) polls: Time,
@@ -239,6 +239,11 @@ impl Archive {
         }
     }
 
+    /// Whether an earlier version of its source fetched or read something else.
+    pub(super) fn has_changed(&self) -> bool {
+        self.edition > 0
+    }
+
     /// The probability in force at `time`.
     pub(crate) fn price(&self, period: &str, time: Time) -> Option<Price> {
         let (sighting, taken) = in_force(&self.own, period, time)?;
@@ -315,7 +320,11 @@ pub(crate) fn for_observers<'a>(
 }
 
 /// The value of a period at `time`, and the last poll up to then that stated it.
-fn in_force<'a>(track: &'a Track, period: &str, time: Time) -> Option<(&'a Sighting, Polled)> {
+pub(super) fn in_force<'a>(
+    track: &'a Track,
+    period: &str,
+    time: Time,
+) -> Option<(&'a Sighting, Polled)> {
     let sighting = track.periods.get(period)?.iter().rfind(|each| each.seen <= time)?;
     let newest = track.polls.newest_at(time)?;
     Some((sighting, track.polls.get(sighting.stated.last_up_to(newest))?))

@@ -4,6 +4,7 @@ use super::{
     Archive, Provenance, QuestionState, State,
     admit::{Admission, require},
     archive::{Sighting, unless_steered},
+    release::released,
     track::Track,
 };
 use crate::{
@@ -13,6 +14,8 @@ use crate::{
 };
 
 const MAX_TYPED: usize = 1_000;
+/// A day that is stated this long before it comes is a slip, such as a mistyped year.
+const MAX_DAYS_AHEAD: i64 = 366;
 
 type Point = (Date, Answer);
 
@@ -101,29 +104,48 @@ impl Archive {
     }
 }
 
-/// The latest values of the periods before a feed's, newest first. A provisional value of its own
-/// period counts too, since every entrant can copy that.
+/// The latest values of the periods before a feed's, newest first.
 fn before<'a>(
     track: &'a Track,
     feed: &'a Feed,
     shape: &Shape,
     as_of: Time,
 ) -> impl Iterator<Item = (&'a String, &'a Sighting)> + use<'a> {
-    let depth = match shape {
+    let latest = move |(period, values): (_, &'a [Sighting])| {
+        Some((period, values.iter().rfind(|each| each.seen <= as_of)?))
+    };
+    candidates(track, feed).filter_map(latest).take(depth(shape))
+}
+
+/// How many periods a history goes back.
+pub(crate) fn depth(shape: &Shape) -> usize {
+    match shape {
         Shape::Number => 24,
         Shape::Profile(_) => 13,
         _ => 1,
-    };
+    }
+}
+
+/// The periods that a feed's history is taken from, newest first. The provisional values of its
+/// own period count too, since every entrant can copy those.
+pub(crate) fn candidates<'a>(
+    track: &'a Track,
+    feed: &'a Feed,
+) -> impl Iterator<Item = (&'a String, &'a [Sighting])> + Clone {
     let periods = match &feed.period {
         Some(period) => track.periods.range(..=period.clone()),
         None => track.periods.range::<String, _>(..),
     };
-    let latest = move |(period, values): (&'a String, &'a Vec<Sighting>)| {
-        let latest = values.iter().rfind(|each| each.seen <= as_of)?;
-        let is_earlier = feed.period.as_ref() != Some(period);
-        (is_earlier || latest.flags.has_any(&feed.provisional)).then_some((period, latest))
-    };
-    periods.rev().filter_map(latest).take(depth)
+    periods.rev().filter_map(move |(period, values)| {
+        let first = values.first()?;
+        let is_slip = |day: Date| day.since(first.seen.date()) > MAX_DAYS_AHEAD;
+        let count = match &feed.period {
+            Some(own) if own == period => values.len() - released(feed, track, period).len(),
+            None if period.parse().is_ok_and(is_slip) => 0,
+            _ => values.len(),
+        };
+        (count > 0).then_some((period, &values[..count]))
+    })
 }
 
 fn difference(archive: &Archive, due: &[Point], given: &[Point]) -> Option<Finding> {

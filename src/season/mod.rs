@@ -9,7 +9,7 @@ pub(crate) mod archive;
 mod change;
 mod days;
 pub(crate) mod disguise;
-mod history;
+pub(crate) mod history;
 pub(crate) mod picking;
 mod polls;
 mod provenance;

@@ -1,7 +1,7 @@
 //! A season whose questions follow from a listing of markets. The first live poll of the listing in
 //! a round fixes that round's markets, and the season then admits their questions and no others.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeSet, VecDeque};
 
 use serde::{Deserialize, Serialize};
 
@@ -42,7 +42,7 @@ pub(crate) struct Rounds {
     /// Earlier rounds of which only some questions were asked.
     pub(crate) cut_short: Vec<Round>,
     /// The records that changed which markets are picked, once the season had started.
-    pub(crate) changes: Vec<u64>,
+    pub(crate) changes: BTreeSet<u64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -139,7 +139,7 @@ impl State {
         for season in self.head.seasons.values_mut().filter(|season| !season.closed) {
             let pick = self.head.rules.get(&season.rules).and_then(|rules| rules.pick.as_ref());
             if pick.is_some_and(|pick| pick.source == *source) && season.rounds.newest.is_some() {
-                season.rounds.changes.push(index);
+                season.rounds.changes.insert(index);
             }
         }
     }
@@ -157,7 +157,8 @@ impl SeasonState {
             self.rounds.count_until(pick, now);
         }
         self.rounds.counted_until = self.rounds.counted_until.max(now);
-        self.rounds.changes.extend(old_pick.map(|_| index));
+        let has_questions = self.retrospective.is_some();
+        self.rounds.changes.extend((old_pick.is_some() || has_questions).then_some(index));
     }
 }
 

@@ -3,7 +3,11 @@
 
 use std::ops::Bound::{Excluded, Unbounded};
 
-use super::{QuestionState, State, archive::Sighting, track::Track};
+use super::{
+    QuestionState, State,
+    archive::{Sighting, in_force},
+    track::Track,
+};
 use crate::{
     model::{Date, Time},
     record::Feed,
@@ -44,7 +48,7 @@ impl<'a> Sought<'a> {
     pub(crate) fn period(self, track: &'a Track) -> Option<&'a str> {
         match &self.feed.period {
             Some(period) => Some(period),
-            None => self.next_after(self.newest_at_lock(track), track),
+            None => self.next_in(track, track),
         }
     }
 
@@ -57,22 +61,43 @@ impl<'a> Sought<'a> {
         self.values(track).first()
     }
 
-    /// The latest day that had been released by the lock.
+    /// The latest day that had been released by the lock. One after the lock's own does not count,
+    /// since a mistyped year would put off every release.
     pub(crate) fn newest_at_lock(self, track: &'a Track) -> Option<&'a str> {
-        let was_out = |first: &Sighting| first.seen <= self.lock && first.index < self.locked;
-        let mut newest_first = track.periods.keys().rev().map(String::as_str);
-        newest_first.find(|period| {
-            is_day(period) && released(self.feed, track, period).first().is_some_and(was_out)
+        let mut newest_first = track.periods.range(..=self.lock.date().to_string()).rev();
+        let is_known = |period: &str| is_day(period) && self.was_out(track, period);
+        newest_first.find(|(period, _)| is_known(period)).map(|(period, _)| period.as_str())
+    }
+
+    /// The new day that `track` released first, and of several in one poll the earliest.
+    pub(crate) fn next_in(self, track: &'a Track, own: &'a Track) -> Option<&'a str> {
+        self.new_days(track, own).map(|(day, first)| (first.index, day)).min().map(|(_, day)| day)
+    }
+
+    /// The days that `track` has released, and that the operator's `own` did not have at the lock.
+    /// Others may have begun to watch later, so their own past says nothing of what is new.
+    pub(crate) fn new_days(
+        self,
+        track: &'a Track,
+        own: &'a Track,
+    ) -> impl Iterator<Item = (&'a str, &'a Sighting)> {
+        let known = self.newest_at_lock(own).map_or(Unbounded, Excluded);
+        let later = track.periods.range::<str, _>((known, Unbounded));
+        later.filter_map(move |(day, _)| {
+            let first = released(self.feed, track, day).first()?;
+            (is_day(day) && !self.was_out(own, day)).then_some((day.as_str(), first))
         })
     }
 
-    /// Of the days after `known`, the one that was released first. Of several in one poll it is the
-    /// earliest, so that a later poll gives the same.
-    pub(crate) fn next_after(self, known: Option<&str>, track: &'a Track) -> Option<&'a str> {
-        let later = track.periods.range::<str, _>((known.map_or(Unbounded, Excluded), Unbounded));
-        let days = later.map(|(period, _)| period.as_str()).filter(|period| is_day(period));
-        let first = |day| Some((released(self.feed, track, day).first()?.index, day));
-        days.filter_map(first).min().map(|(_, day)| day)
+    /// Whether a poll also stated the newest day of the lock, and so can have skipped no later one.
+    pub(crate) fn is_continued_by(self, track: &'a Track, poll: u64, time: Time) -> bool {
+        let known = self.newest_at_lock(track).and_then(|known| in_force(track, known, time));
+        known.is_some_and(|(_, stated_by)| stated_by.index == poll)
+    }
+
+    fn was_out(self, track: &Track, period: &str) -> bool {
+        let first = released(self.feed, track, period).first();
+        first.is_some_and(|first| first.seen <= self.lock && first.index < self.locked)
     }
 }
 

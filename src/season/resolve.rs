@@ -89,7 +89,7 @@ impl State {
                 provisional.any(|each| each.until >= time)
                     || live.reached_back(period, state.index, index)
             }
-            None => sought.newest_at_lock(live).is_some_and(|known| live.reached(known, index)),
+            None => sought.is_continued_by(live, index, time),
         };
         let partial = archive.source.is_dated() || provenance != Provenance::Live || !reached_back;
         Some(Lapse { index, time, partial })

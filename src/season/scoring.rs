@@ -115,7 +115,7 @@ pub(crate) fn case(
     entries.dedup_by(|a, b| a.entrant == b.entrant);
     Case {
         text: question.text.clone(),
-        tags: price_age(state).into_iter().chain(question.tags.clone()).collect(),
+        tags: question.tags.clone().into_iter().chain(price_age(state)).collect(),
         lock: Some(question.lock),
         release: Some(question.release),
         resolved: state.resolution.as_ref().map(|(mark, _)| mark.time),

@@ -133,6 +133,7 @@ impl Source {
             url,
             follow: Vec::new(),
             pages: None,
+            markets: Some(fields.for_page().into()),
             market: Some(market.into()),
             ..self.clone()
         };

@@ -18,7 +18,11 @@ pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
     let unread = |feed: Option<&Feed>, from, until| unread_of(&feed?.source, from, until);
     let index = match record {
         Record::Question(question) => match &state.head.rules.get(&question.rules)?.pick {
-            Some(pick) => unread_of(&pick.source, 0, u64::MAX)?,
+            Some(pick) => {
+                let listing = &state.sources.get(&pick.source)?.own;
+                let is_of_round = listing.withheld_at >= Some(pick.opens(question.lock));
+                *listing.withheld.last().filter(|_| is_of_round)?
+            }
             None => {
                 let derived = question.history.as_ref().is_some_and(|history| !history.typed);
                 let history = question.feed().filter(|_| derived);

@@ -310,7 +310,8 @@ impl StateCache {
                 if question.feed().is_some_and(|feed| feed.source == *id) {
                     horizon.polls = horizon.polls.min(question.lock);
                 }
-                if state.manifest.is_none() && question.sources().any(|source| source == id) {
+                let takes_values = state.manifest.is_none() || archive.source.is_document();
+                if takes_values && question.sources().any(|source| source == id) {
                     horizon.values = horizon.values.min(question.lock);
                 }
             }

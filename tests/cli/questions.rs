@@ -166,7 +166,12 @@ fn an_answer_of_any_kind_is_read_by_hand_and_the_report_has_its_document() {
     arena.refuses(&resolve("ranking", r#"["Oak","Oak"]"#), "is no answer");
     arena.write("other.pdf", "%PDF other");
     arena.refuses(&(resolve("number", "1") + " --document other.pdf"), "no logged version");
-    kinds.iter().for_each(|(id, .., answer)| _ = arena.step(&resolve(id, answer)));
+    kinds[1..].iter().for_each(|(id, .., answer)| _ = arena.step(&resolve(id, answer)));
+    // The document moves on before the last one is read.
+    *arena.page.lock().unwrap() = "%PDF next week".into();
+    arena.tick("09T15:35");
+    arena.write("kept.pdf", "%PDF this week");
+    arena.step(&(resolve("number", kinds[0].3) + " --document kept.pdf"));
     arena.tick("09T16:05");
 
     assert_eq!(arena.rows("scores arena").len(), kinds.len());

@@ -69,7 +69,7 @@ fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
         .into_iter()
         .chain(archive.observers.values());
     let firsts = tracks.filter_map(|track| {
-        let next = || sought.next_after(sought.newest_at_lock(&archive.own), track);
+        let next = || sought.next_in(track, &archive.own);
         released(sought.feed, track, period.or_else(next)?).first()
     });
     let fetched = firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen));

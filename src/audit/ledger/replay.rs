@@ -15,7 +15,7 @@ use crate::{
     log::{PublicKey, Reader, SignedCheckpoint},
     model::{Bytes, Hash, Id, Time},
     record::{
-        Import, Logged, Record, ScoreRow, Stamp, Storage, Submission,
+        Import, Logged, Record, Resolution, ScoreRow, Stamp, Storage, Submission,
         stream::{self, Signatures},
     },
     season::{State, archive::Reading, question::Mark},
@@ -184,11 +184,12 @@ impl Replay {
                 self.cosigned.push((index, kept.checkpoint.clone(), dated));
             }
             Record::Import(import) => self.imports.push((index, (**import).clone())),
+            Record::Resolution(given) => self.take_document(given, index, reader, context),
             Record::Scores(body) => scores = Some(body.rows.clone()),
             Record::Submission(submission) => self.take_submission(submission, index, wanted),
             _ => {}
         }
-        if !matches!(logged.record, Record::Stamp(_)) {
+        if !matches!(logged.record, Record::Stamp(_) | Record::Resolution(_)) {
             for object in logged.record.objects() {
                 if self.checked.insert(object) {
                     self.load(&object, index, reader);
@@ -241,6 +242,24 @@ impl Replay {
                 self.findings.add(Code::ExtractionFailed.note(format!("{source}: {why}")).at(index))
             }
             _ => {}
+        }
+    }
+
+    /// Like a snapshot's body, it can be taken down.
+    fn take_document(
+        &mut self,
+        given: &Resolution,
+        index: u64,
+        reader: &Reader,
+        context: &Context,
+    ) {
+        let Some(document) = given.document else { return };
+        match body(&document, Storage::Public, reader, context) {
+            Ok(_) => {}
+            Err(ObjectError::Missing(_)) => {
+                self.unseen.push((index, given.question.clone(), document.sha256, Storage::Public))
+            }
+            Err(error) => self.findings.add(intact::unloaded(&error).at(index)),
         }
     }
 

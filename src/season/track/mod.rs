@@ -39,6 +39,8 @@ pub(crate) struct Track {
     pub(crate) last_label: Option<String>,
     /// The indexes of snapshots whose bodies should exist and could not be read.
     pub(crate) withheld: Vec<u64>,
+    /// When the newest of those was fetched.
+    pub(crate) withheld_at: Option<Time>,
     /// The indexes of snapshots whose changed bodies were not kept, or came past [`MAX_UNREAD`] and
     /// so were not read by a mended extractor.
     pub(crate) unkept: Vec<u64>,
@@ -132,21 +134,12 @@ impl Track {
     /// Whether the page of record `poll` went back far enough to list a period that was not out by
     /// record `since`. If not, it may have moved on, and its lack of that period shows nothing.
     pub(super) fn reached_back(&self, period: &str, since: u64, poll: u64) -> bool {
-        self.reach_at(poll).is_some_and(|reach| match period.parse::<Date>() {
+        let known = &self.reaches[..self.reaches.partition_point(|reach| reach.from <= poll)];
+        known.last().is_some_and(|reach| match period.parse::<Date>() {
             Ok(_) => reach.period.as_deref().is_some_and(|earliest| earliest < period),
             // The order of names, such as those of markets, says nothing of time.
             Err(_) => reach.release.is_some_and(|release| release < since),
         })
-    }
-
-    /// Whether the page of record `poll` went back to the day `known`, and so skipped no later one.
-    pub(crate) fn reached(&self, known: &str, poll: u64) -> bool {
-        let earliest = self.reach_at(poll).and_then(|reach| reach.period.as_deref());
-        earliest.is_some_and(|earliest| earliest <= known)
-    }
-
-    fn reach_at(&self, poll: u64) -> Option<&Reach> {
-        self.reaches[..self.reaches.partition_point(|reach| reach.from <= poll)].last()
     }
 
     /// Takes in a poll, calling `load` only if its body has not just been read.
@@ -182,6 +175,7 @@ impl Track {
         }
         let Some(body) = load(&object) else {
             self.withheld.push(index);
+            self.withheld_at = Some(polled.time);
             self.has_withheld_since = true;
             self.last_read = None;
             self.last_withheld = Some(object);
@@ -293,7 +287,8 @@ impl Track {
         self.listed = markets.listed;
         let has_closed = || self.periods.values().flatten().any(|each| each.flags.is_empty());
         if markets.closed_at.is_some() && !has_closed() {
-            self.closed_at = markets.closed_at;
+            // A page may give only the day, and a poll may have seen the market open on it.
+            self.closed_at = markets.closed_at.max(self.last_shown);
         }
         self.weigh_days(polled.provenance);
         let reading = self.sight(values, object, poll.method, polled, edition);

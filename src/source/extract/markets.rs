@@ -20,7 +20,8 @@ pub(crate) const OPEN: &str = "open";
 /// The value of a market that has closed with no winner.
 const NO_WINNER: &str = "no winner";
 const MAX_MARKETS: usize = 20_000;
-const MAX_MARKET_ID: usize = 200;
+/// Of an id and of a category.
+const MAX_NAME: usize = 200;
 /// A count of seconds is far below this, and one of milliseconds far above.
 const MILLISECONDS_FROM: f64 = 1e11;
 
@@ -110,6 +111,20 @@ impl MarketFields {
         Ok(Reading { markets, ..Reading::of(Found::Answers(BTreeMap::new())) })
     }
 
+    /// Without what only a listing reads, so that a change to that redefines no open market.
+    pub(crate) fn for_page(&self) -> Self {
+        Self {
+            path: None,
+            text: String::new(),
+            details: None,
+            category: None,
+            rank_by: String::new(),
+            ends: String::new(),
+            only: BTreeMap::new(),
+            ..self.clone()
+        }
+    }
+
     /// A page states one period, the market's id: its price, flagged as open, and then its outcome.
     pub(crate) fn read_page(&self, id: &str, body: &[u8]) -> Result<Reading, ExtractError> {
         let root = parse_json(body)?;
@@ -151,7 +166,7 @@ impl MarketFields {
         let is_wanted =
             self.only.iter().all(|(name, value)| row.text(name).as_ref() == Some(value));
         // An id of dots would lead out of the path of its page.
-        let is_usable = |id: &String| id.len() <= MAX_MARKET_ID && id.contains(|c| c != '.');
+        let is_usable = |id: &String| id.len() <= MAX_NAME && id.contains(|c| c != '.');
         let optional = |name: &Option<String>| row.text(name.as_ref()?);
         let text = [row.text(&self.text)?].into_iter().chain(optional(&self.details));
         Some(Market {
@@ -159,7 +174,7 @@ impl MarketFields {
                 .text(&self.id)
                 .filter(|id| is_usable(id) && is_wanted && !self.is_closed(row))?,
             text: text.collect::<Vec<_>>().join("\n\n"),
-            category: optional(&self.category),
+            category: optional(&self.category).filter(|name| name.len() <= MAX_NAME),
             rank: row.number(&self.rank_by)?,
             ends: row.time(&self.ends)?,
             price: row.number(&self.price)?,

@@ -20,7 +20,7 @@ use crate::{
 pub(super) const RECIPES: &[Recipe] = recipes! {
     "next-release-a-day-late": Proven, "The question takes the next release, which is dated a day later than usual and revises an older period.",
         next_release().at("2026-01-10T14:05Z").poll("level", HISTORY).poll("level", LATE).skip(&[Release]);
-    "next-release-first-of-two": Proven, "One poll brings two new periods, and the earlier is the answer.",
+    "next-release-first-of-two": Attested(NextReleaseAttested), "One poll brings two new periods. The earlier is the answer, though either may have come first.",
         two_releases();
     "next-release-passed-over": Failed(NotFirstRelease), "One poll brings two new periods, and the operator takes the later.",
         two_releases().edit(|resolution: &mut Resolution, _| resolution.outcome = Outcome::Answer(Answer::Number(number(48.0))));
@@ -31,6 +31,12 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         });
     "next-release-page-skips": Attested(NextReleaseAttested), "The page that brings the next release shows no earlier one, so a release may have gone by unseen.",
         next_release().at("2026-01-12T14:05Z").poll("level", "date,value\n2026-01-12,48\n").skip(&[Release]);
+    "next-release-page-has-only-old-row": Attested(NextReleaseAttested), "The page that brings the next release has a row of a year ago, and not the release before.",
+        next_release().at("2026-01-12T14:05Z").poll("level", "date,value\n2025-01-13,30\n2026-01-12,48\n").skip(&[Release]);
+    "next-release-after-mistyped-year": Proven, "The source once stated a day in 2062, which neither puts off the next release nor enters the history.",
+        asking_next().through(Watch).poll("level", "date,value\n2062-01-02,99\n").poll("level", HISTORY).through(Release);
+    "next-release-lapses": Proven, "The page still ends in the known day after the deadline, so the question is annulled.",
+        next_release().at("2026-01-16T14:05Z").poll("level", HISTORY).skip(&[Release]);
     "next-release-unwatched-at-lock": Attested(NextReleaseAttested), "No poll after the lock lacks the next release, so it may have been out before.",
         asking_next().through(Open).at("2026-01-09T14:05Z").poll("level", RELEASE).skip(&[Release]);
     "next-release-observer-has-earlier": Unproven(ObserverDisagrees), "An observer saw a release that the operator's polls never show.",
@@ -52,7 +58,11 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "history-renewed-wrongly": Failed(HistoryDoctored), "A new history leaves out the archive's newest point.",
         following().edit(|history: &mut NewHistory, _| _ = history.points.pop()).poll("level", NEWER);
     "history-held-back-until-lock": Failed(HistoryDoctored), "A poll from before the lock brought a new period, and is logged only after the manifest.",
-        held_back();
+        held_back(NEWER);
+    "history-revision-held-back": Failed(HistoryDoctored), "A poll from before the lock revised the newest point, and is logged only after the manifest.",
+        held_back("date,value\n2026-01-02,45\n");
+    "history-lacks-preliminary": Attested(HistoryStale), "The question waits for the final value, and its preliminary one is first polled after the lock.",
+        asking_final().through(Open).poll("level", PRELIMINARY);
     "history-unwatched-at-lock": Attested(HistoryStale), "The source is not polled for two days before the lock, and then shows a period that the history lacks.",
         following().through(Open).poll("level", NEWER);
     "history-watched-at-lock": Proven, "A period comes out after the lock, and a poll just before shows that it was not out then.",
@@ -64,6 +74,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
 
     "hand-answer": Attested(AnswerAttested), "The answer is read by hand from the newest version of a document, as the frozen question says.",
         read_by_hand(document());
+    "hand-answer-document-taken-down": Unproven(SnapshotWithheld), "The document of an answer by hand is taken down, which leaves the ledger intact.",
+        read_by_hand(document()).take_down();
     "hand-answer-not-allowed": Failed(NotFirstRelease), "An answer is read by hand on a question whose source has an extractor, and has released nothing.",
         scheduled().through(Open).at("2026-01-09T14:05Z").log(|scenario| by_hand(scenario, "The level is 48.")).skip(&[Release]);
     "hand-answer-on-judged-question": Failed(NotFirstRelease), "An answer is read by hand on a question that its panel must decide.",
@@ -97,6 +109,7 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
 const NEWER: &str = "date,value\n2026-01-02,41\n2026-01-06,42\n";
 const LATE: &str = "date,value\n2026-01-02,40\n2026-01-10,43\n";
 const TWO: &str = "date,value\n2026-01-02,41\n2026-01-09,43\n2026-01-12,48\n";
+const PRELIMINARY: &str = "date,value\n2026-01-02,41\n2026-01-09,48 p\n";
 const REPORT: &str = "A made-up report. The level is 43.";
 
 fn asking_next() -> Scenario {
@@ -112,21 +125,24 @@ fn two_releases() -> Scenario {
     next_release().at("2026-01-09T14:05Z").poll("level", TWO).skip(&[Release])
 }
 
-fn preliminary() -> Scenario {
+fn asking_final() -> Scenario {
     let source =
         level("extract = { version = 2, format = 'csv', period = 'date', value = 'value' }");
-    let watched = scheduled().asking("final = true").through(Start).define(source);
-    let flagged = "date,value\n2026-01-02,41\n2026-01-09,48 p\n";
-    watched.poll("level", HISTORY).skip(&[Watch]).through(File).poll("level", flagged)
+    let defined = scheduled().asking("final = true").through(Start).define(source);
+    defined.poll("level", HISTORY).skip(&[Watch])
+}
+
+fn preliminary() -> Scenario {
+    asking_final().through(File).poll("level", PRELIMINARY)
 }
 
 fn following() -> Scenario {
     scheduled().through(Ask).at("2026-01-05T12:00Z")
 }
 
-fn held_back() -> Scenario {
+fn held_back(body: &str) -> Scenario {
     let mut scenario = following().through(File);
-    let poll = scenario.live_poll(NEWER);
+    let poll = scenario.live_poll(body);
     scenario.through(Lock).log(|_| Snapshot::sign(poll, &key("log")))
 }
 

@@ -10,10 +10,11 @@ use super::{
 };
 use crate::{
     Code::*,
-    maintainer::{capture, markets},
+    maintainer::{self, capture, lifecycle},
     net::{Http, HttpError, Request, Response},
     record::{Feed, Oracle, Question, Record},
     source::Source,
+    writer::{Ledger, WriteError},
 };
 
 pub(super) const RECIPES: &[Recipe] = recipes! {
@@ -21,6 +22,14 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         played(round().write(freeze), "2026-01-09 12:00:00+00");
     "pick-closed-before-lock": Proven, "Both markets' pages later say that they closed before the lock, so their questions are annulled.",
         played(round().write(freeze), "2026-01-07 13:58:00+00");
+    "pick-closing-time-is-a-day": Attested(EventTimeAttested), "The pages give only the day of the lock as their closing time, and a poll after the anchor had shown them open.",
+        ended(filed(round().write(freeze)).through(Anchor).write(poll_pages(None)), "2026-01-09T14:05Z", "2026-01-07");
+    "pick-closed-after-deadline": Attested(AnswerAttested), "The markets close after the deadline, and no poll is made in between, which would have annulled them.",
+        ended(filed(round_of(on_the_day().rules("wait_days = 1")).write(freeze)), "2026-01-12T14:05Z", "2026-01-12 12:00:00+00");
+    "pick-page-seeded": Attested(PickAttested), "Another source had the id of a market's page, and has stated an outcome for it.",
+        played(round().define(markets("site.a", "own")).poll("site.a", "market,price\na,1\n").write(freeze).write(lifecycle::resolve), "2026-01-09 12:00:00+00");
+    "pick-listing-changed": Attested(PickAttested), "The listing is read by another field after a round, which redefines no market's page.",
+        changed_listing();
     "pick-against-the-rule": Failed(PickWrong), "The operator asks the third market in place of the second.",
         picked_instead("c");
     "pick-outside-the-gate": Failed(PickWrong), "The operator asks the largest market, whose price is outside the gate.",
@@ -79,18 +88,37 @@ fn round_of(scenario: Scenario) -> Scenario {
     open.write(|ledger| capture::poll(ledger, &[id("site")], &Site(None)))
 }
 
-fn freeze(ledger: &mut crate::writer::Ledger) -> Result<(), crate::writer::WriteError> {
-    markets::freeze(ledger, &Site(None)).map(drop)
+fn freeze(ledger: &mut Ledger) -> Result<(), WriteError> {
+    maintainer::markets::freeze(ledger, &Site(None)).map(drop)
 }
 
-fn played(mut scenario: Scenario, closed_at: &'static str) -> Scenario {
+fn played(scenario: Scenario, closed_at: &'static str) -> Scenario {
+    ended(filed(scenario), "2026-01-09T14:05Z", closed_at)
+}
+
+fn filed(mut scenario: Scenario) -> Scenario {
     for question in QUESTIONS {
-        let asking = scenario.asking(&format!("id = '{question}'"));
-        scenario = asking.file("ada", 1, chance(0.8)).file("bob", 1, chance(0.3));
+        if scenario.ledger.state().questions[question].is_taking() {
+            let asking = scenario.asking(&format!("id = '{question}'"));
+            scenario = asking.file("ada", 1, chance(0.8)).file("bob", 1, chance(0.3));
+        }
     }
-    let pages = [id("site.a"), id("site.b")];
-    let ended = scenario.through(Open).at("2026-01-09T14:05Z");
-    ended.write(|ledger| capture::poll(ledger, &pages, &Site(Some(closed_at))))
+    scenario
+}
+
+fn ended(scenario: Scenario, polled: &str, closed_at: &'static str) -> Scenario {
+    scenario.through(Open).at(polled).write(poll_pages(Some(closed_at)))
+}
+
+fn poll_pages(closed_at: Option<&'static str>) -> impl Fn(&mut Ledger) -> Result<(), WriteError> {
+    move |ledger| capture::poll(ledger, &[id("site.a"), id("site.b")], &Site(closed_at)).map(drop)
+}
+
+fn changed_listing() -> Scenario {
+    let text = toml::to_string(&listing()).unwrap().replace("\"size\"", "\"price\"");
+    let changed: Source = toml::from_str(&text).unwrap();
+    let page = changed.page_of("a").unwrap();
+    played(round().write(freeze).define(changed).define(page), "2026-01-09 12:00:00+00")
 }
 
 /// The second question, as it would be for another market.
