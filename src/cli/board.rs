@@ -354,7 +354,11 @@ fn check_tags(filter: &Filter, report: &Report) -> Result<()> {
     for (name, values, _) in filter.tests() {
         let known = tag_values(report, name)?;
         if let Some(value) = values.unmet(&known) {
-            anyhow::bail!("no question has {name}={value}; there are: {}", some(known));
+            let of_entrants =
+                name == "kind" && report.entrants.values().any(|about| about.kind.is_some());
+            let others =
+                if of_entrants { ". An entrant is a model, an agent or a person" } else { "" };
+            anyhow::bail!("no question has {name}={value}; there are: {}{others}", some(known));
         }
     }
     Ok(())

@@ -29,7 +29,10 @@ use crate::{
     },
     input::json::{self, Value},
     log::SecretKey,
-    model::{Hash, Id, Verdict, text::count},
+    model::{
+        Hash, Id, Verdict,
+        text::{count, one_line},
+    },
     net::Network,
     record::{Choice, KeyChange},
     sheet::{Cell, Format, Sheet},
@@ -194,10 +197,16 @@ impl Questions {
     pub(super) fn run(self) -> Result<ExitCode> {
         let open = questions::open(&mut for_entrant(&self.target)?.cache, clock()?.now())?;
         let mut sheet = Sheet::new(["id", "kind", "lock", "release", "text"]);
+        let is_table = self.output.format() == Format::Table;
+        let shown = |text: &str| if is_table { one_line(text) } else { text.into() };
         let rows = open["questions"].as_array().into_iter().flatten();
         sheet.rows = rows
             .map(|question| {
-                sheet.header.iter().map(|name| Cell::maybe(question[name].as_str())).collect()
+                sheet
+                    .header
+                    .iter()
+                    .map(|name| Cell::maybe(question[name].as_str().map(shown)))
+                    .collect()
             })
             .collect();
         match self.output.format() {

@@ -50,6 +50,12 @@ pub(crate) fn without_notes(given: &Value) -> (Value, Option<String>) {
     (wrapped.unwrap_or(Value::Object(members)), notes)
 }
 
+/// What stands beside an `answer`, and so keeps it from being unwrapped.
+pub(crate) fn stray_member(given: &Value) -> Option<&str> {
+    let members = given.as_object().filter(|members| members.contains_key("answer"))?;
+    members.keys().map(String::as_str).find(|name| *name != "answer")
+}
+
 /// The forecast that an answer gives, if it has the form of this shape. Whether it fits is not checked.
 pub(crate) fn forecast(answer: &Value, shape: &Shape) -> Result<Forecast, Misfit> {
     let within = |names: &[&str]| {

@@ -102,7 +102,15 @@ impl OpenQuestion {
     pub(crate) fn check(&self, given: &Value) -> Result<Checked, Misfit> {
         let question = &self.state.question;
         let (answer, notes) = answers::without_notes(given);
-        let forecast = question.normalised(answers::forecast(&answer, &question.shape)?);
+        let explained = |misfit| match answers::stray_member(&answer).map(|name| excerpt(name, 40))
+        {
+            Some(name) => {
+                Misfit(format!("only \"notes\" can stand beside \"answer\", and not \"{name}\""))
+            }
+            None => misfit,
+        };
+        let forecast = answers::forecast(&answer, &question.shape).map_err(explained)?;
+        let forecast = question.normalised(forecast);
         question.shape.check(&forecast)?;
         if let Forecast::Ranking(items) = &forecast {
             items.iter().try_for_each(|item| self.check_item(item))?;

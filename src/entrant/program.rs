@@ -118,9 +118,11 @@ impl Program {
         let mut command = self.shell();
         command.stdin(stdin).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
         let mut child = command.spawn()?;
+        let guard = guard(&child);
         let waited =
             self.wait(&mut child, end, [(&stdout, MAX_OUTPUT), (&stderr, MAX_ERROR_OUTPUT)]);
         stop(&mut child);
+        guard.into_iter().for_each(|mut guard| stop(&mut guard));
         let status = waited?;
         if !status.success() {
             return Err(ProgramError::Failed(status, last_line(&mut stderr)?));
@@ -178,6 +180,21 @@ impl Program {
             }
         }
     }
+}
+
+/// Starts a shell in a program's group, which ends that group if we are killed and its pipe closes.
+#[cfg(unix)]
+fn guard(program: &Child) -> Option<Child> {
+    use std::{os::unix::process::CommandExt, process::Stdio};
+    let mut shell = Command::new("sh");
+    shell.args(["-c", "read never; kill -s KILL 0"]).process_group(program.id().try_into().ok()?);
+    shell.env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
+    shell.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().ok()
+}
+
+#[cfg(not(unix))]
+fn guard(_: &Child) -> Option<Child> {
+    None
 }
 
 /// Ends a program with all that it has started.

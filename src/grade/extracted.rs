@@ -109,7 +109,7 @@ fn resolved(facts: &QuestionFacts, mark: Mark, resolution: &Resolution) -> Outco
     let first = facts.first_release();
     if let record::Outcome::Annulled(reason) = &resolution.outcome {
         if reason == NO_RELEASE {
-            return unreleased(facts, mark);
+            return unreleased(facts, mark).and(next_release::presumed(facts));
         }
         if reason == DECIDED_EARLY
             && !closed_early(facts)

@@ -55,10 +55,22 @@ pub(super) fn findings(facts: &QuestionFacts) -> Vec<Finding> {
         .into_iter()
         .chain(skipped)
         .chain(unordered)
+        .chain(presumed(facts))
         .chain(steered)
         .chain(others)
         .chain(passed_over(facts, known, period))
         .collect()
+}
+
+/// A day that was passed over, since no poll shows that it came after the lock.
+pub(super) fn presumed(facts: &QuestionFacts) -> Option<Finding> {
+    let (sought, archive) = next_sought(facts)?;
+    let (day, first) = sought.presumed_out(&archive.own)?;
+    let message = format!(
+        "{day} is taken to have been out by the lock, and was first seen at {}",
+        first.seen
+    );
+    Some(Code::NextReleaseAttested.attested(message).at(first.index))
 }
 
 /// The release, unless a poll from the lock on is shown to have lacked it.

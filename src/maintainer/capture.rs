@@ -14,6 +14,7 @@ use crate::{
     model::{
         Date, Hash, Id, Time,
         text::{count, excerpt},
+        time::DAY,
     },
     net::Http,
     record::{Method, Poll, Snapshot, Storage},
@@ -284,6 +285,13 @@ pub(crate) fn log_poll(
         .and_then(|(archive, body)| upgrade::difference(&archive.source, body, day));
     difference.iter().for_each(|difference| crate::progress::warn(&format!("{id}: {difference}")));
 
+    // A day's page often comes some hours into the day.
+    let was_just_read = |archive: &Archive| {
+        archive.own.polls.last().is_some_and(|last| poll.fetched.since(last.time) < 2 * DAY)
+    };
+    let is_not_out = poll.status == Some(404)
+        && poll.method == Method::Live
+        && archive.is_some_and(|archive| archive.source.is_dated() && was_just_read(archive));
     let line = format!("{name}: record {}", ledger.next());
     let error = poll.error.clone().unwrap_or_default();
     let mut progress = Progress::default();
@@ -305,6 +313,9 @@ pub(crate) fn log_poll(
         Some(Reading::Unreadable(why)) => {
             let why = why_unreadable(ledger, &id, body, day).unwrap_or(why);
             progress.problems.push(format!("{name}: kept and not readable: {why}"))
+        }
+        Some(Reading::Failed) if is_not_out => {
+            progress.waiting.push(format!("{name}: today's page is not there yet"))
         }
         Some(Reading::Failed) => progress.problems.push(format!("{name}: failed: {error}")),
         _ => progress.routine.push(format!("{line}, unchanged")),

@@ -209,7 +209,22 @@ pub(crate) fn resolve(ledger: &mut Ledger) -> Result<Progress, WriteError> {
             .then(|| all.due_resolution(state, rules))?
     };
     for resolution in for_live(ledger, due)? {
-        let done = format!("resolved {}: {}", resolution.question, resolution.outcome);
+        let state = ledger.state().questions.get(&resolution.question);
+        let takes_next = |state: &&QuestionState| {
+            state.question.feed().is_some_and(|feed| feed.period.is_none())
+        };
+        let period = state
+            .map(Box::as_ref)
+            .filter(takes_next)
+            .and_then(|state| ledger.state().period(state));
+        let from =
+            period.filter(|_| resolution.snapshot.is_some()).map(|day| format!(", for {day}"));
+        let done = format!(
+            "resolved {}: {}{}",
+            resolution.question,
+            resolution.outcome,
+            from.unwrap_or_default()
+        );
         progress.absorb(append_or_report(ledger, resolution, done)?);
     }
     Ok(progress)

@@ -77,13 +77,14 @@ fn told(state: &State, season: &Id, pick: &Pick, frozen: usize, now: Time) -> Pr
     };
     if let Some(round) = rounds.newest.as_ref().filter(|round| now < round.lock) {
         let lock = round.lock;
+        let no_more = if round.asked < pick.top { "; no more passed the gate" } else { "" };
         if frozen > 0 {
             let markets = count(frozen, "market");
-            progress.done.push(format!("froze {markets} of {season}, which lock at {lock}"));
-        }
-        if round.asked < pick.top {
-            let passed = count(round.asked, "market");
-            let told = format!("only {passed} of {} passed the gate for {lock}", pick.source);
+            progress
+                .done
+                .push(format!("froze {markets} of {season}, which lock at {lock}{no_more}"));
+        } else if round.asked == 0 {
+            let told = format!("no market of {} passed the gate for {lock}", pick.source);
             progress.skipped.push(told);
         }
     }

@@ -155,7 +155,7 @@ impl Tasks {
         } else if all.lapsed(state).is_some() {
             "nothing was released in time; `foreseal tick` annuls it"
         } else {
-            "check its source, then amend or annul it"
+            "check its source, then amend or annul it. If the source is gone, `season annul --reason no-release` does that from resolve_by on"
         };
         self.add("resolve", id, question.release, question.resolve_by, advice);
     }
@@ -190,12 +190,18 @@ impl Tasks {
 
     fn sources(&mut self, state: &State) {
         for (id, archive) in &state.sources {
-            let read = archive.own.polls.last().map(|poll| poll.time).unwrap_or_default();
+            let read = archive.own.polls.last().map(|poll| poll.time);
             // A reader that lacks a body cannot tell whether the source is readable.
             let is_judged = archive.waiting > 0 && archive.own.withheld.is_empty();
-            if is_judged && archive.own.last_poll > Some(read) {
+            if is_judged && archive.own.last_poll > read {
+                let waiting = state
+                    .questions
+                    .values()
+                    .filter(|each| each.question.sources().any(|source| source == id));
+                let since =
+                    read.or_else(|| waiting.map(|each| each.frozen).min()).unwrap_or_default();
                 let advice = "its polls fail or cannot be read; see `foreseal log`";
-                self.add("capture", id, read, read.plus(DAY), advice);
+                self.add("capture", id, since, since.plus(DAY), advice);
             }
             self.missing_days(state, archive);
         }
@@ -243,20 +249,27 @@ impl Tasks {
         }
     }
 
-    /// An answer on an older history is still an answer, so only a missing one is listed.
+    /// An answer on an older history is still an answer, so it is listed only if a call has failed.
     fn house(&mut self, state: &State, memory: &Memory, work: &Path) {
         for (entrant, hours_before) in &memory.house {
             let mut missing = house::owed(state, entrant, *hours_before, self.now);
-            missing.retain(|question| !question.filed.contains_key(entrant));
+            let failures = Failures::load(work, entrant);
+            missing.retain(|each| {
+                !each.filed.contains_key(entrant) || failures.first_why(&[each]).is_some()
+            });
             let Some(first) = missing.first() else { continue };
             let lock = first.question.lock;
             let others = match missing.len() - 1 {
                 0 => String::new(),
                 more => format!(", and {}", count(more, "other question")),
             };
-            let lacks =
-                format!("it has not answered {}, which locks at {lock}{others}", first.question.id);
-            match Failures::load(work, entrant).first_why(&missing) {
+            let renewed =
+                if first.filed.contains_key(entrant) { "the newest history of " } else { "" };
+            let lacks = format!(
+                "it has not answered {renewed}{}, which locks at {lock}{others}",
+                first.question.id
+            );
+            match failures.first_why(&missing) {
                 Some(why) => self.at_once("forecast", entrant, lock, format!("{lacks}: {why}")),
                 None => {
                     let late = halfway_or_grace(house::called_from(first, *hours_before), lock);
@@ -292,7 +305,7 @@ impl Tasks {
             };
             match step.as_str() {
                 // These are mistakes and refusals, which no waiting mends.
-                "ask" | "pick" | "sources" | "lock" | "resolve" | "score" => {
+                "ask" | "pick" | "house" | "sources" | "lock" | "resolve" | "score" => {
                     self.at_once(step, subject, since, advice)
                 }
                 "compare" | "inbox" | "publish" => {

@@ -167,8 +167,9 @@ impl<'a> Tick<'a> {
             self.step("upgrade", |ledger, services| upgrade::run(ledger, services, Pace::WhenDue))?;
         }
         let mut calls = Vec::new();
-        self.step("call", |ledger, services| house::prepare(ledger, services, &mut calls))?;
+        self.step("house", |ledger, services| house::prepare(ledger, services, &mut calls))?;
         self.calls = calls;
+        self.step("call", house::failures)?;
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! One spelling for the ranked items that a question takes for the same.
 
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
 use super::text;
@@ -16,7 +17,10 @@ pub(crate) enum Normalisation {
 
 impl Normalisation {
     pub(crate) fn apply(self, item: &str) -> String {
-        let item = text::name(item);
+        // No title has such an escape, and one that is copied from a URL may.
+        let decoded =
+            percent_decode_str(item).decode_utf8().ok().filter(|_| self == Self::Wikipedia);
+        let item = text::name(decoded.as_deref().unwrap_or(item));
         let words = item.split(|c: char| c.is_whitespace() || c == '_');
         let words: Vec<&str> = words.filter(|word| !word.is_empty()).collect();
         match self {
@@ -54,6 +58,7 @@ mod tests {
             assert_eq!(Caseless.apply(spelling), "taylor swift");
         }
         assert_eq!(Wikipedia.apply("e\u{301}cole"), "École");
+        assert_eq!(Wikipedia.apply("Caf%C3%A9 100%"), "Café_100%");
         assert_eq!(Wikipedia.apply("ß"), "ß");
         assert_ne!(Wikipedia.apply("Red meat"), Wikipedia.apply("Red Meat"));
         assert_eq!(Wikipedia.apply_to_prefix("list of "), "List_of_");

@@ -38,6 +38,11 @@ pub(crate) fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
+/// A text of several lines, for a place that has one.
+pub(crate) fn one_line(text: &str) -> String {
+    text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
 /// Whether all of `text` is like `pattern`, in any case, where `*` stands for any text.
 pub(crate) fn matches_wildcard(pattern: &str, text: &str) -> bool {
     let pattern = pattern.to_lowercase();

@@ -11,7 +11,7 @@ use crate::{
     log::{conflict::Conflict, merkle},
     model::{
         Bytes, Grade, Hash, Verdict,
-        text::{count, excerpt},
+        text::{count, excerpt, one_line},
         time::span,
     },
     record::{Oracle, Payload, Question, Record, Secret, Submission, Timing, canonical},
@@ -131,10 +131,10 @@ impl Checker<'_> {
         }
         self.report.subject = format!("the forecast of {entrant} for {}", question.id);
         self.report.used.question(&question.id, self.context.policy);
-        self.shows(format!("the question: {}", question.text));
+        self.shows(format!("the question: {}", one_line(&question.text)));
         self.shows(format!("the forecast: {}", secret.forecast));
         if let Some(notes) = &secret.notes {
-            self.shows(format!("its notes: {}", excerpt(notes, 300)));
+            self.shows(format!("its notes: {}", excerpt(&one_line(notes), 300)));
         }
         self.shows(format!("the key {key} signed it as {entrant}"));
         if let Err(misfit) = question.shape.check(&question.normalised(secret.forecast.clone())) {

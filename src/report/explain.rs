@@ -4,7 +4,11 @@ use crate::{
     audit::Report,
     board::Style,
     evidence::{Case, Code, Entry, Finding, Origin, Role, Step},
-    model::{Forecast, number::decimal, text::count},
+    model::{
+        Forecast,
+        number::decimal,
+        text::{count, one_line},
+    },
     score::Rule,
 };
 
@@ -19,7 +23,7 @@ pub(crate) fn steps(report: &Report, case: &Case, entry: &Entry) -> Vec<Step> {
                 format!("; published as {}", decimal(value))
             })
     };
-    let mut steps = vec![("question", format!("{}: {}", case.id, case.text))];
+    let mut steps = vec![("question", format!("{}: {}", case.id, one_line(&case.text)))];
     steps.extend(case.lock.map(|lock| ("lock", lock.to_string())));
     // A hub declares no release. Its questions are dated by the day that they are about.
     let is_a_hubs = matches!(case.rule, Some(Rule::Hub(_)));
@@ -37,12 +41,7 @@ pub(crate) fn steps(report: &Report, case: &Case, entry: &Entry) -> Vec<Step> {
         "forecast",
         entry.forecast.as_ref().map_or(absent.into(), |forecast| format!("{forecast}{origin}")),
     ));
-    steps.extend(
-        entry
-            .notes
-            .as_ref()
-            .map(|notes| ("notes", notes.split_whitespace().collect::<Vec<_>>().join(" "))),
-    );
+    steps.extend(entry.notes.as_ref().map(|notes| ("notes", one_line(notes))));
     let rows = entry
         .forecast
         .iter()

@@ -66,7 +66,7 @@ fn summary(record: &Record) -> String {
         ),
         Record::AnswerKey(key) => key.id.to_string(),
         Record::Disclosure(disclosure) => disclosure.id.to_string(),
-        Record::Question(question) => question.text.clone(),
+        Record::Question(question) => crate::model::text::one_line(&question.text),
         Record::Amendment(amendment) => amendment.reason.clone(),
         Record::NewHistory(history) => {
             let reach = history.points.last().map(|(day, _)| format!(", up to {day}"));

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::tables::value;
 use crate::{
     evidence::{Case, Entry, Role},
-    model::{Distribution, Forecast, forecast::HubForecast, number::decimal},
+    model::{Distribution, Forecast, forecast::HubForecast, number::decimal, text::one_line},
     sheet::{Cell, Format, Sheet},
 };
 
@@ -63,7 +63,9 @@ impl Details {
         });
         let answers =
             [&case.answer, &case.revised].map(|answer| answer.as_ref().map_or(Cell::Empty, value));
-        let notes = self.has_notes.then(|| Cell::maybe(entry.notes.as_ref()));
+        let shown =
+            |notes: &str| if self.format == Format::Table { one_line(notes) } else { notes.into() };
+        let notes = self.has_notes.then(|| Cell::maybe(entry.notes.as_deref().map(shown)));
         tags.collect::<Vec<_>>().into_iter().chain([forecast]).chain(answers).chain(notes)
     }
 }

@@ -158,7 +158,11 @@ impl SeasonState {
         }
         self.rounds.counted_until = self.rounds.counted_until.max(now);
         let has_questions = self.retrospective.is_some();
-        self.rounds.changes.extend((old_pick.is_some() || has_questions).then_some(index));
+        let is_a_say = match old {
+            Some(old) if old_pick.is_some() => !only_moves_the_end(old, new, now),
+            _ => has_questions,
+        };
+        self.rounds.changes.extend(is_a_say.then_some(index));
     }
 }
 
@@ -198,6 +202,14 @@ impl Rounds {
         self.counted_until = round.lock;
         self.newest = Some(round);
     }
+}
+
+/// Any season may end when its operator likes. To go on after its end would skip rounds unseen.
+fn only_moves_the_end(old: &Rules, new: &Rules, now: Time) -> bool {
+    let Some((before, after)) = old.pick.as_ref().zip(new.pick.as_ref()) else { return false };
+    old.gate == new.gate
+        && *before == Pick { until: before.until, ..after.clone() }
+        && before.next_lock(now).is_some()
 }
 
 /// Whether a season's rule for picking can be followed.

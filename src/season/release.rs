@@ -1,7 +1,7 @@
 //! Which of a source's values is a question's answer. The operator chooses nothing here: a feed
 //! names its period, or takes the first new one, and says which values are only provisional.
 
-use std::ops::Bound::{Excluded, Unbounded};
+use std::ops::Bound::{Excluded, Included, Unbounded};
 
 use super::{
     QuestionState, State,
@@ -18,6 +18,8 @@ use crate::{
 pub(crate) struct Sought<'a> {
     pub(crate) feed: &'a Feed,
     lock: Time,
+    /// As it was frozen.
+    release: Time,
     /// The index of the manifest. What is logged after it cannot be dated back before the lock.
     locked: u64,
 }
@@ -25,7 +27,12 @@ pub(crate) struct Sought<'a> {
 impl QuestionState {
     pub(crate) fn sought(&self) -> Option<Sought<'_>> {
         let locked = self.manifest.map_or(u64::MAX, |mark| mark.index);
-        Some(Sought { feed: self.question.feed()?, lock: self.question.lock, locked })
+        Some(Sought {
+            feed: self.question.feed()?,
+            lock: self.question.lock,
+            release: self.frozen_release,
+            locked,
+        })
     }
 }
 
@@ -95,9 +102,27 @@ impl<'a> Sought<'a> {
         known.is_some_and(|(_, stated_by)| stated_by.index == poll)
     }
 
+    /// A day that counts as out by the lock, though no poll saw it then.
+    pub(crate) fn presumed_out(self, track: &'a Track) -> Option<(&'a str, &'a Sighting)> {
+        let known = self.newest_at_lock(track).map_or(Unbounded, Included);
+        track.periods.range::<str, _>((known, Unbounded)).find_map(|(day, _)| {
+            let first = released(self.feed, track, day).first()?;
+            let is_presumed = is_day(day) && self.was_out(track, day) && !self.was_seen(first);
+            is_presumed.then_some((day.as_str(), first))
+        })
+    }
+
+    /// What the first poll after the lock brings ahead of the declared release is far more likely
+    /// the release before, which an outage hid, than the answer come early.
     fn was_out(self, track: &Track, period: &str) -> bool {
-        let first = released(self.feed, track, period).first();
-        first.is_some_and(|first| first.seen <= self.lock && first.index < self.locked)
+        released(self.feed, track, period).first().is_some_and(|first| {
+            self.was_seen(first)
+                || first.seen < self.release && first.shown_absent_at < Some(self.lock)
+        })
+    }
+
+    fn was_seen(self, first: &Sighting) -> bool {
+        first.seen <= self.lock && first.index < self.locked
     }
 }
 

@@ -68,6 +68,7 @@ fn a_program_that_fails_is_tried_again_and_then_named_with_its_cause() {
         ("echo 'out of credit' >&2; exit 7", "", "7 (out of credit)"),
         ("echo 'Sure! About 44.'", "", "is no answer"),
         (r#"echo '{"mean": 44, "sd": 0}'"#, "", "sd must be above 0"),
+        (r#"echo '{"answer": 4, "why": ""}'"#, "", "and not \"why\""),
         ("sleep 600", "--timeout 1", "took over 1 second"),
         ("yes", "", "printed too much"),
     ] {
@@ -95,6 +96,8 @@ fn a_house_program_gets_no_key_and_only_the_variables_that_it_names() {
     assert!(!given.contains("FORESEAL_") && !given.contains(".key"), "{given}");
 
     fs::remove_file(scratch.path("practice/given")).unwrap();
+    let settings = scratch.read("practice/foreseal.toml").replace("env = ['MODEL_KEY']", "");
+    scratch.write("practice/foreseal.toml", &settings);
     play_out(&scratch);
     assert!(!scratch.path("practice/given").exists(), "it was called again");
     assert!(scratch.ok(&format!("board arena {POLICY}")).contains("ours"));
@@ -159,4 +162,42 @@ fn serve_calls_the_house_programs_too() {
     house(&scratch, "ours", ANSWER, "");
     let _server = scratch.start("serve arena --key log.key --listen 127.0.0.1:0 --tick-every 1");
     wait_for("answer", || scratch.ok("log arena").contains("submission"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_program_ends_when_tick_is_killed() {
+    let scratch = Scratch::with_arena(true);
+    house(&scratch, "stuck", "echo $$ > writing; mv writing pid; sleep 600", "");
+    let mut tick = scratch.program(BINARY);
+    let tick = tick.args(["tick", "arena", "--key", "log.key"]).stdout(Stdio::null());
+    let mut tick = tick.spawn().unwrap();
+    wait_for("call", || scratch.path("practice/pid").exists());
+    tick.kill().and_then(|()| tick.wait()).unwrap();
+    let stat = format!("/proc/{}/stat", scratch.read("practice/pid").trim());
+    wait_for("end", || fs::read_to_string(&stat).map_or(true, |stat| stat.contains(") Z ")));
+}
+
+#[test]
+fn a_house_entrant_that_cannot_be_called_is_reported_once_and_calls_for_a_person() {
+    let scratch = Scratch::with_arena(true);
+    house(&scratch, "sound", ANSWER, "");
+    house(&scratch, "lacking", ANSWER, "env = ['NO_SUCH_VARIABLE']");
+    let cause = "its variable NO_SUCH_VARIABLE is not set";
+    assert!(scratch.exits(3, "tick arena --key log.key").contains(cause));
+    assert!(!scratch.exits(3, "tick arena --key log.key").contains(cause));
+    assert!(scratch.exits(3, "status arena").contains(cause));
+}
+
+#[test]
+fn a_program_is_called_again_for_a_newer_history_and_a_failure_then_is_reported() {
+    let scratch = Scratch::with_arena(true);
+    house(&scratch, "ours", ANSWER, "retries = 0");
+    scratch.ok("tick arena --key log.key");
+    script(&scratch, "practice/ours.sh", "cat > asked; exit 1");
+    scratch.write("newer.csv", "date,value\n2026-01-04,42\n");
+    scratch.ok("capture arena --key log.key --sources sources.toml --from-file newer.csv");
+    scratch.exits(3, "tick arena --key log.key");
+    assert!(scratch.read("practice/asked").contains("2026-01-04"));
+    assert!(scratch.exits(3, "status arena").contains("has not answered the newest history of"));
 }

@@ -116,7 +116,7 @@ fn status_names_a_near_miss_and_the_next_release_needs_no_help() {
     arena.release("date,value\n2025-12-30,40\n2026-01-02,42\n");
     assert!(!arena.ok("status arena").contains("has stated"));
     *arena.page.lock().unwrap() = "date,value\n2026-01-02,42\n2026-01-10,43\n".into();
-    assert!(arena.tick("10T14:05").contains("resolved next: 43"));
+    assert!(arena.tick("10T14:05").contains("resolved next: 43, for 2026-01-10"));
     let status = arena.exits(3, "status arena");
     assert!(
         status.contains("waits for 2026-01-09, and its source has stated 2026-01-10"),
@@ -231,6 +231,20 @@ fn a_change_to_a_recurring_question_is_for_those_not_yet_frozen() {
 }
 
 #[test]
+fn the_hour_that_is_lost_in_spring_is_no_short_notice() {
+    let arena = Arena::new("", FIGURES, HISTORY);
+    let question = |release| {
+        format!(
+            "time_zone = 'America/New_York'\n[[question]]\nid = 'q'\ntext = 't'\nsource = 'page'\nnext_release = true\nlock = 2026-03-07T09:00:00\nrelease = 2026-03-09T{release}:00"
+        )
+    };
+    arena.write("questions.toml", &question("08:59"));
+    arena.refuses("season ask arena questions.toml", "short_notice");
+    arena.write("questions.toml", &question("09:00"));
+    assert!(arena.step("season ask arena questions.toml").contains("froze q"));
+}
+
+#[test]
 fn a_season_keeps_its_rules_until_its_file_names_others() {
     let arena = Arena::new("history_at_lock = false\nnotes = false", FIGURES, HISTORY);
     arena.write("season.toml", "id = 's'\nsealed = false");
@@ -282,6 +296,7 @@ fn a_latecomer_is_only_in_all_history_and_a_merged_team_answers_once() {
     let rules = "derived = ['crowd', 'persistence']\nroster = ['duo']\nlatecomers = true\nteams.duo.merge = ['ada', 'bob']";
     let arena = Arena::new(rules, FIGURES, HISTORY);
     arena.register("late");
+    arena.step("season register arena ada --name Duo");
     arena.ask(&[NUMBER, ("other", NUMBER.1)]);
     arena.answer(0, "ada", json!({ "q": guess(40) }));
     assert!(arena.answer(2, "bob", json!({ "q": guess(43) })).contains("ada has already answered"));
@@ -290,6 +305,7 @@ fn a_latecomer_is_only_in_all_history_and_a_merged_team_answers_once() {
     arena.release(RELEASE);
     // A crowd needs two members, and a latecomer is none.
     assert_eq!(arena.column("board arena", "entrant"), json!(["persistence", "duo"]));
+    assert_eq!(arena.column("board arena", "name"), json!([null, "Duo"]));
     assert_eq!(arena.column("board arena", "answered"), json!([2, 2]));
     assert_eq!(
         arena.column("board arena --view all", "entrant"),

@@ -11,6 +11,8 @@ use std::{
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_foreseal");
 
+pub const NOT_FOUND: &str = "not found";
+
 pub struct Scratch {
     folder: tempfile::TempDir,
     services: Option<Running>,
@@ -37,7 +39,8 @@ pub fn wait_for(what: &str, mut ready: impl FnMut() -> bool) {
     );
 }
 
-/// Answers every request with status 200 and what `body` makes of its path. Returns its URL.
+/// Answers every request with what `body` makes of its path, or with 404 if that is `NOT_FOUND`.
+/// Returns its URL.
 pub fn host(body: impl Fn(&str) -> Vec<u8> + Send + 'static) -> String {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let url = format!("http://{}", listener.local_addr().unwrap());
@@ -46,7 +49,10 @@ pub fn host(body: impl Fn(&str) -> Vec<u8> + Send + 'static) -> String {
             let lines = BufReader::new(&stream).lines().map_while(Result::ok);
             let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
             let body = body(&head[0].split(' ').nth(1).unwrap()[1..]);
-            let head = "HTTP/1.1 200 OK\r\nconnection: close\r\ncontent-type: text/html\r\n\r\n";
+            let status = if body == NOT_FOUND.as_bytes() { "404 Not Found" } else { "200 OK" };
+            let head = format!(
+                "HTTP/1.1 {status}\r\nconnection: close\r\ncontent-type: text/html\r\n\r\n"
+            );
             let _ = stream.write_all(&[head.as_bytes(), &body].concat());
         }
     });

@@ -6,7 +6,7 @@ use std::{fs, path::Path};
 use chrono::{DateTime, NaiveDate, TimeDelta, Utc};
 use serde_json::{Value, json};
 
-use crate::support::{Scratch, host, repository};
+use crate::support::{NOT_FOUND, Scratch, host, repository};
 
 pub const START: &str = "2027-01-04T09:05:00Z";
 /// The id of the one market that closes with no winner.
@@ -67,7 +67,10 @@ fn page(path: &str, now: Time) -> String {
     if let Some(query) = after("fredgraph.csv?id=") {
         fred(query.split('&').next().unwrap(), now)
     } else if let Some(day) = after("all-access/") {
-        most_read(NaiveDate::parse_from_str(day, "%Y/%m/%d").unwrap())
+        let day = NaiveDate::parse_from_str(day, "%Y/%m/%d").unwrap();
+        // A day's page comes at two on the next morning.
+        let is_out = day < (now - TimeDelta::hours(2)).date_naive();
+        if is_out { most_read(day) } else { NOT_FOUND.into() }
     } else if path.contains("/markets/keyset") {
         let all = (500..600).map(|id| market(id, now));
         json!({ "markets": all.filter(|market| market["closed"] == false).collect::<Vec<_>>() })

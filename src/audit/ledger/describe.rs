@@ -103,18 +103,23 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
 }
 
 pub(super) fn entrants(head: &Head) -> BTreeMap<Name, About> {
-    let accounts = head.entrants.iter().map(|(id, state)| {
-        let Description { name, kind, link, .. } = state.description.clone();
-        (id.name(), About { name: Some(name).filter(|name| **name != **id), kind, link })
-    });
+    let accounts: BTreeMap<Name, About> = head
+        .entrants
+        .iter()
+        .map(|(id, state)| {
+            let Description { name, kind, link, .. } = state.description.clone();
+            (id.name(), About { name: Some(name).filter(|name| **name != **id), kind, link })
+        })
+        .collect();
     let rules = head.seasons.values().filter_map(|season| head.rules.get(&season.rules));
     let teams = rules.flat_map(|rules| &rules.teams).map(|(team, members)| {
-        let registered = members.iter().filter_map(|id| head.entrants.get(id));
-        let mut kinds = registered.map(|member| member.description.kind);
-        let kind = kinds.next().flatten().filter(|first| kinds.all(|other| other == Some(*first)));
-        (team.name(), About { kind, ..About::default() })
+        let registered = || members.iter().filter_map(|id| accounts.get(&**id));
+        let first = registered().next().cloned().unwrap_or_default();
+        let kind = first.kind.filter(|_| registered().all(|other| other.kind == first.kind));
+        (team.name(), About { kind, ..first })
     });
-    accounts.chain(teams).collect()
+    let teams: Vec<_> = teams.collect();
+    accounts.into_iter().chain(teams).collect()
 }
 
 /// Names what answers a question, so that a repeat of it is not taken for new evidence.

@@ -76,6 +76,8 @@ pub(super) struct Occurrence<'a> {
     pub(super) lock: Time,
     pub(super) release: Time,
     pub(super) resolve_by: Option<Time>,
+    /// In seconds, from its lock to its release, as the clocks of its zone show them.
+    pub(super) lead_on_clocks: i64,
 }
 
 #[derive(Clone, Deserialize)]
@@ -171,6 +173,7 @@ impl Spec {
             lock,
             release,
             resolve_by: resolve_by.map(|(time, _)| time),
+            lead_on_clocks: (on_clocks(release, zone) - on_clocks(lock, zone)).num_seconds(),
         })
     }
 }
@@ -205,9 +208,7 @@ impl WrittenTime {
                 ));
             }
             (Self::Local(local), Some(_)) => local,
-            (Self::Exact(time), zone) => {
-                time.utc().with_timezone(&zone.unwrap_or(Tz::UTC)).naive_local()
-            }
+            (Self::Exact(time), zone) => on_clocks(time, zone),
             (Self::Day(day), _) => day.0.into(),
         };
         let day = shift.day(Date(first.date()));
@@ -224,6 +225,10 @@ impl WrittenTime {
         let time = time.ok_or_else(|| format!("the clocks of its time zone never show {local}"))?;
         Ok((Time::from_unix(time.timestamp()), day))
     }
+}
+
+fn on_clocks(time: Time, zone: Option<Tz>) -> NaiveDateTime {
+    time.utc().with_timezone(&zone.unwrap_or(Tz::UTC)).naive_local()
 }
 
 impl<'de> Deserialize<'de> for WrittenTime {

@@ -2,7 +2,10 @@
 
 use super::file::{HistorySpec, Occurrence, Spec};
 use crate::{
-    model::{Answer, Date, Id, Number, Shape, Time, time::DAY},
+    model::{
+        Answer, Date, Id, Number, Shape, Time,
+        time::{DAY, HOUR},
+    },
     record::{Feed, History, Oracle, Question, Rules, Threshold, Timing},
     season::{Archive, State},
     source::extract::{DOCUMENT, Extractor, Kind},
@@ -32,6 +35,9 @@ pub(super) fn question(
     let shape = shape(spec, archive)?;
     let history = history(spec, rules, &oracle, archive, &shape)?;
     let wait = i64::from(rules.wait_days.unwrap_or(USUAL_WAIT_DAYS)) * DAY;
+    let lead = i64::from(rules.lead_hours) * HOUR;
+    let loses_an_hour = release.since(lock) < lead && lead <= written.lead_on_clocks;
+    let clock_change = loses_an_hour.then(|| "the clocks go forward".into());
     let source_tag = spec.source.iter().map(|source| ("source".into(), source.to_string()));
     Ok(Question {
         id,
@@ -51,7 +57,7 @@ pub(super) fn question(
         round: rules.opening_round(lock, release),
         release,
         resolve_by: written.resolve_by.unwrap_or(release.plus(wait)),
-        short_notice: spec.short_notice.clone(),
+        short_notice: spec.short_notice.clone().or(clock_change),
         oracle,
         history,
         price: spec.price_source.as_ref().map(|source| feed(state, written, source)).transpose()?,

@@ -76,7 +76,6 @@ pub(super) fn prepare(
             Err(error) => progress.problems.push(format!("{} is not called: {error}", house.id)),
         }
     }
-    progress.absorb(failures(ledger, services)?);
     Ok(progress)
 }
 
@@ -181,6 +180,9 @@ impl Failures {
 
 fn call(ledger: &mut Ledger, house: &House, turn: File) -> Result<Option<Call>, WriteError> {
     let key = key(ledger, house)?;
+    if let Some(name) = house.env.iter().find(|name| std::env::var_os(name).is_none()) {
+        return Err(WriteError::Invalid(format!("its variable {name} is not set")));
+    }
     let live = ledger.cache.live()?;
     ledger.commit()?;
     let now = ledger.now();

@@ -10,7 +10,10 @@ use super::{Html, Room, forecasts, sign, table::Table, timeline};
 use crate::{
     audit::Report,
     evidence::{Case, Code, Document, Finding},
-    model::{Answer, Grade, text::excerpt},
+    model::{
+        Answer, Grade,
+        text::{excerpt, one_line, printable},
+    },
 };
 
 /// More lines than this would leave no room for any detail.
@@ -90,9 +93,12 @@ fn document_name(document: &Document) -> String {
     format!("{}{}", document.sha256.short(), if is_pdf { ".pdf" } else { "" })
 }
 
-/// Their start, on one line. `explain` has all of them.
-fn notes(notes: &str) -> String {
-    excerpt(&notes.split_whitespace().collect::<Vec<_>>().join(" "), 600)
+/// An excerpt that keeps its line breaks.
+fn lines(text: &str, limit: usize) -> String {
+    let (start, rest) =
+        text.split_at(text.char_indices().nth(limit).map_or(text.len(), |(at, _)| at));
+    let lines: Vec<String> = start.lines().map(printable).collect();
+    lines.join("\n") + if rest.is_empty() { "" } else { "..." }
 }
 
 fn by_question(report: &Report) -> BTreeMap<&str, Vec<&Finding>> {

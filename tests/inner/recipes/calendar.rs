@@ -39,6 +39,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         next_release().at("2026-01-16T14:05Z").poll("level", HISTORY).skip(&[Release]);
     "next-release-unwatched-at-lock": Attested(NextReleaseAttested), "No poll after the lock lacks the next release, so it may have been out before.",
         asking_next().through(Open).at("2026-01-09T14:05Z").poll("level", RELEASE).skip(&[Release]);
+    "next-release-after-outage": Attested(NextReleaseAttested), "The first poll after an outage over the lock brings the release before, which is not taken for the answer.",
+        asking_next().through(Open).poll("level", NEWER).at("2026-01-09T14:05Z").poll("level", &format!("{NEWER}2026-01-09,43\n")).skip(&[Release]);
+    "next-release-presumed-out-and-lapsed": Attested(NextReleaseAttested), "The only new period is first seen after the lock, with no poll that lacks it, and the question lapses.",
+        asking_next().through(Open).poll("level", NEWER).at("2026-01-16T14:05Z").poll("level", NEWER).skip(&[Release]);
     "next-release-observer-has-earlier": Unproven(ObserverDisagrees), "An observer saw a release that the operator's polls never show.",
         next_release().at("2026-01-09T14:05Z").observe(RELEASE).at("2026-01-10T14:05Z").poll("level", LATE).skip(&[Release]);
     "next-release-from-file": Unproven(SnapshotNotLive), "A file states a new period first, and live polls alone give another.",

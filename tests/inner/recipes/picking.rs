@@ -48,6 +48,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         played(round_of(picking().at("2026-01-06T09:00Z")).write(freeze), "2026-01-09 12:00:00+00");
     "pick-rule-changed": Attested(PickAttested), "The number of markets is changed before the first round.",
         played(round_of(on_the_day().through(Start).rules(&rule(3)).start_season(Some("more")).rules(&rule(2)).start_season(Some("fewer"))).write(freeze), "2026-01-09 12:00:00+00");
+    "pick-ended-early": Attested(EventTimeAttested), "The operator brings the season's last day forward, which is no say in its markets.",
+        played(round_of(on_the_day().rules(&rule(2).replace("01-07", "03-01")).through(Start).rules(&rule(2)).start_season(Some("the end"))).write(freeze), "2026-01-09 12:00:00+00");
+    "pick-resumed-after-end": Attested(PickAttested), "The rounds had ended, and the operator takes them up again a day later.",
+        played(round_of(picking().rules(&rule(2).replace("01-07", "01-04")).through(Start).at("2026-01-07T09:00Z").rules(&rule(2)).start_season(Some("more"))).write(freeze), "2026-01-09 12:00:00+00");
     "pick-rounds-overlap": Failed(RecordRefused), "A round would open before the one before it locks.",
         picking().rules(&(rule(2) + "pick.open_hours = 25")).forge(|record, _| vec![record]).through(Start).stop();
 };
