@@ -5,7 +5,7 @@ use super::Policy;
 use crate::{
     evidence::{Code, Finding},
     model::Time,
-    record::{Oracle, Question, Sealed, Timing},
+    record::{Feed, Oracle, Question, Sealed, Timing},
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,21 @@ impl Deadline {
             return declared.on_word("the event may have been known before it was recorded");
         }
         declared
+    }
+
+    /// The same in a proof. That lacks the polls which show when an answer with no fixed period came.
+    pub(crate) fn of_proved_question(question: &Question, policy: &Policy) -> Self {
+        let deadline = Self::of_question(question, policy);
+        let has_no_period = matches!(
+            &question.oracle,
+            Oracle::Hand { .. } | Oracle::Source(Feed { period: None, .. })
+        );
+        match policy.release(&question.id) {
+            None if has_no_period => {
+                deadline.on_word("only the whole ledger shows when its answer came out")
+            }
+            _ => deadline,
+        }
     }
 
     /// The release of a question that comes with an entrant's own proof, and with no log.

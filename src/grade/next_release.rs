@@ -66,6 +66,12 @@ pub(super) fn findings(facts: &QuestionFacts) -> Vec<Finding> {
 pub(super) fn presumed(facts: &QuestionFacts) -> Option<Finding> {
     let (sought, archive) = next_sought(facts)?;
     let (day, first) = sought.presumed_out(&archive.own)?;
+    let others = archive.observers.values().chain([&archive.backfill]);
+    let mut theirs = others.filter_map(|track| released(sought.feed, track, day).first());
+    if let Some(later) = theirs.find(|their| their.absent_at >= Some(facts.question().lock)) {
+        let message = format!("another observer, or a backfill, saw {day} come out after the lock");
+        return Some(Code::ObserverDisagrees.unproven(message).at(later.index));
+    }
     let message = format!(
         "{day} is taken to have been out by the lock, and was first seen at {}",
         first.seen

@@ -64,12 +64,16 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
 fn history_at_lock(facts: &QuestionFacts) -> Option<Finding> {
     let state = facts.state;
     let manifest = state.manifest?;
+    let (archive, feed) = facts.ledger.state.followed(state, facts.rules)?;
     if let Some(fault) = &state.history_fault {
-        let mut fault = fault.clone().unless_explained_by(facts.ledger.doubt);
+        // Such a writer renews no history, and must lock all the same.
+        let may_have_lacked =
+            archive.source.private || !facts.ledger.state.head.takedowns.is_empty();
+        let doubt = may_have_lacked.then_some("the writer may have lacked a body");
+        let mut fault = fault.clone().unless_explained_by(facts.ledger.doubt.or(doubt));
         fault.message = format!("at the lock, {}", fault.message);
         return Some(fault.at(manifest.index));
     }
-    let (archive, feed) = facts.ledger.state.followed(state, facts.rules)?;
     let lock = state.question.lock;
     let periods = || history::candidates(&archive.own, feed);
     let was_known = |each: &Sighting| each.seen <= lock && each.index < manifest.index;

@@ -3,15 +3,26 @@
 use crate::{
     model::Id,
     record::NewHistory,
+    season::Archive,
     writer::{Ledger, Progress, WriteError},
 };
 
 /// Logs the history of each question that is not locked, if the archive now gives another.
 pub(super) fn renew(ledger: &mut Ledger) -> Result<Progress, WriteError> {
     let live = ledger.cache.live()?;
-    let renewed = live.iter().filter_map(|id| outdated(ledger, id));
     let mut progress = Progress::default();
-    for history in renewed.collect::<Vec<_>>() {
+    let mut renewed = Vec::new();
+    for id in &live {
+        match outdated(ledger, id) {
+            // It could replace a right history by a wrong one.
+            Some((_, archive)) if archive.doubt().is_some() => progress.problems.push(format!(
+                "the history of {id} is not renewed, since this copy lacks a body of its source. Put the \
+                 ledger's .private folder back, and delete the file `index` in its .work folder"
+            )),
+            outdated => renewed.extend(outdated.map(|(history, _)| history)),
+        }
+    }
+    for history in renewed {
         let reach = history.points.last().map(|(day, _)| format!(", up to {day}"));
         let told =
             format!("renewed the history of {}{}", history.question, reach.unwrap_or_default());
@@ -21,12 +32,11 @@ pub(super) fn renew(ledger: &mut Ledger) -> Result<Progress, WriteError> {
     Ok(progress)
 }
 
-fn outdated(ledger: &Ledger, id: &Id) -> Option<NewHistory> {
+fn outdated<'a>(ledger: &'a Ledger, id: &Id) -> Option<(NewHistory, &'a Archive)> {
     let all = ledger.state();
     let (state, rules) = all.frozen(id).filter(|(state, _)| state.is_taking())?;
-    // A writer that lacks a body would replace a right history by a wrong one.
     let (archive, _) = all.followed(state, rules)?;
-    let points = all.due_history(state, rules).filter(|_| archive.doubt().is_none())?;
+    let points = all.due_history(state, rules)?;
     (points != state.question.history.as_ref()?.points)
-        .then(|| NewHistory { question: id.clone(), points })
+        .then(|| (NewHistory { question: id.clone(), points }, archive))
 }

@@ -152,7 +152,7 @@ impl Checker<'_> {
             ),
             _ => return Err(altered("it lacks the manifest")),
         }
-        let mut deadline = Deadline::of_question(question, self.context.policy);
+        let mut deadline = Deadline::of_proved_question(question, self.context.policy);
         if let Some(Record::Resolution(resolution)) =
             find("resolution").map(|logged| &logged.record)
         {

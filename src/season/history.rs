@@ -15,7 +15,7 @@ use crate::{
 
 const MAX_TYPED: usize = 1_000;
 /// A day that is stated this long before it comes is a slip, such as a mistyped year.
-const MAX_DAYS_AHEAD: i64 = 366;
+const MAX_DAYS_AHEAD: i64 = 100;
 
 type Point = (Date, Answer);
 

@@ -1,7 +1,7 @@
 //! Which of a source's values is a question's answer. The operator chooses nothing here: a feed
 //! names its period, or takes the first new one, and says which values are only provisional.
 
-use std::ops::Bound::{Excluded, Included, Unbounded};
+use std::ops::Bound::{Excluded, Unbounded};
 
 use super::{
     QuestionState, State,
@@ -10,8 +10,11 @@ use super::{
 };
 use crate::{
     model::{Date, Time},
-    record::Feed,
+    record::{Feed, Method},
 };
+
+/// A period that is a day, with its release.
+type Day<'a> = (&'a str, &'a Sighting);
 
 /// What a question waits for. The same is sought in each track, so that they can be compared.
 #[derive(Clone, Copy)]
@@ -68,12 +71,9 @@ impl<'a> Sought<'a> {
         self.values(track).first()
     }
 
-    /// The latest day that had been released by the lock. One after the lock's own does not count,
-    /// since a mistyped year would put off every release.
+    /// The latest day that was out by the lock.
     pub(crate) fn newest_at_lock(self, track: &'a Track) -> Option<&'a str> {
-        let mut newest_first = track.periods.range(..=self.lock.date().to_string()).rev();
-        let is_known = |period: &str| is_day(period) && self.was_out(track, period);
-        newest_first.find(|(period, _)| is_known(period)).map(|(period, _)| period.as_str())
+        self.presumed_out(track).map(|(day, _)| day).or_else(|| self.newest_seen(track))
     }
 
     /// The new day that `track` released first, and of several in one poll the earliest.
@@ -87,13 +87,8 @@ impl<'a> Sought<'a> {
         self,
         track: &'a Track,
         own: &'a Track,
-    ) -> impl Iterator<Item = (&'a str, &'a Sighting)> {
-        let known = self.newest_at_lock(own).map_or(Unbounded, Excluded);
-        let later = track.periods.range::<str, _>((known, Unbounded));
-        later.filter_map(move |(day, _)| {
-            let first = released(self.feed, track, day).first()?;
-            (is_day(day) && !self.was_out(own, day)).then_some((day.as_str(), first))
-        })
+    ) -> impl Iterator<Item = Day<'a>> {
+        self.unseen_after(self.newest_at_lock(own), track, own)
     }
 
     /// Whether a poll also stated the newest day of the lock, and so can have skipped no later one.
@@ -102,27 +97,46 @@ impl<'a> Sought<'a> {
         known.is_some_and(|(_, stated_by)| stated_by.index == poll)
     }
 
-    /// A day that counts as out by the lock, though no poll saw it then.
-    pub(crate) fn presumed_out(self, track: &'a Track) -> Option<(&'a str, &'a Sighting)> {
-        let known = self.newest_at_lock(track).map_or(Unbounded, Included);
-        track.periods.range::<str, _>((known, Unbounded)).find_map(|(day, _)| {
+    /// A past day that the first poll after the lock brings ahead of the declared release. It is far
+    /// more likely the release before, which an outage hid, than the answer come early. Only the
+    /// first record with anything new can have one, so no later record changes a question's period.
+    pub(crate) fn presumed_out(self, track: &'a Track) -> Option<Day<'a>> {
+        let unseen: Vec<Day> = self.unseen_after(self.newest_seen(track), track, track).collect();
+        let record = unseen.iter().map(|(_, first)| first.index).min()?;
+        let last_day = self.lock.date().to_string();
+        unseen.into_iter().rfind(|(day, first)| {
+            first.index == record
+                && **day <= *last_day
+                && first.method != Method::CatchUp
+                && first.seen < self.release
+                && first.shown_absent_at < Some(self.lock)
+        })
+    }
+
+    /// A day after the lock's own does not count, since a mistyped year would put off every release.
+    fn newest_seen(self, track: &'a Track) -> Option<&'a str> {
+        let newest_first = track.periods.range(..=self.lock.date().to_string()).rev();
+        newest_first
+            .map(|(day, _)| day.as_str())
+            .find(|day| is_day(day) && self.was_seen(track, day))
+    }
+
+    fn unseen_after(
+        self,
+        known: Option<&'a str>,
+        track: &'a Track,
+        own: &'a Track,
+    ) -> impl Iterator<Item = Day<'a>> {
+        let later = track.periods.range::<str, _>((known.map_or(Unbounded, Excluded), Unbounded));
+        later.filter_map(move |(day, _)| {
             let first = released(self.feed, track, day).first()?;
-            let is_presumed = is_day(day) && self.was_out(track, day) && !self.was_seen(first);
-            is_presumed.then_some((day.as_str(), first))
+            (is_day(day) && !self.was_seen(own, day)).then_some((day.as_str(), first))
         })
     }
 
-    /// What the first poll after the lock brings ahead of the declared release is far more likely
-    /// the release before, which an outage hid, than the answer come early.
-    fn was_out(self, track: &Track, period: &str) -> bool {
-        released(self.feed, track, period).first().is_some_and(|first| {
-            self.was_seen(first)
-                || first.seen < self.release && first.shown_absent_at < Some(self.lock)
-        })
-    }
-
-    fn was_seen(self, first: &Sighting) -> bool {
-        first.seen <= self.lock && first.index < self.locked
+    fn was_seen(self, track: &Track, period: &str) -> bool {
+        let first = released(self.feed, track, period).first();
+        first.is_some_and(|first| first.seen <= self.lock && first.index < self.locked)
     }
 }
 

@@ -74,6 +74,8 @@ function checkTiming(result, { timing, price, oracle }) {
   // Calling these two scheduled does not stop the event from coming early.
   else if (price) attested("The question is a market's");
   else if (oracle === "panel") attested("A panel answers the question");
+  else if (oracle.hand) attested("The answer is read by hand");
+  else if (oracle.source && oracle.source.period === undefined) attested("The question takes the next release");
 }
 
 /** A forecast or an answer, in words. @param {unknown} value @returns {string} */

@@ -39,7 +39,7 @@ pub(crate) struct Track {
     pub(crate) last_label: Option<String>,
     /// The indexes of snapshots whose bodies should exist and could not be read.
     pub(crate) withheld: Vec<u64>,
-    /// When the newest of those was fetched.
+    /// When such a body was last fetched.
     pub(crate) withheld_at: Option<Time>,
     /// The indexes of snapshots whose changed bodies were not kept, or came past [`MAX_UNREAD`] and
     /// so were not read by a mended extractor.
@@ -155,6 +155,7 @@ impl Track {
         let Some(object) = poll.body else { return Reading::Failed };
         let Polled { index, provenance, .. } = polled;
         if poll.storage == Storage::None && self.last_withheld == Some(object) {
+            self.withheld_at = Some(polled.time);
             return Reading::Withheld;
         }
         if self.last_read.is_some_and(|(last, _)| last == object) {
@@ -287,8 +288,7 @@ impl Track {
         self.listed = markets.listed;
         let has_closed = || self.periods.values().flatten().any(|each| each.flags.is_empty());
         if markets.closed_at.is_some() && !has_closed() {
-            // A page may give only the day, and a poll may have seen the market open on it.
-            self.closed_at = markets.closed_at.max(self.last_shown);
+            self.closed_at = markets.closed_at;
         }
         self.weigh_days(polled.provenance);
         let reading = self.sight(values, object, poll.method, polled, edition);

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     input::{InputError, json::Value},
-    model::{Answer, Number, Time, text::excerpt},
+    model::{Answer, Date, Number, Time, text::excerpt, time::DAY},
 };
 
 /// The flag of a market's price for as long as that is no outcome.
@@ -139,7 +139,8 @@ impl MarketFields {
         let mut reading = Reading::of(Found::Answers(BTreeMap::new()));
         let value = match self.is_closed(&row).then(|| self.outcome(&row)).flatten() {
             Some(outcome) => {
-                reading.markets.closed_at = self.closed_at.as_ref().and_then(|name| row.time(name));
+                reading.markets.closed_at =
+                    self.closed_at.as_ref().and_then(|name| row.latest_time(name));
                 outcome
             }
             None => {
@@ -227,6 +228,12 @@ impl<'a> Row<'a> {
 
     fn number(&self, name: &str) -> Option<Number> {
         Number::new(self.text(name)?.parse().ok()?)
+    }
+
+    /// A bare day means its end, so that it annuls no question which locks on that day.
+    fn latest_time(&self, name: &str) -> Option<Time> {
+        let day = self.text(name)?.parse::<Date>().ok();
+        day.map(|day| day.start().plus(DAY - 1)).or_else(|| self.time(name))
     }
 
     fn time(&self, name: &str) -> Option<Time> {

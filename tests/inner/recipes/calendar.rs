@@ -43,6 +43,16 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         asking_next().through(Open).poll("level", NEWER).at("2026-01-09T14:05Z").poll("level", &format!("{NEWER}2026-01-09,43\n")).skip(&[Release]);
     "next-release-presumed-out-and-lapsed": Attested(NextReleaseAttested), "The only new period is first seen after the lock, with no poll that lacks it, and the question lapses.",
         asking_next().through(Open).poll("level", NEWER).at("2026-01-16T14:05Z").poll("level", NEWER).skip(&[Release]);
+    "next-release-presumption-refuted": Unproven(ObserverDisagrees), "The operator does not poll after the lock, and passes over a release that an observer saw come out then.",
+        asking_next().through(Open).observe(HISTORY).at("2026-01-08T18:00Z").observe(NEWER).poll("level", NEWER).at("2026-01-09T14:05Z").poll("level", &format!("{NEWER}2026-01-09,43\n")).skip(&[Release]);
+    "next-release-dated-after-lock": Attested(NextReleaseAttested), "The first poll after the lock brings a day that is itself after the lock, so that is the answer.",
+        asking_next().through(Open).poll("level", "date,value\n2026-01-02,41\n2026-01-08,43\n").skip(&[Release]);
+    "next-release-stays-once-resolved": Attested(SnapshotNotLive), "A catch-up gives the next release, and a poll after the resolution a later day, which does not move the period.",
+        caught_up().through(Resolve).poll("level", "date,value\n2026-01-05,43\n2026-01-06,70\n");
+    "proof-of-next-release": Attested(EventTimeAttested), "A proof for a question with no period cannot show when its answer came out.",
+        super::proofs::forecast(next_release());
+    "proof-of-hand-answer": Attested(EventTimeAttested), "A proof for an answer by hand cannot show when its document came out.",
+        super::proofs::forecast(read_by_hand(document()));
     "next-release-observer-has-earlier": Unproven(ObserverDisagrees), "An observer saw a release that the operator's polls never show.",
         next_release().at("2026-01-09T14:05Z").observe(RELEASE).at("2026-01-10T14:05Z").poll("level", LATE).skip(&[Release]);
     "next-release-from-file": Unproven(SnapshotNotLive), "A file states a new period first, and live polls alone give another.",
@@ -58,7 +68,9 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "history-renewed": Proven, "A period comes out between the freeze and the lock, and the history takes it in.",
         following().poll("level", NEWER);
     "history-trimmed-at-lock": Failed(HistoryDoctored), "A period came out before the lock, and the operator leaves the history as it was frozen.",
-        following().forge(|record, _| if matches!(record, Record::NewHistory(_)) { vec![] } else { vec![record] }).poll("level", NEWER);
+        following().forge(no_renewal).poll("level", NEWER);
+    "history-trimmed-after-takedown": Unproven(HistoryDoctored), "The history is not renewed in a ledger with a takedown, after which a writer may lack a body.",
+        following().define(level("id = 'other'")).poll("other", REVISION).take_down().forge(no_renewal).poll("level", NEWER);
     "history-renewed-wrongly": Failed(HistoryDoctored), "A new history leaves out the archive's newest point.",
         following().edit(|history: &mut NewHistory, _| _ = history.points.pop()).poll("level", NEWER);
     "history-held-back-until-lock": Failed(HistoryDoctored), "A poll from before the lock brought a new period, and is logged only after the manifest.",
@@ -129,6 +141,13 @@ fn two_releases() -> Scenario {
     next_release().at("2026-01-09T14:05Z").poll("level", TWO).skip(&[Release])
 }
 
+fn caught_up() -> Scenario {
+    let dated = asking_next().through(Start).define(level("url = 'https://source.invalid/{date}'"));
+    let opened = dated.poll("level", HISTORY).skip(&[Watch, Release]).through(Open);
+    let page = "date,value\n2026-01-05,43\n";
+    opened.log(|scenario| super::polling::catch_up(scenario, "2026-01-07", page, |_| ()))
+}
+
 fn asking_final() -> Scenario {
     let source =
         level("extract = { version = 2, format = 'csv', period = 'date', value = 'value' }");
@@ -142,6 +161,10 @@ fn preliminary() -> Scenario {
 
 fn following() -> Scenario {
     scheduled().through(Ask).at("2026-01-05T12:00Z")
+}
+
+fn no_renewal(record: Record, _: &mut crate::writer::Ledger) -> Vec<Record> {
+    if matches!(record, Record::NewHistory(_)) { vec![] } else { vec![record] }
 }
 
 fn held_back(body: &str) -> Scenario {

@@ -22,8 +22,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         played(round().write(freeze), "2026-01-09 12:00:00+00");
     "pick-closed-before-lock": Proven, "Both markets' pages later say that they closed before the lock, so their questions are annulled.",
         played(round().write(freeze), "2026-01-07 13:58:00+00");
-    "pick-closing-time-is-a-day": Attested(EventTimeAttested), "The pages give only the day of the lock as their closing time, and a poll after the anchor had shown them open.",
-        ended(filed(round().write(freeze)).through(Anchor).write(poll_pages(None)), "2026-01-09T14:05Z", "2026-01-07");
+    "pick-closing-time-is-a-day": Attested(EventTimeAttested), "The pages give only the day of the lock as their closing time, which does not put it before the lock.",
+        played(round().write(freeze), "2026-01-07");
     "pick-closed-after-deadline": Attested(AnswerAttested), "The markets close after the deadline, and no poll is made in between, which would have annulled them.",
         ended(filed(round_of(on_the_day().rules("wait_days = 1")).write(freeze)), "2026-01-12T14:05Z", "2026-01-12 12:00:00+00");
     "pick-page-seeded": Attested(PickAttested), "Another source had the id of a market's page, and has stated an outcome for it.",
@@ -111,11 +111,9 @@ fn filed(mut scenario: Scenario) -> Scenario {
 }
 
 fn ended(scenario: Scenario, polled: &str, closed_at: &'static str) -> Scenario {
-    scenario.through(Open).at(polled).write(poll_pages(Some(closed_at)))
-}
-
-fn poll_pages(closed_at: Option<&'static str>) -> impl Fn(&mut Ledger) -> Result<(), WriteError> {
-    move |ledger| capture::poll(ledger, &[id("site.a"), id("site.b")], &Site(closed_at)).map(drop)
+    let pages = [id("site.a"), id("site.b")];
+    let later = scenario.through(Open).at(polled);
+    later.write(|ledger| capture::poll(ledger, &pages, &Site(Some(closed_at))))
 }
 
 fn changed_listing() -> Scenario {

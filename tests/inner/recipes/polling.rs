@@ -215,7 +215,7 @@ fn not_found(poll: &mut Poll) {
     poll.error = Some("not found".into());
 }
 
-fn catch_up(
+pub(super) fn catch_up(
     scenario: &mut Scenario,
     day: &str,
     body: &str,
