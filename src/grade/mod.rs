@@ -11,6 +11,7 @@ pub(crate) mod complete;
 mod deadline;
 pub(crate) mod extracted;
 mod findings;
+mod history;
 pub(crate) mod intact;
 mod next_release;
 mod picked;

@@ -1,13 +1,11 @@
 //! `scored`: each published loss, skill and board is the one that the evidence gives.
 
-use std::cmp::Ordering;
-
-use super::{Exemption, Outcome, QuestionFacts};
+use super::{Exemption, Outcome, QuestionFacts, history};
 use crate::{
     evidence::{Case, Claim::Scored, Code, Entry, Finding, Role},
-    model::{Distribution, Forecast, Number, number::decimal, time::HOUR},
+    model::{Distribution, Forecast, Number, number::decimal},
     record::Standings,
-    season::{Provenance, archive::Sighting, history},
+    season::Provenance,
 };
 
 /// How a published loss or skill is held against a derived one.
@@ -57,54 +55,7 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
             let message = format!("its baselines and skills rest on {weakness}");
             Code::HistoryTyped.attested(message).at(facts.state.index)
         }))
-        .and(history_at_lock(facts))
-}
-
-/// Whether a history that follows the archive had all that was out by the lock.
-fn history_at_lock(facts: &QuestionFacts) -> Option<Finding> {
-    let state = facts.state;
-    let manifest = state.manifest?;
-    let (archive, feed) = facts.ledger.state.followed(state, facts.rules)?;
-    if let Some(fault) = &state.history_fault {
-        // Such a writer renews no history, and must lock all the same.
-        let may_have_lacked =
-            archive.source.private || !facts.ledger.state.head.takedowns.is_empty();
-        let doubt = may_have_lacked.then_some("the writer may have lacked a body");
-        let mut fault = fault.clone().unless_explained_by(facts.ledger.doubt.or(doubt));
-        fault.message = format!("at the lock, {}", fault.message);
-        return Some(fault.at(manifest.index));
-    }
-    let lock = state.question.lock;
-    let periods = || history::candidates(&archive.own, feed);
-    let was_known = |each: &Sighting| each.seen <= lock && each.index < manifest.index;
-    let newer = periods().take_while(|(_, values)| !values.iter().any(was_known));
-    let used = periods().take(newer.clone().count() + history::depth(&state.question.shape));
-    let mut values =
-        used.flat_map(|(period, values)| values.iter().map(move |each| (period, each)));
-    if let Some((period, late)) = values.find(|(_, each)| each.seen < lock && !was_known(each)) {
-        let message =
-            format!("{period} was fetched at {}, and logged only after the lock", late.seen);
-        let fault = Code::HistoryDoctored.failed(message).unless_explained_by(facts.ledger.doubt);
-        return Some(fault.unless_explained_by(archive.doubt()).at(late.index));
-    }
-    // Of a next release, the answer is the first period after the history, and is graded as such.
-    let answered_by = facts.ledger.state.period(state)?;
-    let lacking = newer.filter(|(period, values)| match (period.as_str()).cmp(answered_by) {
-        Ordering::Less => true,
-        Ordering::Equal => {
-            values.first().is_some_and(|first| first.flags.has_any(&feed.provisional))
-        }
-        Ordering::Greater => false,
-    });
-    let firsts = lacking.filter_map(|(period, values)| Some((period, values.first()?)));
-    let (period, first) = firsts.min_by_key(|(_, first)| first.shown_absent_at)?;
-    let is_unwatched = first.shown_absent_at < Some(lock.plus(-HOUR));
-    is_unwatched.then(|| {
-        let message = format!(
-            "it lacks {period}, and no poll shows that to be absent an hour before the lock"
-        );
-        Code::HistoryStale.attested(message).at(first.index)
-    })
+        .and(history::at_lock(facts))
 }
 
 /// A question is no more scored than its published losses are, and there may be none yet.

@@ -131,7 +131,7 @@ pub(crate) fn depth(shape: &Shape) -> usize {
 pub(crate) fn candidates<'a>(
     track: &'a Track,
     feed: &'a Feed,
-) -> impl Iterator<Item = (&'a String, &'a [Sighting])> + Clone {
+) -> impl Iterator<Item = (&'a String, &'a [Sighting])> {
     let periods = match &feed.period {
         Some(period) => track.periods.range(..=period.clone()),
         None => track.periods.range::<String, _>(..),
