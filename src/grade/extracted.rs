@@ -295,11 +295,7 @@ fn second_opinions(facts: &QuestionFacts, unreleased_at: Time) -> Vec<Finding> {
         true => theirs.seen <= unreleased_at,
         false => dissent(&ours, std::slice::from_ref(*theirs)).is_some(),
     };
-    let tracks = archive.observers.values().chain([&archive.backfill]);
-    let firsts = tracks.filter_map(|track| {
-        let next = || sought.next_in(track, &archive.own);
-        released(sought.feed, track, period.or_else(next)?).first()
-    });
+    let firsts = archive.other_tracks().filter_map(|track| sought.first_in(track, &archive.own));
     let dissenting = firsts.filter(disagrees);
     let finding = |Sighting { value, seen, index, .. }: &Sighting| {
         let message = format!("another observer, or a backfill, has {value} at {seen}");

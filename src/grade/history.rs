@@ -5,11 +5,11 @@ use super::QuestionFacts;
 use crate::{
     evidence::{Code, Finding},
     model::time::HOUR,
-    record::Feed,
     season::{
         Archive,
         archive::Sighting,
         history::{candidates, depth},
+        release::Sought,
     },
 };
 
@@ -17,13 +17,18 @@ use crate::{
 struct Locked<'a> {
     facts: &'a QuestionFacts<'a>,
     archive: &'a Archive,
-    feed: &'a Feed,
+    sought: Sought<'a>,
     manifest: u64,
 }
 
 pub(super) fn at_lock(facts: &QuestionFacts) -> Option<Finding> {
-    let (archive, feed) = facts.ledger.state.followed(facts.state, facts.rules)?;
-    let locked = Locked { facts, archive, feed, manifest: facts.state.manifest?.index };
+    let (archive, _) = facts.ledger.state.followed(facts.state, facts.rules)?;
+    let locked = Locked {
+        facts,
+        archive,
+        sought: facts.state.sought()?,
+        manifest: facts.state.manifest?.index,
+    };
     locked.not_renewed().or_else(|| locked.held_back()).or_else(|| locked.unwatched())
 }
 
@@ -32,7 +37,7 @@ impl<'a> Locked<'a> {
         let ledger = self.facts.ledger;
         let mut fault = *self.facts.state.history_fault.clone()?;
         fault.message = format!("at the lock, {}", fault.message);
-        // Such a writer renews no history, and must lock all the same.
+        // A writer that lacks a body renews no history, and must lock all the same.
         let may_have_lacked =
             self.archive.source.private || !ledger.state.head.takedowns.is_empty();
         let doubt = may_have_lacked.then_some("the writer may have lacked a body");
@@ -42,8 +47,9 @@ impl<'a> Locked<'a> {
     fn held_back(&self) -> Option<Finding> {
         let question = self.facts.question();
         let reach = self.newer().count() + depth(&question.shape);
-        let is_late = |each: &&Sighting| each.seen < question.lock && !self.was_known(each);
-        let mut periods = candidates(&self.archive.own, self.feed).take(reach);
+        let is_late =
+            |each: &&Sighting| each.seen < question.lock && !self.sought.had_at_lock(each);
+        let mut periods = candidates(&self.archive.own, self.sought.feed).take(reach);
         let (period, late) =
             periods.find_map(|(period, values)| Some((period, values.iter().find(is_late)?)))?;
         let message =
@@ -59,7 +65,7 @@ impl<'a> Locked<'a> {
         // When the answer itself came is a matter for `timely`.
         let is_history = |(period, first): &(&str, &Sighting)| {
             *period < answered_by
-                || *period == answered_by && first.flags.has_any(&self.feed.provisional)
+                || *period == answered_by && first.flags.has_any(&self.sought.feed.provisional)
         };
         let (period, first) =
             firsts.filter(is_history).min_by_key(|(_, first)| first.shown_absent_at)?;
@@ -72,11 +78,7 @@ impl<'a> Locked<'a> {
 
     /// The periods after all those that were known at the lock.
     fn newer(&self) -> impl Iterator<Item = (&'a String, &'a [Sighting])> {
-        let periods = candidates(&self.archive.own, self.feed);
-        periods.take_while(|(_, values)| !values.iter().any(|each| self.was_known(each)))
-    }
-
-    fn was_known(&self, sighting: &Sighting) -> bool {
-        sighting.seen <= self.facts.question().lock && sighting.index < self.manifest
+        let periods = candidates(&self.archive.own, self.sought.feed);
+        periods.take_while(|(_, values)| !values.iter().any(|each| self.sought.had_at_lock(each)))
     }
 }

@@ -43,7 +43,7 @@ pub(super) fn findings(facts: &QuestionFacts) -> Vec<Finding> {
         let message = format!("its period is {period}, and live polls alone give {alone}");
         Code::SnapshotNotLive.unproven(message)
     });
-    let others = archive.observers.values().chain([&archive.backfill]).filter_map(|track| {
+    let others = archive.other_tracks().filter_map(|track| {
         let theirs = sought.next_in(track, &archive.own)?;
         let Sighting { seen, index, .. } = released(sought.feed, track, theirs).first()?;
         let message =
@@ -66,8 +66,8 @@ pub(super) fn findings(facts: &QuestionFacts) -> Vec<Finding> {
 pub(super) fn presumed(facts: &QuestionFacts) -> Option<Finding> {
     let (sought, archive) = next_sought(facts)?;
     let (day, first) = sought.presumed_out(&archive.own)?;
-    let others = archive.observers.values().chain([&archive.backfill]);
-    let mut theirs = others.filter_map(|track| released(sought.feed, track, day).first());
+    let mut theirs =
+        archive.other_tracks().filter_map(|track| released(sought.feed, track, day).first());
     if let Some(later) = theirs.find(|their| their.absent_at >= Some(facts.question().lock)) {
         let message = format!("another observer, or a backfill, saw {day} come out after the lock");
         return Some(Code::ObserverDisagrees.unproven(message).at(later.index));

@@ -43,7 +43,7 @@ pub struct Report {
     pub(crate) losses: u64,
     pub(crate) trusted: Vec<String>,
     pub(crate) seasons: Vec<SeasonInfo>,
-    /// How a ledger's operator describes each account, and the kind of each team whose members share one.
+    /// How a ledger's operator describes each account, and what follows from that for each team.
     pub(crate) entrants: BTreeMap<Name, About>,
     /// As much of each question as `Options::keep` asks for, in the order in which boards count them.
     pub(crate) cases: Vec<Case>,

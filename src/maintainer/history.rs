@@ -14,7 +14,7 @@ pub(super) fn renew(ledger: &mut Ledger) -> Result<Progress, WriteError> {
     let mut renewed = Vec::new();
     for id in &live {
         match outdated(ledger, id) {
-            // It could replace a right history by a wrong one.
+            // A writer that lacks a body could replace a right history by a wrong one.
             Some((_, archive)) if archive.doubt().is_some() => progress.problems.push(format!(
                 "the history of {id} is not renewed, since this copy lacks a body of its source. Put the \
                  ledger's .private folder back, and delete the file `index` in its .work folder"
@@ -35,8 +35,8 @@ pub(super) fn renew(ledger: &mut Ledger) -> Result<Progress, WriteError> {
 fn outdated<'a>(ledger: &'a Ledger, id: &Id) -> Option<(NewHistory, &'a Archive)> {
     let all = ledger.state();
     let (state, rules) = all.frozen(id).filter(|(state, _)| state.is_taking())?;
-    let (archive, _) = all.followed(state, rules)?;
-    let points = all.due_history(state, rules)?;
+    let (archive, feed) = all.followed(state, rules)?;
+    let points = archive.history(feed, &state.question.shape, state.question.lock);
     (points != state.question.history.as_ref()?.points)
         .then(|| (NewHistory { question: id.clone(), points }, archive))
 }

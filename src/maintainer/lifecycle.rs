@@ -210,13 +210,7 @@ pub(crate) fn resolve(ledger: &mut Ledger) -> Result<Progress, WriteError> {
     };
     for resolution in for_live(ledger, due)? {
         let state = ledger.state().questions.get(&resolution.question);
-        let takes_next = |state: &&QuestionState| {
-            state.question.feed().is_some_and(|feed| feed.period.is_none())
-        };
-        let period = state
-            .map(Box::as_ref)
-            .filter(takes_next)
-            .and_then(|state| ledger.state().period(state));
+        let period = state.and_then(|state| ledger.state().next_period(state));
         let from =
             period.filter(|_| resolution.snapshot.is_some()).map(|day| format!(", for {day}"));
         let done = format!(

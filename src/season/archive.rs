@@ -127,6 +127,11 @@ impl Archive {
         self.live.as_deref().unwrap_or(&self.own)
     }
 
+    /// The tracks that can contradict the operator's: each observer's, and the backfill.
+    pub(crate) fn other_tracks(&self) -> impl Iterator<Item = &Track> {
+        self.observers.values().chain([&self.backfill])
+    }
+
     /// The values of a period that an observer is compared with.
     pub(crate) fn for_observers(&self, period: &str) -> Vec<&Sighting> {
         let [own, live] = [&self.own, self.live()].map(|track| track.periods.get(period));

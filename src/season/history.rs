@@ -20,12 +20,6 @@ const MAX_DAYS_AHEAD: i64 = 100;
 type Point = (Date, Answer);
 
 impl State {
-    /// The history that the archive gives a question whose own follows it up to the lock.
-    pub(crate) fn due_history(&self, state: &QuestionState, rules: &Rules) -> Option<Vec<Point>> {
-        let (archive, feed) = self.followed(state, rules)?;
-        Some(archive.history(feed, &state.question.shape, state.question.lock))
-    }
-
     /// The archive and the feed that a question's history follows, if it follows any.
     pub(crate) fn followed<'a>(
         &'a self,

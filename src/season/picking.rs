@@ -158,11 +158,11 @@ impl SeasonState {
         }
         self.rounds.counted_until = self.rounds.counted_until.max(now);
         let has_questions = self.retrospective.is_some();
-        let is_a_say = match old {
+        let changes_the_markets = match old {
             Some(old) if old_pick.is_some() => !only_moves_the_end(old, new, now),
             _ => has_questions,
         };
-        self.rounds.changes.extend(is_a_say.then_some(index));
+        self.rounds.changes.extend(changes_the_markets.then_some(index));
     }
 }
 

@@ -46,6 +46,11 @@ impl State {
         sought.period(&self.sources.get(&sought.feed.source)?.own)
     }
 
+    /// The same, for a question that takes the next release and so names none itself.
+    pub(crate) fn next_period<'a>(&'a self, state: &'a QuestionState) -> Option<&'a str> {
+        state.question.feed().filter(|feed| feed.period.is_none()).and_then(|_| self.period(state))
+    }
+
     /// The first release of a question's answer, and its revisions.
     pub(crate) fn sightings<'a>(&'a self, state: &'a QuestionState) -> &'a [Sighting] {
         let own =
@@ -69,6 +74,18 @@ impl<'a> Sought<'a> {
 
     pub(crate) fn first(self, track: &'a Track) -> Option<&'a Sighting> {
         self.values(track).first()
+    }
+
+    /// Another track's release of the period that the operator's `own` gives, or of its own next
+    /// one while that gives none.
+    pub(crate) fn first_in(self, track: &'a Track, own: &'a Track) -> Option<&'a Sighting> {
+        let period = self.period(own).or_else(|| self.next_in(track, own))?;
+        released(self.feed, track, period).first()
+    }
+
+    /// Whether a value was both fetched by the lock, and logged before the manifest.
+    pub(crate) fn had_at_lock(self, value: &Sighting) -> bool {
+        value.seen <= self.lock && value.index < self.locked
     }
 
     /// The latest day that was out by the lock.
@@ -135,8 +152,7 @@ impl<'a> Sought<'a> {
     }
 
     fn was_seen(self, track: &Track, period: &str) -> bool {
-        let first = released(self.feed, track, period).first();
-        first.is_some_and(|first| first.seen <= self.lock && first.index < self.locked)
+        released(self.feed, track, period).first().is_some_and(|first| self.had_at_lock(first))
     }
 }
 

@@ -3,7 +3,6 @@
 
 use crate::{
     evidence::{Code, Finding},
-    model::Id,
     record::{Feed, Outcome, Record},
     season::State,
 };
@@ -11,11 +10,10 @@ use crate::{
 /// Why `record` cannot be written from what this writer has, if it cannot.
 pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
     let id = record.question()?;
-    let unread_of = |source: &Id, from: u64, until: u64| {
-        let withheld = &state.sources.get(source)?.own.withheld;
+    let unread = |feed: Option<&Feed>, from: u64, until: u64| {
+        let withheld = &state.sources.get(&feed?.source)?.own.withheld;
         withheld.iter().copied().find(|index| (from..until).contains(index))
     };
-    let unread = |feed: Option<&Feed>, from, until| unread_of(&feed?.source, from, until);
     let index = match record {
         Record::Question(question) => match &state.head.rules.get(&question.rules)?.pick {
             Some(pick) => {
@@ -36,7 +34,7 @@ pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
             let feed = frozen.question.feed().filter(|_| !at_will)?;
             // Which period is new depends on all that came before.
             let from = if feed.period.is_some() { frozen.index } else { 0 };
-            unread_of(&feed.source, from, u64::MAX)?
+            unread(Some(feed), from, u64::MAX)?
         }
         Record::Scores(_) => {
             let (frozen, _) = state.frozen(id)?;

@@ -72,9 +72,9 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
     );
     step(
         "period",
-        question.feed().filter(|feed| feed.period.is_none()).and(ledger.state.period(state)).map(
-            |period| format!("{period}, the first new one that the source stated after the lock"),
-        ),
+        ledger.state.next_period(state).map(|period| {
+            format!("{period}, the first new one that the source stated after the lock")
+        }),
     );
     step(
         "document",

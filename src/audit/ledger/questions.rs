@@ -64,14 +64,8 @@ fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
     }
     let Some(sought) = state.sought() else { return state.voted };
     let archive = replay.state.sources.get(&sought.feed.source)?;
-    let period = sought.period(&archive.own);
-    let tracks = [&archive.own, archive.live(), &archive.backfill]
-        .into_iter()
-        .chain(archive.observers.values());
-    let firsts = tracks.filter_map(|track| {
-        let next = || sought.next_in(track, &archive.own);
-        released(sought.feed, track, period.or_else(next)?).first()
-    });
+    let tracks = [&archive.own, archive.live()].into_iter().chain(archive.other_tracks());
+    let firsts = tracks.filter_map(|track| sought.first_in(track, &archive.own));
     let fetched = firsts.map(|first| *replay.fetched.get(&first.body).unwrap_or(&first.seen));
     // The page of a missed day says that the answer was out by the end of that day.
     let missed = sought.first(&archive.own).and_then(|first| first.out_by);
