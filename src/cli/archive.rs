@@ -116,14 +116,14 @@ enum SnapshotCommand {
         #[arg(long, value_name = "LEDGER")]
         from: String,
     },
-    /// Log that a snapshot's body is removed, and move it out of the published folder
+    /// Log that a snapshot's body or an answer's document is removed, and move it out of the published folder
     #[command(
         after_help = "Example:\n  foreseal snapshot takedown ledger 7 --key log.key --reason \"the publisher asked\""
     )]
     Takedown {
         #[command(flatten)]
         writer: WriterArgs,
-        /// The index of the snapshot's record
+        /// The index of the snapshot's record, or of the resolution that names the document
         record: u64,
         /// Why, for the public record
         #[arg(long)]

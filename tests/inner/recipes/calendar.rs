@@ -6,12 +6,13 @@ use super::{
     Shows::*,
     forge::*,
     scenario::{Step::*, *},
+    vector::{Vector, object_path},
 };
 use crate::{
     Code::*,
     maintainer::hand_answer::{self, HandAnswer},
-    model::Answer,
-    record::{Description, NewHistory, Outcome, Record, Resolution, Snapshot},
+    model::{Answer, Normalisation},
+    record::{Description, NewHistory, Oracle, Outcome, Question, Record, Resolution, Snapshot},
     source::Source,
     store::Object,
     tests::season::key,
@@ -49,6 +50,8 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         asking_next().through(Open).poll("level", "date,value\n2026-01-02,41\n2026-01-08,43\n").skip(&[Release]);
     "next-release-stays-once-resolved": Attested(SnapshotNotLive), "A catch-up gives the next release, and a poll after the resolution a later day, which does not move the period.",
         caught_up().through(Resolve).poll("level", "date,value\n2026-01-05,43\n2026-01-06,70\n");
+    "next-release-catch-up-shows-earlier": Unproven(ObserverDisagrees), "The page of a missed day has a release before the one that a later live poll gave.",
+        dated().at("2026-01-12T14:05Z").poll("level", "date,value\n2026-01-02,41\n2026-01-12,48\n").log(|scenario| super::polling::catch_up(scenario, "2026-01-09", RELEASE, |_| ()));
     "proof-of-next-release": Attested(EventTimeAttested), "A proof for a question with no period cannot show when its answer came out.",
         super::proofs::forecast(next_release());
     "proof-of-hand-answer": Attested(EventTimeAttested), "A proof for an answer by hand cannot show when its document came out.",
@@ -92,6 +95,16 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         read_by_hand(document());
     "hand-answer-document-taken-down": Unproven(SnapshotWithheld), "The document of an answer by hand is taken down, which leaves the ledger intact.",
         read_by_hand(document()).take_down();
+    "hand-answer-document-missing": Unproven(FileMissing), "The document of an answer by hand is absent, with no takedown.",
+        from_own_file().remove(&object_path(REPORT));
+    "hand-answer-document-altered": Failed(FileAltered), "The document of an answer by hand is cut short.",
+        from_own_file().cut_short(&object_path(REPORT));
+    "hand-answer-with-event-time": Failed(RecordRefused), "An answer by hand to a scheduled question says when it was decided.",
+        document().log(|scenario| Resolution { decided: Some(scenario.now()), ..by_hand(scenario, REPORT) }).stop();
+    "hand-annulment-with-document": Failed(RecordRefused), "An annulment names a document.",
+        document().log(|scenario| Resolution { outcome: Outcome::Annulled("ambiguous".into()), ..by_hand(scenario, REPORT) }).stop();
+    "hand-question-on-extracted-source": Failed(RecordRefused), "A question is to be read by hand from a source that has an extractor.",
+        frozen_with(scheduled(), |question| (question.oracle, question.history) = (Oracle::Hand { source: Some(id("level")) }, None));
     "hand-answer-not-allowed": Failed(NotFirstRelease), "An answer is read by hand on a question whose source has an extractor, and has released nothing.",
         scheduled().through(Open).at("2026-01-09T14:05Z").log(|scenario| by_hand(scenario, "The level is 48.")).skip(&[Release]);
     "hand-answer-on-judged-question": Failed(NotFirstRelease), "An answer is read by hand on a question that its panel must decide.",
@@ -109,6 +122,18 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
 
     "description-with-script-link": Failed(RecordRefused), "An entrant's link is no web address.",
         scheduled().through(Start).log(|_| Description { entrant: id("ada"), name: "Ada".into(), kind: None, link: Some("javascript:alert(1)".into()) });
+    "description-of-nobody": Failed(RecordRefused), "An entrant who is not registered is described.",
+        scheduled().through(Start).log(|_| Description { entrant: id("eve"), name: "Eve".into(), kind: None, link: None });
+    "question-normalises-a-number": Failed(RecordRefused), "A question that is no ranking names a normalisation.",
+        frozen_with(scheduled(), |question| question.normalise = Some(Normalisation::Caseless));
+    "question-price-without-period": Failed(RecordRefused), "A question's price names no market.",
+        frozen_with(market(), |question| question.price.as_mut().unwrap().period = None);
+    "rules-latecomers-without-roster": Failed(RecordRefused), "A season takes latecomers, and has no roster.",
+        scheduled().changed_to(|rules| rules.latecomers = true);
+    "rules-merge-no-team": Failed(RecordRefused), "A season merges a name that is no team.",
+        scheduled().changed_to(|rules| rules.merged = vec![id("ada")]);
+    "rules-wait-too-long": Failed(RecordRefused), "A season waits 91 days for an answer.",
+        scheduled().changed_to(|rules| rules.wait_days = Some(91));
     "latecomer-is-scored": Proven, "An entrant who is not on the roster is scored, and stays off the season's board.",
         scheduled().rules("roster = ['ada']\nlatecomers = true");
     "merged-team-answers-twice": Failed(SubmissionRefused), "Both members of a merged team answer one question.",
@@ -141,11 +166,32 @@ fn two_releases() -> Scenario {
     next_release().at("2026-01-09T14:05Z").poll("level", TWO).skip(&[Release])
 }
 
+/// Its source has a URL for each day.
+fn dated() -> Scenario {
+    let defined =
+        asking_next().through(Start).define(level("url = 'https://source.invalid/{date}'"));
+    defined.poll("level", HISTORY).skip(&[Watch, Release]).through(Open)
+}
+
 fn caught_up() -> Scenario {
-    let dated = asking_next().through(Start).define(level("url = 'https://source.invalid/{date}'"));
-    let opened = dated.poll("level", HISTORY).skip(&[Watch, Release]).through(Open);
     let page = "date,value\n2026-01-05,43\n";
-    opened.log(|scenario| super::polling::catch_up(scenario, "2026-01-07", page, |_| ()))
+    dated().log(|scenario| super::polling::catch_up(scenario, "2026-01-07", page, |_| ()))
+}
+
+/// The question is changed, and frozen whatever the rules say.
+fn frozen_with(scenario: Scenario, change: fn(&mut Question)) -> Scenario {
+    scenario.edit(move |question: &mut Question, _| change(question)).through(Ask).stop()
+}
+
+/// An answer by hand whose document is no snapshot's body.
+fn from_own_file() -> Vector {
+    let asked = scheduled()
+        .edit(|question: &mut Question, _| {
+            (question.oracle, question.history) = (Oracle::Hand { source: None }, None);
+        })
+        .through(Open)
+        .at("2026-01-09T14:05Z");
+    asked.log(|scenario| by_hand(scenario, REPORT)).skip(&[Release]).finish()
 }
 
 fn asking_final() -> Scenario {

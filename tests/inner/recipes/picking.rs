@@ -52,6 +52,20 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         played(round_of(on_the_day().rules(&rule(2).replace("01-07", "03-01")).through(Start).rules(&rule(2)).start_season(Some("the end"))).write(freeze), "2026-01-09 12:00:00+00");
     "pick-resumed-after-end": Attested(PickAttested), "The rounds had ended, and the operator takes them up again a day later.",
         played(round_of(picking().rules(&rule(2).replace("01-07", "01-04")).through(Start).at("2026-01-07T09:00Z").rules(&rule(2)).start_season(Some("more"))).write(freeze), "2026-01-09 12:00:00+00");
+    "pick-closed-early-by-file": Attested(SnapshotNotLive), "Once the forecasts are open, files say that both markets closed before the lock.",
+        closed_by_file();
+    "pick-after-chosen-question": Attested(PickAttested), "A season with a question of the operator's choice goes on by picking.",
+        market().through(Score).rules(&rule(2).replace("01-07", "01-09")).start_season(Some("from now on"));
+    "pick-without-gate": Failed(RecordRefused), "A season picks its markets, and has no gate.",
+        on_the_day().changed_to(|rules| rules.gate = None);
+    "pick-no-markets": Failed(RecordRefused), "A round takes no markets.",
+        on_the_day().changed_to(|rules| rules.pick.as_mut().unwrap().top = 0);
+    "pick-no-locks": Failed(RecordRefused), "A day has no lock.",
+        on_the_day().changed_to(|rules| rules.pick.as_mut().unwrap().locks.clear());
+    "pick-long-source-id": Failed(RecordRefused), "The listing's id leaves no room for a market's.",
+        on_the_day().changed_to(|rules| rules.pick.as_mut().unwrap().source = id(&"a".repeat(65)));
+    "pick-thresholds-cross": Failed(RecordRefused), "A price could mean both yes and no.",
+        on_the_day().changed_to(|rules| rules.pick.as_mut().unwrap().threshold.no_up_to = Some(number(1.0)));
     "pick-rounds-overlap": Failed(RecordRefused), "A round would open before the one before it locks.",
         picking().rules(&(rule(2) + "pick.open_hours = 25")).forge(|record, _| vec![record]).through(Start).stop();
 };
@@ -114,6 +128,12 @@ fn ended(scenario: Scenario, polled: &str, closed_at: &'static str) -> Scenario 
     let pages = [id("site.a"), id("site.b")];
     let later = scenario.through(Open).at(polled);
     later.write(|ledger| capture::poll(ledger, &pages, &Site(Some(closed_at))))
+}
+
+fn closed_by_file() -> Scenario {
+    let page = Value::from(Site(Some("2026-01-07 13:58:00+00")).rows()).to_string();
+    let opened = filed(round().write(freeze)).through(Open);
+    opened.poll_from_file("site.a", &page).poll_from_file("site.b", &page)
 }
 
 fn changed_listing() -> Scenario {

@@ -542,6 +542,12 @@ impl Scenario {
         self.write(Ledger::commit)
     }
 
+    /// Starts the season, logs other rules whether or not they can be admitted, and stops.
+    pub(super) fn changed_to(self, change: fn(&mut Rules)) -> Self {
+        let started = self.through(Step::Start);
+        started.log(|scenario| forge::rules(&scenario.ledger, Some("a change"), change)).stop()
+    }
+
     /// Logs a timestamp of the present checkpoint, as `make` gives it for that checkpoint's digest.
     pub(super) fn log_stamp(self, make: impl FnOnce(&Self, Hash) -> Vec<u8>) -> Self {
         let checkpoint = self.checkpoint().checkpoint;
