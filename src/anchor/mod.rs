@@ -1,11 +1,12 @@
-//! When some bytes existed: OpenTimestamps proofs, Bitcoin headers, and what the two show together.
-//! The rules are in `specs/time.md`.
+//! When some bytes existed: OpenTimestamps proofs with the Bitcoin headers that they lead to, and
+//! the tokens of time-stamp authorities. The rules are in `specs/time.md`.
 
 pub(crate) mod header;
 mod header_file;
 mod judge;
 pub(crate) mod proof;
 mod source;
+pub(crate) mod token;
 pub(crate) mod wire;
 
 pub(crate) use header::{Header, HeaderError, Network, Run};

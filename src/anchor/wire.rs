@@ -53,23 +53,24 @@ impl Algorithm {
 
     /// Hashes a file of any size.
     pub(crate) fn digest(self, mut input: impl io::BufRead) -> io::Result<Vec<u8>> {
-        fn drain<H: bitcoin::hashes::Hash>(input: &mut dyn io::BufRead) -> io::Result<Vec<u8>> {
-            let mut engine = H::engine();
-            loop {
-                let bytes = input.fill_buf()?;
-                let length = bytes.len();
-                if length == 0 {
-                    return Ok(H::from_engine(engine)[..].to_vec());
-                }
-                engine.input(bytes);
-                input.consume(length);
-            }
-        }
         match self {
             Self::Sha1 => drain::<sha1::Hash>(&mut input),
             Self::Ripemd160 => drain::<ripemd160::Hash>(&mut input),
             Self::Sha256 => drain::<sha256::Hash>(&mut input),
         }
+    }
+}
+
+pub(super) fn drain<H: bitcoin::hashes::Hash>(input: &mut dyn io::BufRead) -> io::Result<Vec<u8>> {
+    let mut engine = H::engine();
+    loop {
+        let bytes = input.fill_buf()?;
+        let length = bytes.len();
+        if length == 0 {
+            return Ok(H::from_engine(engine)[..].to_vec());
+        }
+        engine.input(bytes);
+        input.consume(length);
     }
 }
 

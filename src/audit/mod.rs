@@ -125,6 +125,7 @@ impl Policy {
     pub(crate) fn read(path: &Path) -> Result<Self, TomlError> {
         let mut policy: Self = toml::read(path)?;
         policy.bitcoin.relative_to(disk::parent(path));
+        policy.authorities.load(disk::parent(path))?;
         Ok(policy)
     }
 }

@@ -1,10 +1,11 @@
-//! The flags that choose a source of Bitcoin headers, and calendars.
+//! The flags that choose a source of Bitcoin headers, calendars and time-stamp authorities.
 
 use std::path::PathBuf;
 
 use crate::{
     anchor::{ChainSettings, Network},
     remote::Calendars,
+    writer::Config,
 };
 
 #[derive(clap::Args)]
@@ -60,6 +61,26 @@ pub(super) struct CalendarArgs {
     /// One more calendar that may be asked for upgrades, such as https://*.example.org
     #[arg(long, value_name = "URL")]
     allow_calendar: Vec<String>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Time-stamp authorities")]
+pub(super) struct AuthorityArgs {
+    /// An RFC 3161 authority to ask; may be repeated [default: DigiCert and FreeTSA, but only with
+    /// the public calendars]
+    #[arg(long, value_name = "URL")]
+    authority: Vec<String>,
+    /// Ask no authority
+    #[arg(long, conflicts_with = "authority")]
+    no_authority: bool,
+}
+
+impl AuthorityArgs {
+    pub(super) fn apply(&self, config: &mut Config) {
+        if self.no_authority || !self.authority.is_empty() {
+            config.authorities = Some(self.authority.clone());
+        }
+    }
 }
 
 impl CalendarArgs {

@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use serde_json::json;
 
 use super::{
-    bitcoin::CalendarArgs,
+    bitcoin::{AuthorityArgs, CalendarArgs},
     board::FormatArgs,
     print,
     writer::{ConfigArg, clock, exit_status, print_lines, tell},
@@ -118,7 +118,7 @@ pub(super) struct Seal {
     /// Where the salts are kept; back it up, and do not publish it [default: the key's path and .kept]
     #[arg(long, value_name = "DIR")]
     kept: Option<PathBuf>,
-    /// Contact no calendar
+    /// Contact no calendar and no authority
     #[arg(long)]
     no_stamp: bool,
     /// Print JSON
@@ -128,6 +128,8 @@ pub(super) struct Seal {
     config: ConfigArg,
     #[command(flatten)]
     calendars: CalendarArgs,
+    #[command(flatten)]
+    authorities: AuthorityArgs,
 }
 
 /// Hand a sealed file to an arena's server, and keep the receipts
@@ -222,6 +224,7 @@ impl Seal {
         let answers = self.run.is_none().then(|| self.answers()).transpose()?;
         let mut config = self.config.read(None)?;
         self.calendars.apply(&mut config.calendars);
+        self.authorities.apply(&mut config);
         let key = SecretKey::read(&self.key)?;
         let mut ledger = for_entrant(&self.target)?;
         let folder =
@@ -256,24 +259,25 @@ impl Seal {
             file.to_bytes().context("that is too much for one sealed file; split the answers")?;
         print::file(&self.output, &file)?;
         if !self.no_stamp {
-            match Kept::stamp(
-                &mut kept,
-                Services { config: &config, http: &Network::default() },
-                Hash::random()?,
-            ) {
-                Ok(()) => kept.iter().try_for_each(|kept| kept.save(&folder))?,
-                Err(error) => print::note(format!(
-                    "warning: sealed, but not stamped; run this again to stamp: {error}"
-                )),
+            let services = Services { config: &config, http: &Network::default() };
+            for error in Kept::ask_authorities(&mut kept, services) {
+                print::note(format!("warning: {error}"));
             }
+            if let Err(error) = Kept::stamp(&mut kept, services, Hash::random()?) {
+                print::note(format!(
+                    "warning: sealed, but not stamped; run this again to stamp: {error}"
+                ));
+            }
+            kept.iter().try_for_each(|kept| kept.save(&folder))?;
         }
-        let describe = |Kept { submission, ots, .. }: &Kept| {
+        let describe = |Kept { submission, ots, batch, .. }: &Kept| {
             json!({
                 "question": submission.question,
                 "entrant": submission.entrant,
                 "sequence": submission.sequence,
                 "commitment": submission.commitment,
                 "stamped": ots.is_some(),
+                "tokens": batch.as_ref().map_or(0, |batch| batch.tokens.len()),
             })
         };
         if self.json {

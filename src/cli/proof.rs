@@ -16,10 +16,7 @@ use super::{
 use crate::{
     arenas::Layout,
     audit::{Report, Target},
-    entrant::{
-        kept::Kept,
-        prove::{Wanted, plain_files},
-    },
+    entrant::{kept::Kept, plain, prove::Wanted},
     input::json,
     log::conflict::Conflict,
     model::Verdict,
@@ -60,7 +57,8 @@ pub(super) struct Prove {
     /// Which of several kept seals to prove [default: the newest]
     #[arg(long, value_name = "N")]
     sequence: Option<u32>,
-    /// Also write the stamped file and its .ots into this folder, for the stock `ots` client
+    /// Also write the stamped files into this folder, with an .ots for the stock `ots` client and
+    /// .tsr files for `openssl ts`
     #[arg(long, value_name = "DIR")]
     plain: Option<PathBuf>,
     #[command(flatten)]
@@ -137,15 +135,10 @@ impl Prove {
                 bail!("{} has no hashes or timestamps, so nothing in it can be proven", self.target)
             }
         };
-        let plain = self
-            .plain
-            .as_ref()
-            .map(|folder| {
-                Some(folder)
-                    .zip(plain_files(&evidence))
-                    .context("there is no timestamp to write for --plain yet")
-            })
-            .transpose()?;
+        let plain = self.plain.as_ref().map(|folder| (folder, plain::files(&evidence)));
+        if plain.as_ref().is_some_and(|(_, files)| files.is_empty()) {
+            bail!("there is no timestamp to write for --plain yet");
+        }
         let file = ProofFile::new(evidence);
         let report = remote::check(&file, &policy, now, &http)?;
         if let Some(finding) =

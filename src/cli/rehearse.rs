@@ -39,7 +39,7 @@ pub(super) struct Rehearse {
     /// For benchmarks: number questions only, each answered once by everybody
     #[arg(long, conflicts_with = "preset")]
     uniform: bool,
-    /// Run no season, but serve a calendar, a chain, a beacon and sources, to practise against
+    /// Run no season, but serve a calendar, a chain, a time-stamp authority, a beacon and sources, to practise against
     #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "127.0.0.1:8090")]
     services: Option<SocketAddr>,
 }
@@ -71,9 +71,14 @@ impl Rehearse {
         let listener = listener(address)?;
         let (base, clock) = (format!("http://{}", listener.local_addr()?), self.dir.join("clock"));
         let world = World::new(self.seed, &base, self.dir.join("witness"));
+        // In full, so that a copy of the policy in another folder finds it too.
+        let root = std::path::absolute(self.dir.join("authority.pem"))?;
+        let root = toml::Value::from(root.to_string_lossy().as_ref());
+        let trusted = format!("authorities.roots = [{root}]\n");
         let files = [
-            ("foreseal.toml", world.config()),
-            ("policy.toml", world.policy("", &format!("esplora = [\"{base}/bitcoin\"]"))),
+            ("foreseal.toml", world.authority_setting() + &world.config()),
+            ("policy.toml", world.policy(&trusted, &format!("esplora = [\"{base}/bitcoin\"]"))),
+            ("authority.pem", world.authority.root_pem()),
             ("drand.toml", world.drand_table()),
             ("url", format!("{base}\n")),
             ("clock", format!("{}\n", Time::from_unix(START))),

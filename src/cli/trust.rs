@@ -32,6 +32,9 @@ pub(super) struct TrustArgs {
     /// A witness's verifier key; may be repeated. Cosignatures of over half prove `unique`
     #[arg(long, value_name = "KEY")]
     witness: Vec<Verifier>,
+    /// A time-stamp authority's root certificate, in PEM, to trust beside the built-in ones; may be repeated
+    #[arg(long, value_name = "FILE")]
+    authority_root: Vec<PathBuf>,
     /// Require more: `proven` for every claim made, or one such as timely=proven
     #[arg(long, value_name = "GRADE", value_delimiter = ',')]
     require: Vec<Requirement>,
@@ -121,6 +124,7 @@ impl TrustArgs {
         if !self.witness.is_empty() {
             policy.witnesses = policy.witnesses.with(&self.witness).map_err(|why| anyhow!(why))?;
         }
+        self.authority_root.iter().try_for_each(|file| policy.authorities.add(file))?;
         self.require.iter().for_each(|requirement| policy.raise(*requirement));
         self.chain.apply(&mut policy.bitcoin);
         Ok(policy)

@@ -5,7 +5,7 @@ use std::{path::PathBuf, process::ExitCode, sync::Arc};
 use anyhow::Result;
 
 use super::{
-    bitcoin::{CalendarArgs, ChainArgs},
+    bitcoin::{AuthorityArgs, CalendarArgs, ChainArgs},
     print,
 };
 use crate::{
@@ -33,7 +33,7 @@ pub(super) struct WriterArgs {
 
 #[derive(clap::Args)]
 pub(super) struct ConfigArg {
-    /// Calendars, relays, witnesses and where to publish, in TOML [default: the public services]
+    /// Calendars, authorities, relays, witnesses and where to publish, in TOML [default: the public services]
     #[arg(long, value_name = "FILE", env = "FORESEAL_CONFIG")]
     config: Option<PathBuf>,
 }
@@ -43,6 +43,8 @@ pub(super) struct ConfigArg {
 pub(super) struct StampArgs {
     #[command(flatten)]
     pub(super) calendars: CalendarArgs,
+    #[command(flatten)]
+    authorities: AuthorityArgs,
     #[command(flatten)]
     chain: ChainArgs,
 }
@@ -71,6 +73,7 @@ impl ConfigArg {
         let mut config = self.config.as_deref().map(Config::read).transpose()?.unwrap_or_default();
         if let Some(flags) = stamping {
             flags.calendars.apply(&mut config.calendars);
+            flags.authorities.apply(&mut config);
             flags.chain.apply(&mut config.bitcoin);
         }
         Ok(config)

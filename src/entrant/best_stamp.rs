@@ -1,14 +1,28 @@
-//! Choosing which of a ledger's timestamps goes into a proof file.
+//! Choosing which of a ledger's timestamps and tokens go into a proof file.
 
 use super::prove::ProveError;
 use crate::{
-    anchor::Proof,
+    anchor::{Proof, token::Token},
     evidence::Code,
     grade::Bound,
-    model::{Grade, Time},
-    record::{Record, Stamp, stream},
+    model::{Bytes, Grade, Time, time::DAY},
+    record::{
+        Record, Stamp,
+        stream::{self, Signatures},
+    },
     writer::{Opened, headers::Headers, state_cache::CacheError},
 };
+
+/// A token that came later than this after a record is no better than Bitcoin, and is not sought.
+const TOKEN_WITHIN: i64 = 7 * DAY;
+
+/// The tokens of one size of the log.
+pub(super) struct Tokens {
+    pub(super) size: u64,
+    /// The earliest of their times.
+    pub(super) time: Time,
+    pub(super) replies: Vec<Bytes>,
+}
 
 /// What a stamp is worth to a checker, from the best to the worst.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,6 +64,44 @@ pub(crate) fn earliest_stamp(
         }
     }
     Ok(best)
+}
+
+/// The first tokens over record `index`. One that is lost or false is passed over.
+pub(super) fn first_tokens(ledger: &Opened, index: u64) -> Option<Tokens> {
+    let reader = &ledger.reader;
+    let sound = |token: &crate::record::Token| {
+        let bytes = token.token.load(&*reader.files).ok()?;
+        let read = Token::parse(&bytes).ok()?;
+        let is_of_log = read.covers(reader.at(token.size).ok()?.text().as_bytes());
+        (is_of_log && read.signer(&[]).is_ok()).then(|| (read.time(), Bytes(bytes)))
+    };
+    let mut found = None::<Tokens>;
+    let mut until = None;
+    if ledger.cache.state.head.with_token <= index {
+        return None;
+    }
+    // An error only ends the search.
+    let _ = stream::each(reader, index, Signatures::Assume, |logged| {
+        let logged = logged.map_err(drop)?;
+        let until = *until.get_or_insert(logged.time.plus(TOKEN_WITHIN));
+        match (&logged.record, &mut found) {
+            (Record::Token(token), Some(first)) if token.size == first.size => {
+                if let Some((time, reply)) = sound(token) {
+                    first.time = first.time.min(time);
+                    first.replies.push(reply);
+                }
+            }
+            (Record::Token(token), None) if token.size > index => {
+                let size = token.size;
+                found =
+                    sound(token).map(|(time, reply)| Tokens { size, time, replies: vec![reply] });
+            }
+            (_, None) if logged.time <= until => {}
+            _ => return Err(()),
+        }
+        Ok(())
+    });
+    found
 }
 
 impl Worth {

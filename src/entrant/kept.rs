@@ -10,17 +10,21 @@ use super::{
 };
 use crate::{
     input::json::{self},
-    log::SecretKey,
+    log::{SecretKey, merkle},
     model::{Bytes, Hash, Id},
-    proof::Carried,
-    record::{Secret, Submission, canonical},
-    remote::StampError,
+    net::Impatient,
+    proof::{Batch, Carried},
+    record::{Manifest, Secret, Submission, canonical},
+    remote::{StampError, authority},
     store::{
         disk::{self, DiskError},
         object::MAX_OBJECT,
     },
     writer::Services,
 };
+
+/// Forecasts that share one token, so that a week's answers are one request to a free service.
+const BATCH: usize = 512;
 
 /// All that an entrant needs to open a forecast, or to prove it without the arena.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +37,8 @@ pub(crate) struct Kept {
     pub(crate) secret: Secret,
     /// An OpenTimestamps proof of the submission's canonical JSON.
     pub(crate) ots: Option<Bytes>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) batch: Option<Batch>,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -61,6 +67,7 @@ impl Kept {
             submission,
             secret,
             ots: None,
+            batch: None,
         })
     }
 
@@ -112,6 +119,30 @@ impl Kept {
     pub(crate) fn save(&self, folder: &Path) -> Result<(), DiskError> {
         disk::make_private_folder(folder)?;
         disk::write(&self.path(folder), &json::pretty(self))
+    }
+
+    /// Gives tokens to those that lack any. Returns a line for each authority that gave none.
+    pub(crate) fn ask_authorities(all: &mut [Self], services: Services) -> Vec<String> {
+        let mut lacking: Vec<&mut Self> =
+            all.iter_mut().filter(|kept| kept.batch.is_none()).collect();
+        let http = Impatient::new(services.http);
+        let mut errors = Vec::new();
+        for batch in lacking.chunks_mut(BATCH) {
+            let leaf = |kept: &&mut Self| merkle::leaf(&canonical::encode(&kept.submission));
+            let leaves: Vec<Hash> = batch.iter().map(leaf).collect();
+            let size = leaves.len() as u64;
+            let root = merkle::root(&leaves);
+            let digest = Hash::of(&Batch::text(size, &root));
+            let issued = authority::ask_all(&http, &services.config.authorities(), &digest);
+            errors = issued.errors;
+            let tokens: Vec<Bytes> = issued.tokens.into_iter().map(Bytes).collect();
+            for (place, kept) in batch.iter_mut().enumerate().filter(|_| !tokens.is_empty()) {
+                let path = Manifest::path(&leaves, place);
+                let tokens = tokens.clone();
+                kept.batch = Some(Batch { size, root, index: place as u64, path, tokens });
+            }
+        }
+        errors
     }
 
     /// Gives a timestamp of their own to those that lack one.

@@ -5,6 +5,7 @@ pub(crate) mod answers;
 mod best_stamp;
 pub(crate) mod kept;
 pub(crate) mod open_question;
+pub(crate) mod plain;
 pub(crate) mod program;
 pub(crate) mod prove;
 pub(crate) mod questions;

@@ -6,7 +6,12 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use super::{best_stamp::earliest_stamp, kept::Kept, seal::SealError, solo::kept_item};
+use super::{
+    best_stamp::{Tokens, earliest_stamp, first_tokens},
+    kept::Kept,
+    seal::SealError,
+    solo::kept_item,
+};
 use crate::{
     anchor::{ChainSettings, Proof, Run},
     arenas::{
@@ -17,10 +22,11 @@ use crate::{
     log::LogError,
     model::{Bytes, Id, Time},
     proof::{
-        Carried, Evidence, InArena, InLedger, Included, OwnStamp, Stamped, Timestamp, Unvouched,
+        Attested, Carried, Evidence, InArena, InLedger, Included, OwnStamp, Stamped, Timestamp,
+        Unvouched,
     },
     record::{
-        self, Item, Payload, Record, Stamp, canonical,
+        self, Item, Payload, Record, Stamp,
         stream::{self, Gap},
     },
     store::{Files, ReadError, object::ObjectError},
@@ -185,6 +191,7 @@ impl Wanted<'_> {
             submission: kept.submission,
             secret: kept.secret,
             timestamp,
+            batch: kept.batch,
         })))
     }
 
@@ -261,7 +268,8 @@ impl Wanted<'_> {
     }
 
     /// The records with their paths, and the earliest stamp that covers `subject`; or that covers
-    /// its manifest too, which shows more, if that one is safely before the release.
+    /// its manifest too, which shows more, if that one is safely before the release. Tokens are
+    /// chosen in the same way.
     fn records(
         &self,
         ledger: &Opened,
@@ -300,6 +308,16 @@ impl Wanted<'_> {
                 timestamp,
             });
         }
+        let with_manifest = manifest.and_then(|(index, release)| {
+            first_tokens(ledger, index).filter(|tokens| tokens.time < release)
+        });
+        let mut attested = None;
+        if let Some(Tokens { size, replies, .. }) =
+            with_manifest.or_else(|| first_tokens(ledger, subject))
+        {
+            let path = reader.consistency(size, reader.size())?;
+            attested = Some(Attested { size, root: reader.at(size)?.root, path, tokens: replies });
+        }
         let records = indexes.into_iter().map(include).collect::<Result<_, _>>()?;
         Ok(InLedger {
             checkpoint: ledger.signed.clone(),
@@ -308,6 +326,7 @@ impl Wanted<'_> {
             item: None,
             manifest_path: Vec::new(),
             stamped,
+            attested,
         })
     }
 
@@ -338,34 +357,6 @@ fn timestamp(
         ots: Bytes(headers.first().map_or(ots, |run| proof.pruned(run.height).to_bytes())),
         headers,
     })
-}
-
-/// The stamped file and its `.ots`, which any OpenTimestamps client verifies.
-pub(crate) fn plain_files(evidence: &Evidence) -> Option<[(String, Vec<u8>); 2]> {
-    let (name, bytes, timestamp) = match evidence {
-        Evidence::Ledger(proof) => {
-            let Stamped { size, root, timestamp, .. } = proof.stamped.as_ref()?;
-            (
-                "checkpoint.txt",
-                crate::log::Checkpoint {
-                    size: *size,
-                    root: *root,
-                    ..proof.checkpoint.checkpoint.clone()
-                }
-                .text()
-                .into_bytes(),
-                timestamp,
-            )
-        }
-        Evidence::Own(proof) => {
-            ("submission.json", canonical::encode(&proof.submission), proof.timestamp.as_ref()?)
-        }
-        Evidence::Ssa(proof) => {
-            ("manifest.json", proof.manifest.0.clone(), proof.timestamp.as_ref()?)
-        }
-        _ => return None,
-    };
-    Some([(name.into(), bytes), (format!("{name}.ots"), timestamp.ots.0.clone())])
 }
 
 /// Remembers each file that is read, so that a track record carries just what its audit needs.

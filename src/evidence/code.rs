@@ -236,6 +236,18 @@ codes! {
     WitnessTime "witness-time" Some(Timely),
         "only witnesses vouch for the time",
         "Wait for the Bitcoin timestamp.";
+    TokenTime "token-time" Some(Timely),
+        "only a time-stamp authority vouches for the time",
+        "Bitcoin proves it where its block came before the release; give --headers, --node or --online.";
+    TokenInvalid "token-invalid" Some(Timely),
+        "a token cannot be read, or is not what its authority signed",
+        "Ask for the token as the authority sent it, or wait for the Bitcoin timestamp.";
+    TokenUntrusted "token-untrusted" Some(Timely),
+        "a token leads to no root that you trust",
+        "Get the root from the authority itself, never from the ledger, and give it with --authority-root.";
+    TokenCertificate "token-certificate" Some(Timely),
+        "a token's certificate is not for time-stamping, or was out of date",
+        "Wait for the Bitcoin timestamp.";
     EventTimeAttested "event-time-attested" Some(Timely),
         "when the answer came out is the audited party's word",
         "Check it against the news, and give a release that you know under [releases] in the policy.";
@@ -262,7 +274,7 @@ codes! {
         "A late stamp does not show copying; look for a witness's cosignature.";
     AnchorAttested "anchor-attested" Some(Blind),
         "the anchor before the opening is itself only attested",
-        "Give your own headers.";
+        "Give your own headers. Bitcoin proves it where its block came before the opening.";
     BeaconUntrusted "beacon-untrusted" Some(Blind),
         "forecasts are sealed to a drand chain that you do not trust",
         "Name the chain in the policy only if you know who runs it.";
@@ -479,4 +491,7 @@ codes! {
     ReceiptHonoured "receipt-honoured" None,
         "the ledger honoured a receipt",
         "Nothing to do.";
+    TokenSetAside "token-set-aside" None,
+        "a token of a time-stamp authority is not used",
+        "If you trust that authority, give its root with --authority-root.";
 }

@@ -81,6 +81,16 @@ impl Bound {
         Self { time, basis: Basis::Word(Code::WitnessTime), shown_by }
     }
 
+    /// An authority can be wrong, or lose its key, whichever root stands behind it.
+    pub(super) fn by_authority(time: Time, name: &str) -> Self {
+        let shown_by = format!("the time-stamp authority {name}");
+        Self { time, basis: Basis::Word(Code::TokenTime), shown_by }
+    }
+
+    pub(crate) fn is_by_authority(&self) -> bool {
+        self.basis == Basis::Word(Code::TokenTime)
+    }
+
     pub(crate) fn held(time: Time) -> Self {
         Self { time, basis: Basis::Checked, shown_by: "the checkpoint that you held".into() }
     }
@@ -100,7 +110,8 @@ impl Bound {
 }
 
 impl Timeline {
-    /// Each piece of evidence is about the log's first so many records.
+    /// Each piece of evidence is about the log's first so many records. Of two reasons why one size
+    /// has no bound, the later is given.
     pub(crate) fn new(mut evidence: Vec<(u64, Existence)>) -> Self {
         evidence.sort_by_key(|(size, _)| std::cmp::Reverse(*size));
         let mut timeline = Self { best: Vec::new(), lacking: Vec::new() };

@@ -19,6 +19,7 @@ mod policy;
 pub(crate) mod scored;
 mod subject;
 pub(crate) mod timely;
+pub(crate) mod token;
 pub(crate) mod unique;
 pub(crate) mod unused;
 

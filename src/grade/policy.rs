@@ -9,7 +9,7 @@ use std::{
 use serde::Deserialize;
 
 use crate::{
-    anchor::{ChainSettings, Network},
+    anchor::{ChainSettings, Network, token::Roots},
     evidence::Claim,
     input::toml::When,
     log::{PublicKey, SignedCheckpoint, Verifier, note::Role},
@@ -19,8 +19,8 @@ use crate::{
     season::Change,
 };
 
-/// Whom and what an auditor trusts, and which grades they require. The default is Bitcoin mainnet
-/// and drand quicknet, with no use of the network.
+/// Whom and what an auditor trusts, and which grades they require. The default is Bitcoin mainnet,
+/// drand quicknet and the built-in time-stamp authorities, with no use of the network.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Policy {
@@ -34,6 +34,7 @@ pub struct Policy {
     pub(crate) releases: BTreeMap<String, When>,
     pub(crate) witnesses: Witnesses,
     pub(crate) bitcoin: ChainSettings,
+    pub(crate) authorities: Roots,
     pub(crate) drand: Chain,
     /// The grade required of every claim that the season makes.
     #[serde(skip)]

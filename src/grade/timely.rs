@@ -1,11 +1,10 @@
 //! `timely`: each forecast existed before its answer.
 
 use super::{
-    Bound, Deadline, Exemption, Existence, FirstReleases, LedgerFacts, Outcome, QuestionFacts,
+    Deadline, Exemption, Existence, FirstReleases, LedgerFacts, Outcome, QuestionFacts,
     complete::STEP_GRACE,
 };
 use crate::{
-    anchor::Judgement,
     evidence::{Claim::Timely, Code},
     model::{Grade, Time, Verdict, time::span},
     record::Timing::Retrospective,
@@ -142,9 +141,9 @@ pub(crate) fn not_yet_due() -> Outcome {
     Outcome::excused(Timely, Exemption::NotYetDue)
 }
 
-/// The verdict on a lone `.ots` file, of which nothing else is claimed.
-pub(crate) fn lone_file(judgement: &Judgement) -> Verdict {
-    let outcome = stamped(Bound::stamped_by_any_hash(judgement));
+/// The verdict on a lone `.ots` or `.tsr` file, of which nothing else is claimed.
+pub(crate) fn lone_file(existed: Existence) -> Verdict {
+    let outcome = stamped(existed);
     // A proof for other bytes is a fault of `intact`, and fails the file all the same.
     match outcome.findings().map(|finding| finding.grade).chain(outcome.grade()).min() {
         Some(Grade::Proven | Grade::Attested) => Verdict::Verified,

@@ -1,7 +1,7 @@
 //! Whatever the auditor supplies is used, or reported as unused. A pin with a typo, or one that an
 //! operator sidesteps with a team or a look-alike name, must not pass for a check that was made.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, path::PathBuf};
 
 use super::{Policy, policy::Accepted};
 use crate::{
@@ -18,6 +18,9 @@ pub(crate) struct Used {
     pub(crate) releases: BTreeSet<String>,
     pub(crate) amendments: BTreeSet<Accepted>,
     pub(crate) witnesses: Vec<Verifier>,
+    /// The files of roots that vouched for a token, and the authorities that any root vouched for.
+    pub(crate) roots: BTreeSet<PathBuf>,
+    pub(crate) authorities: BTreeSet<String>,
     pub(crate) drand: bool,
 }
 
@@ -57,6 +60,10 @@ impl Used {
         idle.extend(amendments.map(|accepted| format!("the accepted amendment {accepted}")));
         let witnesses = policy.witnesses.keys().iter().filter(|key| !self.witnesses.contains(key));
         idle.extend(witnesses.map(|key| format!("the witness {}", key.name)));
+        let roots =
+            policy.authorities.files().into_iter().filter(|file| !self.roots.contains(*file));
+        let names = roots.filter_map(|file| file.file_name());
+        idle.extend(names.map(|name| format!("the root in {}", name.display())));
         if policy.drand != Chain::quicknet() && !self.drand {
             idle.push("the drand chain".into());
         }

@@ -92,7 +92,7 @@ impl fmt::Debug for Hash {
 serde_as_string!(Hash);
 
 /// A byte string, written as canonical padded base64.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Bytes(pub(crate) Vec<u8>);
 
 impl FromStr for Bytes {

@@ -2,17 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Evidence, OwnStamp, ProofFile, Timestamp};
+use super::{Batch, Evidence, OwnStamp, ProofFile, check_time::Clocks};
 use crate::{
-    anchor::{Coverage, Proof, ProofError},
     audit::{self, AuditError, Context, Kind, Report, Target},
     evidence::{Claim, Code, Finding},
-    grade::{Deadline, Existence, ProofGrades, authored, intact, timely, unused::Extent},
+    grade::{Deadline, ProofGrades, authored, intact, timely, unused::Extent},
     log::{conflict::Conflict, merkle},
     model::{
         Bytes, Grade, Hash, Verdict,
         text::{count, excerpt, one_line},
-        time::span,
     },
     record::{Oracle, Payload, Question, Record, Secret, Submission, Timing, canonical},
     store::{Files, ReadError},
@@ -166,65 +164,6 @@ impl Checker<'_> {
         }
     }
 
-    /// By when `stamped` existed. The outer error is a false timestamp, which fails the proof.
-    pub(super) fn existence(
-        &mut self,
-        timestamp: Option<&Timestamp>,
-        stamped: &[u8],
-        deadline: Option<&Deadline>,
-    ) -> Result<Existence, Finding> {
-        let Some(Timestamp { ots, headers }) = timestamp else {
-            let message = "the proof has no timestamp; make it again once one covers the forecast";
-            return Ok(Err(Code::StampAbsent.unproven(message)));
-        };
-        let proof = Proof::parse(&ots.0).map_err(|error| match error {
-            ProofError::Version(_) => Code::RecordUnknown.unproven(error.to_string()),
-            _ => altered(format!("its timestamp is damaged: {error}")),
-        })?;
-        if proof.covers(stamped) != Coverage::Exact {
-            return Err(Code::StampMismatch.failed("its timestamp is of something else"));
-        }
-        let bound = match self.context.existence(&proof, headers) {
-            Ok(bound) => bound,
-            Err(finding) if finding.grade == Grade::Failed => return Err(finding),
-            Err(mut finding) => {
-                if finding.code == Code::StampPending {
-                    let again = self.context.options.now.plus(6 * 3_600);
-                    finding.message = format!(
-                        "its timestamp has not reached Bitcoin, which takes some \
-                         hours; make the proof again after {again}"
-                    );
-                }
-                return Ok(Err(finding));
-            }
-        };
-        // The carried headers are what others will go by, so they must be the chain's too.
-        let foreign = |run: &crate::anchor::Run| {
-            let own = self.context.headers.and_then(|source| source.run(run.height).ok());
-            !proof.heights().contains(&run.height)
-                || own.is_some_and(|own| own.headers.iter().zip(&run.headers).any(|(a, b)| a != b))
-        };
-        if headers.iter().any(foreign) {
-            self.add(
-                Code::HeaderMismatch
-                    .unproven("the headers that it carries are not those of your chain"),
-            );
-        }
-        let margin = deadline.filter(|deadline| bound.time < deadline.time).map(|deadline| {
-            let Deadline { time, name, .. } = deadline;
-            format!(", {} before {name} ({time})", span(time.since(bound.time)))
-        });
-        let margin = margin.unwrap_or_default();
-        self.shows(format!("it existed by {}{margin}, going by {}", bound.time, bound.shown_by));
-        if bound.grade() < Grade::Proven {
-            self.lacks(
-                "that this block is in Bitcoin's best chain; look its hash up, or use --online",
-            );
-        }
-        self.report.existed_by = Some(bound.clone());
-        Ok(Ok(bound))
-    }
-
     fn own_stamp(&mut self, proof: &OwnStamp) -> Result<ProofGrades, Finding> {
         let Record::Question(question) = proof.question.decode("its question")? else {
             return Err(altered("it holds no question"));
@@ -241,7 +180,15 @@ impl Checker<'_> {
         self.no_log_key();
         let deadline = Deadline::of_copied_question(&question, policy);
         let stamped = canonical::encode(&proof.submission);
-        let existed = self.existence(proof.timestamp.as_ref(), &stamped, Some(&deadline))?;
+        let mut clocks = Clocks::default();
+        if let Some(Batch { size, root, index, path, tokens }) = &proof.batch {
+            if !merkle::includes(root, *size, *index, &merkle::leaf(&stamped), path) {
+                return Err(altered("the submission is not in the batch that its tokens are of"));
+            }
+            clocks.tokens = Some((tokens, Batch::text(*size, root)));
+        }
+        clocks.bitcoin = proof.timestamp.as_ref().map(|timestamp| (timestamp, stamped));
+        let existed = self.existence(clocks, Some(&deadline))?;
         self.lacks(
             "that any arena asked this question or took this forecast, or that its \
              author stamped no rival one",

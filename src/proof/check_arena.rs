@@ -3,6 +3,7 @@
 use super::{
     InArena,
     check::{Checker, altered},
+    check_time::Clocks,
 };
 
 use crate::{
@@ -62,8 +63,8 @@ impl Checker<'_> {
         self.no_log_key();
         let unvouched = &proof.unvouched;
         let deadline = Deadline::of_round(round, unvouched.release, policy);
-        let existed =
-            self.existence(proof.timestamp.as_ref(), &proof.manifest.0, Some(&deadline))?;
+        let bitcoin = proof.timestamp.as_ref().map(|stamp| (stamp, proof.manifest.0.clone()));
+        let existed = self.existence(Clocks { bitcoin, tokens: None }, Some(&deadline))?;
         let answer = unvouched.answer.as_ref().map_or(String::new(), |answer| {
             format!(", or that the answer was {}", excerpt(answer, 200))
         });

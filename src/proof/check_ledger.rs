@@ -1,8 +1,9 @@
 //! Checking a proof that is made of a ledger's records.
 
 use super::{
-    InLedger, Stamped,
+    Attested, InLedger, Stamped,
     check::{Checker, altered},
+    check_time::Clocks,
 };
 use crate::{
     evidence::{Code, Finding},
@@ -11,7 +12,7 @@ use crate::{
         authored::{self, Signed},
         intact, timely,
     },
-    log::{Checkpoint, merkle},
+    log::merkle,
     model::{Hash, Time, text::excerpt},
     record::{Logged, Record, Reveal, Sealed, Submission},
     season::State,
@@ -65,10 +66,12 @@ impl Checker<'_> {
             .iter()
             .filter(|logged| matches!(logged.record, Record::Submission(_) | Record::Sealed(_)))
             .collect();
+        let mut manifest = None;
         let (index, authored, deadline) = match subjects[..] {
             [logged @ Logged { record: Record::Submission(submission), .. }] => {
                 let (authored, deadline) =
                     self.submitted(proof, &records, (logged, submission), &keys)?;
+                manifest = first(&records, "manifest", submission).map(|logged| logged.index);
                 (logged.index, authored, Some(deadline))
             }
             [Logged { index, record: Record::Sealed(sealed), .. }] => {
@@ -78,9 +81,10 @@ impl Checker<'_> {
             _ => return Err(altered("it must hold exactly one submission or sealed item")),
         };
         self.shows(format!("it is record {index} of the ledger {}", head.origin));
-        let text = stamped_text(proof, index)?;
-        let timestamp = proof.stamped.as_ref().map(|stamped| &stamped.timestamp);
-        let existed = self.existence(timestamp, text.as_bytes(), deadline.as_ref())?;
+        let existed = self.existence(clocks(proof, index)?, deadline.as_ref())?;
+        if let Some(manifest) = manifest {
+            self.tell_of_manifest(proof, manifest);
+        }
         Ok(ProofGrades { authored, timely: timely::item(existed, deadline.as_ref()) })
     }
 
@@ -92,11 +96,7 @@ impl Checker<'_> {
         (logged, submission): (&Logged, &Submission),
         keys: &State,
     ) -> Result<(Outcome, Deadline), Finding> {
-        let find = |kind: &str| {
-            records.iter().find(|other| {
-                other.record.kind() == kind && other.record.question() == Some(&submission.question)
-            })
-        };
+        let find = |kind: &str| first(records, kind, submission);
         let Some(Logged { record: Record::Question(question), hash, .. }) = find("question") else {
             return Err(altered("it lacks the question"));
         };
@@ -121,8 +121,8 @@ impl Checker<'_> {
             by_operator: (entrant.entrant.house || entrant.reissued).into(),
             doubt: Some("a proof need not carry every change of key"),
         };
-        match find("manifest").map(|logged| (logged.index, &logged.record)) {
-            Some((index, Record::Manifest(manifest))) => {
+        match find("manifest").map(|logged| &logged.record) {
+            Some(Record::Manifest(manifest)) => {
                 let place = manifest
                     .submissions
                     .iter()
@@ -136,15 +136,6 @@ impl Checker<'_> {
                     &proof.manifest_path,
                 ) {
                     return Err(altered("the submission is not in the manifest"));
-                }
-                if proof.stamped.as_ref().is_some_and(|stamped| stamped.size > index) {
-                    self.shows("the stamped manifest lists it");
-                    self.lacks("that the manifest lists no other forecast of this entrant, or is the question's only one");
-                } else {
-                    self.lacks(
-                        "that it was chosen as the forecast that counts in time, \
-                         since the timestamp predates the manifest",
-                    );
                 }
             }
             _ if proof.manifest_path.is_empty() => self.lacks(
@@ -181,6 +172,23 @@ impl Checker<'_> {
         Ok((authored::registered(&signed, self.context.policy), deadline))
     }
 
+    /// Only the stamp that gave the bound says when the manifest in record `index` existed.
+    fn tell_of_manifest(&mut self, proof: &InLedger, index: u64) {
+        let size = match self.report.existed_by.as_ref().filter(|bound| bound.is_by_authority()) {
+            Some(_) => proof.attested.as_ref().map(|attested| attested.size),
+            None => proof.stamped.as_ref().map(|stamped| stamped.size),
+        };
+        if size.is_some_and(|size| size > index) {
+            self.shows("the stamped manifest lists it");
+            self.lacks("that the manifest lists no other forecast of this entrant, or is the question's only one");
+        } else {
+            self.lacks(
+                "that it was chosen as the forecast that counts in time, \
+                 since the timestamp predates the manifest",
+            );
+        }
+    }
+
     fn item(&mut self, proof: &InLedger, sealed: &Sealed, ledger: &Hash) -> Result<(), Finding> {
         let item = proof
             .item
@@ -212,13 +220,31 @@ impl Checker<'_> {
     }
 }
 
-/// The text of the checkpoint that was stamped, which must hold record `subject`. It is empty for a
-/// proof with no timestamp.
-fn stamped_text(proof: &InLedger, subject: u64) -> Result<String, Finding> {
-    let checkpoint = &proof.checkpoint.checkpoint;
-    let Some(Stamped { size, root, path, .. }) = &proof.stamped else { return Ok(String::new()) };
-    if *size <= subject || !merkle::extends(checkpoint.tree(), (*size, *root), path) {
-        return Err(altered("the stamped checkpoint is not an earlier one that holds the record"));
+/// Of several records of one type for the submission's question, the first counts.
+fn first<'a>(records: &'a [Logged], kind: &str, submission: &Submission) -> Option<&'a Logged> {
+    records.iter().find(|other| {
+        other.record.kind() == kind && other.record.question() == Some(&submission.question)
+    })
+}
+
+/// Each stamp with the text of its checkpoint, which must hold record `subject`.
+fn clocks(proof: &InLedger, subject: u64) -> Result<Clocks<'_>, Finding> {
+    let text = |size: u64, root: Hash, path: &[Hash]| {
+        if size <= subject
+            || !merkle::extends(proof.checkpoint.checkpoint.tree(), (size, root), path)
+        {
+            return Err(altered(
+                "the stamped checkpoint is not an earlier one that holds the record",
+            ));
+        }
+        Ok(proof.text_at(size, root))
+    };
+    let mut clocks = Clocks::default();
+    if let Some(Stamped { size, root, path, timestamp }) = &proof.stamped {
+        clocks.bitcoin = Some((timestamp, text(*size, *root, path)?));
     }
-    Ok(Checkpoint { size: *size, root: *root, ..checkpoint.clone() }.text())
+    if let Some(Attested { size, root, path, tokens }) = &proof.attested {
+        clocks.tokens = Some((tokens, text(*size, *root, path)?));
+    }
+    Ok(clocks)
 }

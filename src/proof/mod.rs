@@ -4,6 +4,7 @@
 pub(crate) mod check;
 mod check_arena;
 mod check_ledger;
+mod check_time;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,7 +18,7 @@ use crate::{
     evidence::{Code, Finding},
     input::{InputError, json},
     log::{
-        PublicKey, Reader, SignedCheckpoint,
+        Checkpoint, PublicKey, Reader, SignedCheckpoint,
         conflict::Conflict,
         merkle,
         tile::{MAX_ENTRY, WIDTH},
@@ -67,6 +68,8 @@ pub(crate) struct InLedger {
     /// From the submission to the root of the manifest, if that is among the records.
     pub(crate) manifest_path: Vec<Hash>,
     pub(crate) stamped: Option<Stamped>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) attested: Option<Attested>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,6 +99,27 @@ pub(crate) struct Stamped {
     pub(crate) timestamp: Timestamp,
 }
 
+/// The same with RFC 3161 tokens, which need not be of the same size.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Attested {
+    pub(crate) size: u64,
+    pub(crate) root: Hash,
+    pub(crate) path: Vec<Hash>,
+    pub(crate) tokens: Vec<Bytes>,
+}
+
+/// A submission's place among those that were sealed with it, and the tokens of them all.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Batch {
+    pub(crate) size: u64,
+    pub(crate) root: Hash,
+    pub(crate) index: u64,
+    pub(crate) path: Vec<Hash>,
+    pub(crate) tokens: Vec<Bytes>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Timestamp {
@@ -111,6 +135,8 @@ pub(crate) struct OwnStamp {
     pub(crate) submission: Submission,
     pub(crate) secret: Secret,
     pub(crate) timestamp: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) batch: Option<Batch>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -156,6 +182,20 @@ impl Evidence {
             Self::TrackRecord(_) => Kind::TrackRecord,
             Self::Conflict(_) => Kind::Conflict,
         }
+    }
+}
+
+impl InLedger {
+    /// The text of the checkpoint at an earlier size, which is what was stamped.
+    pub(crate) fn text_at(&self, size: u64, root: Hash) -> Vec<u8> {
+        Checkpoint { size, root, ..self.checkpoint.checkpoint.clone() }.text().into_bytes()
+    }
+}
+
+impl Batch {
+    /// What the tokens of a batch are of.
+    pub(crate) fn text(size: u64, root: &Hash) -> Vec<u8> {
+        format!("foreseal/batch/v1\n{size}\n{root}\n").into_bytes()
     }
 }
 

@@ -62,6 +62,14 @@ pub(crate) struct Stamp {
     pub(crate) headers: Vec<Run>,
 }
 
+/// A time-stamp authority's RFC 3161 reply for the checkpoint text at `size`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct Token {
+    pub(crate) size: u64,
+    pub(crate) token: Object,
+}
+
 /// An earlier checkpoint with the witnesses' cosignatures that it gathered.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]

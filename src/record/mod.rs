@@ -75,6 +75,7 @@ records! {
     "ledger" => Genesis,
     "log-key" => LogKey,
     "stamp" => Stamp,
+    "token" => Token,
     "cosigned" => Cosigned,
     "import" => Import,
     "sealed" => Sealed,
@@ -263,6 +264,7 @@ impl Record {
             // These are the operator's own, and the checkpoint signs them.
             Self::Genesis(_)
             | Self::Stamp(_)
+            | Self::Token(_)
             | Self::Cosigned(_)
             | Self::Import(_)
             | Self::Sealed(_)
@@ -315,6 +317,7 @@ impl Record {
     pub(crate) fn objects(&self) -> Vec<Object> {
         match self {
             Self::Stamp(body) => vec![body.proof],
+            Self::Token(body) => vec![body.token],
             Self::Import(body) => body.files.values().copied().collect(),
             Self::Sealed(body) => body.timelock.iter().map(|lock| lock.ciphertext).collect(),
             Self::Reveal(body) => vec![body.content],

@@ -1,5 +1,6 @@
 //! A whole season, run through the writer's own steps against simulated services.
 
+pub(crate) mod authority;
 pub(crate) mod beacon;
 pub(crate) mod chain;
 mod script;

@@ -1,12 +1,13 @@
-//! The simulated outside: a clock, a calendar with its chain, a beacon, a witness, and sources
-//! that revise themselves. What a source says is a function of the seed and the time alone.
+//! The simulated outside: a clock, a calendar with its chain, a time-stamp authority, a beacon, a
+//! witness, and sources that revise themselves. What a source says is a function of the seed and
+//! the time alone.
 
 use std::{
     path::PathBuf,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use super::{START, beacon::Drand, chain::Bitcoin, secret};
+use super::{START, authority::Authority, beacon::Drand, chain::Bitcoin, secret};
 use crate::{
     clock::Clock,
     log::{SecretKey, Verifier},
@@ -33,6 +34,7 @@ pub(crate) struct World {
     pub(super) seed: u64,
     pub(super) drand: Drand,
     pub(crate) bitcoin: Bitcoin,
+    pub(crate) authority: Authority,
     base: String,
     witness: Witness,
     weather: Mutex<Weather>,
@@ -42,7 +44,7 @@ pub(crate) struct World {
 #[derive(Default)]
 pub(crate) struct Weather {
     now: Time,
-    /// The services that answer 503: `bitcoin`, `drand`, `witness`, `source`.
+    /// The services that answer 503: `bitcoin`, `authority`, `drand`, `witness`, `source`.
     pub(crate) down: Vec<&'static str>,
     /// How many seconds the sources lag.
     pub(crate) lag: i64,
@@ -60,6 +62,7 @@ impl World {
             seed,
             drand: Drand::new(secret(seed, "drand")),
             bitcoin: Bitcoin::new(secret(seed, "bitcoin"), &format!("{base}/bitcoin")),
+            authority: Authority::new(secret(seed, "authority")),
             base: base.into(),
             witness: Witness { name, key, logs: vec![log], folder: witness_folder.into() },
             weather: Mutex::new(Weather { now: Time::from_unix(START), ..Weather::default() }),
@@ -87,6 +90,7 @@ impl World {
         let response = match service {
             _ if down => Some(Response::new(503, "down")),
             "bitcoin" => self.bitcoin.respond(&rest, body, now).map(|reply| dated(reply, now)),
+            "authority" => body.map(|body| self.authority.respond(body, now)),
             "drand" => self.drand.respond(&rest, now),
             "witness" => body.map(|body| self.witness.add_checkpoint(body, now)),
             "source" => self.page(&rest[1..], now.plus(-lag)).map(|page| Response::new(200, page)),
@@ -107,6 +111,11 @@ impl World {
             "# Simulated services.\nrelays = [\"{base}/drand\"]\n\n[calendars]\nurls = [\"{base}/bitcoin\"]\n\n\
              [bitcoin]\nnetwork = \"regtest\"\nesplora = [\"{base}/bitcoin\"]\n{witness}"
         )
+    }
+
+    /// The line that has a writer ask the authority too. It goes before the other settings.
+    pub(crate) fn authority_setting(&self) -> String {
+        format!("authorities = [\"{}/authority\"]\n", self.base)
     }
 
     /// A policy that trusts these services, with `top` and `bitcoin` as further lines.

@@ -1,6 +1,7 @@
 //! The clients of outside services, and the audits that may need them. What they fetch is checked
 //! below this module, so the code that decides a verdict never opens a connection itself.
 
+pub(crate) mod authority;
 mod calendar;
 mod header_servers;
 mod headers;

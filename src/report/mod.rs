@@ -45,7 +45,7 @@ pub(crate) fn says(report: &Report, claim: Claim) -> String {
         report.seasons.is_empty() && report.items.is_empty() && !report.sources.is_empty();
     let says = match claim {
         Claim::Intact if report.kind == Kind::StampedFiles => "files match their proofs",
-        Claim::Timely if report.kind == Kind::StampedFiles => "the proofs reach Bitcoin",
+        Claim::Timely if report.kind == Kind::StampedFiles => "the files are timestamped",
         Claim::Timely if archive => "first releases are timestamped",
         Claim::Extracted if archive => "values follow from live snapshots",
         _ => claim.says(),

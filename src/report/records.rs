@@ -28,6 +28,7 @@ fn summary(record: &Record) -> String {
             stamp.size,
             stamp.headers.first().map_or(String::new(), |run| format!(", block {}", run.height))
         ),
+        Record::Token(token) => format!("size {}", token.size),
         Record::Cosigned(kept) => format!("size {}", kept.checkpoint.checkpoint.size),
         Record::Import(import) => {
             format!("{}: {} from {}", import.name, count(import.files.len(), "file"), import.from)

@@ -153,19 +153,23 @@ fn progress(report: &Report) -> Option<String> {
 
 /// One sentence for each party, with all that rests on its word.
 fn somebodys_word(report: &Report) -> Vec<String> {
-    let mut parties: Vec<(&str, Vec<String>)> = Vec::new();
+    let mut parties: Vec<(String, Vec<String>)> = Vec::new();
     for group in report.groups() {
         let Some(first) = group.first().filter(|first| first.grade == Grade::Attested) else {
             continue;
         };
         let (party, thing) = rests_on(first.code, &group, report);
+        let party = match names(report.used.authorities.iter().cloned(), "name") {
+            Some(names) if first.code == Code::TokenTime => format!("{party} ({names})"),
+            _ => party.into(),
+        };
         match parties.iter_mut().find(|(known, _)| *known == party) {
             Some((_, things)) if things.contains(&thing) => {}
             Some((_, things)) => things.push(thing),
             None => parties.push((party, vec![thing])),
         }
     }
-    let sentence = |(party, things): (&str, Vec<String>)| match &things[..] {
+    let sentence = |(party, things): (String, Vec<String>)| match &things[..] {
         [thing] => format!("One thing rests on {party}: {thing}."),
         _ => format!("{} things rest on {party}: {}.", things.len(), things.join("; ")),
     };
@@ -222,6 +226,7 @@ fn rests_on(code: Code, group: &[&Finding], report: &Report) -> (&'static str, S
         Code::HeaderAttested => (keeper, "that its block headers are Bitcoin's".into()),
         Code::CommitTime => ("the dates of its commits", "when the forecasts were filed".into()),
         Code::WitnessTime => ("your witnesses' clocks", "when the records existed".into()),
+        Code::TokenTime => ("a time-stamp authority's word", "the time of stamping".into()),
         Code::AnchorAttested => {
             ("a time that is only attested", "that forecasts were fixed before the opening".into())
         }

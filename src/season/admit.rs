@@ -49,7 +49,7 @@ impl State {
             Genesis(_) | LogKey(_) | Stamp(_) | Cosigned(_) | Import(_) | Sealed(_) | Reveal(_)
             | Source(_) | Snapshot(_) | Takedown(_) | Season(_) | Close(_) | Entrant(_)
             | Description(_) | KeyChange(_) | AnswerKey(_) | Amendment(_) | Submission(_)
-            | Vote(_) | Scores(_) => false,
+            | Vote(_) | Scores(_) | Token(_) => false,
         }
     }
 
@@ -74,9 +74,8 @@ impl State {
                     .into()
             }),
             Record::LogKey(change) => head.check_log_key(change, logged.index),
-            Record::Stamp(stamp) => require((1..=logged.index).contains(&stamp.size), || {
-                format!("it stamps size {}, which the log had not reached", stamp.size)
-            }),
+            Record::Stamp(stamp) => check_stamped_size(stamp.size, logged.index),
+            Record::Token(token) => check_stamped_size(token.size, logged.index),
             Record::Cosigned(kept) => {
                 require(kept.checkpoint.checkpoint.size <= logged.index, || {
                     "it keeps a checkpoint that the log had not reached".into()
@@ -387,6 +386,12 @@ impl Head {
         })?;
         disguise::check(disclosure, &state.key, &state.questions)
     }
+}
+
+fn check_stamped_size(size: u64, index: u64) -> Admission {
+    require((1..=index).contains(&size), || {
+        format!("it stamps size {size}, which the log had not reached")
+    })
 }
 
 /// The objection that has no code of its own.

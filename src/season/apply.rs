@@ -31,8 +31,10 @@ impl State {
         let Logged { index, hash, time, record, .. } = logged;
         let (head, mut reading) = (&mut self.head, None);
         head.time = head.time.max(time);
-        let mut worth_stamping =
-            !matches!(record, Record::Stamp(_) | Record::Cosigned(_) | Record::Genesis(_));
+        let mut worth_stamping = !matches!(
+            record,
+            Record::Stamp(_) | Record::Token(_) | Record::Cosigned(_) | Record::Genesis(_)
+        );
         if is_worth_cosigning(&record) {
             head.unwitnessed = Some(index + 1);
         }
@@ -51,6 +53,7 @@ impl State {
                 let state = StampState { index, since, proof: stamp.proof, run, records };
                 head.stamps.insert(stamp.size, state);
             }
+            Record::Token(token) => head.with_token = head.with_token.max(token.size),
             Record::Cosigned(kept) => {
                 head.unwitnessed.take_if(|size| *size <= kept.checkpoint.checkpoint.size);
             }

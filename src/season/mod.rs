@@ -74,6 +74,8 @@ pub(crate) struct Head {
     pub(crate) answer_keys: BTreeMap<Id, KeyState>,
     /// The newest proof of each stamped size. A writer holds only those that it still works on.
     pub(crate) stamps: BTreeMap<u64, StampState>,
+    /// The largest size that has a token.
+    pub(crate) with_token: u64,
     /// The size of the log after its newest record that is worth a timestamp.
     pub(crate) unstamped: u64,
     /// When the oldest such record that no stamp covers was logged.

@@ -13,7 +13,7 @@ use crate::{
     log::Verifier,
     model::Id,
     net::Http,
-    remote::{Calendars, DEFAULT_RELAYS},
+    remote::{Calendars, DEFAULT_RELAYS, authority},
     store::disk,
 };
 
@@ -34,6 +34,8 @@ pub(crate) struct Config {
     pub(crate) poll_minutes: u32,
     pub(crate) relays: Vec<String>,
     pub(crate) calendars: Calendars,
+    /// The URLs of RFC 3161 time-stamp authorities, if not the default ones.
+    pub(crate) authorities: Option<Vec<String>>,
     pub(crate) bitcoin: ChainSettings,
     #[serde(rename = "witness")]
     pub(crate) witnesses: Vec<Witness>,
@@ -90,6 +92,7 @@ impl Default for Config {
             poll_minutes: 5,
             relays: DEFAULT_RELAYS.map(String::from).into(),
             calendars: Calendars::default(),
+            authorities: None,
             bitcoin: ChainSettings::default(),
             witnesses: Vec::new(),
             house: Vec::new(),
@@ -124,11 +127,21 @@ impl Config {
         Ok(config)
     }
 
+    /// The time-stamp authorities to ask. Only whoever uses the public calendars gets the public ones.
+    pub(crate) fn authorities(&self) -> Vec<String> {
+        let public = authority::PUBLIC.into_iter().filter(|_| self.has_public_calendars());
+        self.authorities.clone().unwrap_or_else(|| public.map(String::from).collect())
+    }
+
     /// Where the headers that are stored with a proof come from. Whoever uses the public calendars
     /// and names no source gets the public Esplora servers; nobody else does.
     pub(crate) fn header_source(&self) -> ChainSettings {
         let named = self.bitcoin.headers.is_some() || self.bitcoin.node.is_some();
-        let public = !named && self.calendars.urls == Calendars::default().urls;
+        let public = !named && self.has_public_calendars();
         ChainSettings { online: self.bitcoin.online || public, ..self.bitcoin.clone() }
+    }
+
+    fn has_public_calendars(&self) -> bool {
+        self.calendars.urls == Calendars::default().urls
     }
 }

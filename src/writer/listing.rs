@@ -91,7 +91,7 @@ impl Listing {
     /// others, which are many and are never spilled.
     pub(super) fn is_outdated_by(record: &Record) -> bool {
         use Record::*;
-        !matches!(record, Snapshot(_) | Submission(_) | Stamp(_) | Cosigned(_))
+        !matches!(record, Snapshot(_) | Submission(_) | Stamp(_) | Token(_) | Cosigned(_))
     }
 
     pub(super) fn read(files: &dyn Files) -> Result<Option<Self>, ListingError> {

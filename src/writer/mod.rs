@@ -11,6 +11,7 @@ mod missing_body;
 mod opened;
 pub(crate) mod stamp;
 pub(crate) mod state_cache;
+mod token;
 pub(crate) mod upgrade;
 
 pub(crate) use config::{Config, Services};

@@ -1,8 +1,10 @@
-//! Sending the checkpoint to the calendars. `upgrade` completes the proofs later.
+//! Sending the checkpoint to the authorities and the calendars. `upgrade` completes the calendars'
+//! proofs later.
 
 use super::{
     Ledger, Progress, Services, WriteError,
     memory::{Backoff, Memory, Missed},
+    token,
 };
 use crate::{
     model::{Hash, Time},
@@ -14,12 +16,9 @@ use crate::{
 /// Stamps the checkpoint if it holds news that no stamp covers. A poll that found nothing new is
 /// none, so that a quiet source does not burden the calendars.
 pub(crate) fn request(ledger: &mut Ledger, services: Services) -> Result<Progress, WriteError> {
-    ledger.commit()?;
     let head = &ledger.state().head;
-    if head.stamped() < head.unstamped {
-        return ask_all(ledger, services);
-    }
-    ask_those_that_missed_a_lock(ledger, services)
+    let has_news = head.stamped() < head.unstamped;
+    with_tokens(ledger, services, if has_news { ask_all } else { ask_those_that_missed_a_lock })
 }
 
 /// Stamps the checkpoint unless its last record is itself a stamp that covers all the news.
@@ -32,7 +31,19 @@ pub(crate) fn request_anyway(
     if ledger.state().head.stamps.values().any(|stamp| stamp.index + 1 == size) {
         return request(ledger, services);
     }
-    ask_all(ledger, services)
+    with_tokens(ledger, services, ask_all)
+}
+
+/// The authorities go first, since seconds count with them and a calendar can be slow to answer.
+fn with_tokens(
+    ledger: &mut Ledger,
+    services: Services,
+    ask_calendars: fn(&mut Ledger, Services) -> Result<Progress, WriteError>,
+) -> Result<Progress, WriteError> {
+    ledger.commit()?;
+    let mut progress = token::request(ledger, services)?;
+    progress.absorb(ask_calendars(ledger, services)?);
+    ledger.commit().map(|()| progress)
 }
 
 /// For a lock, one promise is better than none. The other calendars are asked again later.
@@ -129,7 +140,6 @@ fn ask(
         let proof = ledger.put(&proof.to_bytes())?;
         ledger.append(Stamp { size, proof, headers: Vec::new() })?;
     }
-    ledger.commit()?;
     Ok(Progress::did(format!("stamped the checkpoint of size {size}")))
 }
 

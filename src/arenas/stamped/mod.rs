@@ -1,5 +1,6 @@
 //! Files with an OpenTimestamps proof beside each, which is how people publish a track record.
 
+pub(crate) mod token;
 mod versions;
 
 use std::{
@@ -18,7 +19,7 @@ use crate::{
     evidence::{Code, Finding},
     grade::{Bound, intact, timely},
     inquiry::{Content, Context, Report, StampedFile},
-    model::text::count,
+    model::{Grade, text::count},
     store::{Folder, disk, object::MAX_OBJECT},
 };
 
@@ -63,7 +64,7 @@ pub(crate) fn audit(
     let mut stamped = BTreeSet::new();
     for proof in &proofs {
         let (file, row) = check(proof, elsewhere, &mut checkouts, context, report);
-        stamped.insert(file);
+        stamped.extend([file, token::path_beside(&proof.path)]);
         report.stamped.push(row);
         progress.inc(1);
     }
@@ -217,7 +218,14 @@ fn check<'a>(
     let Fit { content, fault, commit } = fit(&file, &proof, checkouts);
     report.findings.record(intact::checked(fault.map_or(Ok(()), |fault| Err(about(name, fault)))));
     let judgement = judged(&named.path, &proof, checkouts, context);
-    let existence = Bound::stamped(&judgement).map_err(|why| about(name, why));
+    let mut existence = Bound::stamped(&judgement).map_err(|why| about(name, why));
+    match token::beside(&named.path, &proof, context.policy, &mut report.used) {
+        Some(Ok(bound)) if existence.as_ref().is_err_and(|why| why.grade == Grade::Unproven) => {
+            existence = Ok(bound)
+        }
+        Some(Err(why)) => report.findings.add(about(name, Code::TokenSetAside.note(why.message))),
+        Some(Ok(_)) | None => {}
+    }
     let bound = existence.as_ref().ok().filter(|_| content != Content::Differs).cloned();
     let shortfall = existence.as_ref().err().map(|why| why.code);
     report.findings.record(timely::stamped(existence));

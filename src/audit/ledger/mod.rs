@@ -11,6 +11,7 @@ mod replay;
 mod saved;
 mod stamps;
 mod summary;
+mod tokens;
 
 use std::sync::Arc;
 
@@ -85,7 +86,8 @@ pub(super) fn audit(
     }
     let Seen { bounds: seen, cosigned } =
         history::check(&reader, &signed, earlier.as_ref(), &replay, context, report);
-    let stamped = stamps::judge(&replay, context, report);
+    let mut stamped = replay.tokens.judge(context, report);
+    stamped.extend(stamps::judge(&replay, context, report));
     let facts = LedgerFacts {
         state: &replay.state,
         policy: context.policy,

@@ -5,7 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::examine::{Examiner, Job};
+use super::{
+    examine::{Examiner, Job},
+    tokens::Tokens,
+};
 use crate::{
     anchor::{Coverage, Proof, ProofError, Run},
     audit::Context,
@@ -15,7 +18,7 @@ use crate::{
     log::{PublicKey, Reader, SignedCheckpoint},
     model::{Bytes, Hash, Id, Time},
     record::{
-        Import, Logged, Record, Resolution, ScoreRow, Stamp, Storage, Submission,
+        Import, Logged, Record, Resolution, ScoreRow, Stamp, Storage, Submission, Token,
         stream::{self, Signatures},
     },
     season::{State, archive::Reading, question::Mark},
@@ -43,6 +46,7 @@ pub(super) struct Replay {
     /// The proofs of each stamped size. One that names a block is never replaced, since the next
     /// may be false.
     pub(super) stamps: BTreeMap<u64, Stamps>,
+    pub(super) tokens: Tokens,
     /// Each kept checkpoint with its record, and the date of the last record under it.
     pub(super) cosigned: Vec<(u64, SignedCheckpoint, Time)>,
     pub(super) imports: Vec<(u64, Import)>,
@@ -179,6 +183,7 @@ impl Replay {
         match &logged.record {
             Record::Snapshot(_) => return self.take_snapshot(logged, reader, context),
             Record::Stamp(stamp) => self.take_stamp(stamp, index, reader),
+            Record::Token(token) => self.take_token(token, index, reader),
             Record::Cosigned(kept) => {
                 let dated = self.dated(kept.checkpoint.checkpoint.size, index, reader);
                 self.cosigned.push((index, kept.checkpoint.clone(), dated));
@@ -189,7 +194,7 @@ impl Replay {
             Record::Submission(submission) => self.take_submission(submission, index, wanted),
             _ => {}
         }
-        if !matches!(logged.record, Record::Stamp(_) | Record::Resolution(_)) {
+        if !matches!(logged.record, Record::Stamp(_) | Record::Token(_) | Record::Resolution(_)) {
             for object in logged.record.objects() {
                 if self.checked.insert(object) {
                     self.load(&object, index, reader);
@@ -287,6 +292,14 @@ impl Replay {
             (_, Err(error)) => intact::log_fault(&error),
         };
         self.findings.add(finding.at(index));
+    }
+
+    fn take_token(&mut self, token: &Token, index: u64, reader: &Reader) {
+        let Some(bytes) = self.load(&token.token, index, reader) else { return };
+        let dated = self.dated(token.size, index, reader);
+        let checkpoint = reader.at(token.size).map_err(|error| intact::log_fault(&error));
+        let taken = checkpoint.and_then(|then| self.tokens.take(&bytes, index, &then, dated));
+        self.findings.add_all(taken.err().map(|fault| fault.at(index)));
     }
 
     /// The date of the last record under `size`, while record `index` is being taken.

@@ -1,4 +1,6 @@
-//! The `ots` command: OpenTimestamps proofs of any file.
+//! The `ots` command: OpenTimestamps proofs and RFC 3161 tokens of any file.
+
+mod verify;
 
 use std::{
     fs::File,
@@ -7,26 +9,24 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
+use self::verify::Verify;
 use super::{
-    bitcoin::{CalendarArgs, ChainArgs},
+    bitcoin::{AuthorityArgs, CalendarArgs},
     print,
     writer::ConfigArg,
 };
 use crate::{
-    anchor::{ChainSettings, Judgement, Network, Proof, is_overdue, wire::Algorithm},
-    arenas::stamped::{self, Checkouts},
-    audit::{self, Options, Target},
+    anchor::{Proof, is_overdue, wire::Algorithm},
+    arenas::stamped,
     clock::{Clock, ProcessClock},
-    evidence::{Code, Finding},
-    grade::{Policy, timely},
-    model::{Grade, Hash, Verdict, text::printable},
-    net,
-    remote::{Calendars, HeaderSources},
-    report,
+    model::{Hash, Verdict, text::printable},
+    net::{self, Impatient},
+    remote::{Calendars, authority},
     store::disk,
+    writer::Config,
 };
 
 /// Make, upgrade, read and verify OpenTimestamps proofs of any file
@@ -54,18 +54,26 @@ enum Command {
     /// Check by what time files existed
     #[command(after_help = "Exit status: 0 verified, 1 failed, 2 unreadable, 3 incomplete.\n\n\
                             Examples:\n  foreseal ots verify manifest.json.ots --online\n  \
-                            foreseal ots verify forecasts/ --online")]
+                            foreseal ots verify forecasts/ --online\n  \
+                            foreseal ots verify reply.tsr --file manifest.json")]
     Verify(Verify),
-    /// Send files' salted hashes to calendars, and write FILE.ots beside each
-    #[command(after_help = "Example:\n  foreseal ots stamp forecasts.csv")]
+    /// Timestamp files, and write FILE.ots and FILE.tsr beside each
+    #[command(after_help = "Calendars get salted hashes. An authority gets each file's plain \
+                            SHA-256, so give --no-authority\nfor a secret that could be guessed.\n\n\
+                            Example:\n  foreseal ots stamp forecasts.csv")]
     Stamp {
         /// The files to stamp
         #[arg(required = true)]
         files: Vec<PathBuf>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
         #[command(flatten)]
         config: ConfigArg,
         #[command(flatten)]
         calendars: CalendarArgs,
+        #[command(flatten)]
+        authorities: AuthorityArgs,
     },
     /// Complete proofs with the calendars' paths to Bitcoin
     #[command(after_help = "Exit status: 0 every proof names a block, 2 one is unreadable, \
@@ -75,6 +83,9 @@ enum Command {
         /// The .ots files, which are replaced in place
         #[arg(required = true)]
         proofs: Vec<PathBuf>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
         #[command(flatten)]
         config: ConfigArg,
         #[command(flatten)]
@@ -82,45 +93,23 @@ enum Command {
     },
 }
 
-#[derive(clap::Args)]
-struct Verify {
-    /// An .ots file. Several, or a folder, give one table
-    #[arg(required = true, value_name = "PROOF")]
-    proofs: Vec<PathBuf>,
-    /// The stamped file [default: PROOF without .ots]
-    #[arg(long, conflicts_with = "digest")]
-    file: Option<PathBuf>,
-    /// The stamped file's digest, if you do not have the file
-    #[arg(long, value_name = "HEX")]
-    digest: Option<String>,
-    /// A policy file, whose [bitcoin] table is used
-    #[arg(long, value_name = "FILE")]
-    policy: Option<PathBuf>,
-    /// Print JSON
-    #[arg(long)]
-    json: bool,
-    /// In a table, list every file and finding
-    #[arg(long, conflicts_with = "json")]
-    all: bool,
-    #[command(flatten)]
-    chain: ChainArgs,
-}
-
 impl Args {
     pub(super) fn run(self) -> Result<ExitCode> {
         let chosen = |config: ConfigArg, args: CalendarArgs| {
-            let mut calendars = config.read(None)?.calendars;
-            args.apply(&mut calendars);
-            anyhow::Ok(calendars)
+            let mut config = config.read(None)?;
+            args.apply(&mut config.calendars);
+            anyhow::Ok(config)
         };
         let status = match self.command {
             Command::Info { proof, steps, json } => info(&read(&proof)?, steps, json).map(|()| 0),
-            Command::Verify(args) => verify(&args).map(Verdict::exit_status),
-            Command::Stamp { files, config, calendars } => {
-                stamp(files, &chosen(config, calendars)?).map(|()| 0)
+            Command::Verify(args) => verify::run(&args).map(Verdict::exit_status),
+            Command::Stamp { files, json, config, calendars, authorities } => {
+                let mut config = chosen(config, calendars)?;
+                authorities.apply(&mut config);
+                stamp(files, &config, json).map(|()| 0)
             }
-            Command::Upgrade { proofs, config, calendars } => {
-                upgrade(&proofs, &chosen(config, calendars)?)
+            Command::Upgrade { proofs, json, config, calendars } => {
+                upgrade(&proofs, &chosen(config, calendars)?.calendars, json)
             }
         };
         status.map(ExitCode::from)
@@ -152,122 +141,7 @@ fn info(proof: &Proof, steps: bool, json: bool) -> Result<()> {
     Ok(print::result(lines.join("\n"))?)
 }
 
-fn verify(args: &Verify) -> Result<Verdict> {
-    let mut policy = Policy::default();
-    policy.bitcoin = args.policy.as_deref().map(chain_settings).transpose()?.unwrap_or_default();
-    args.chain.apply(&mut policy.bitcoin);
-    let http = net::Network::default();
-    let headers = HeaderSources::open(&policy.bitcoin, &http)?;
-    let options = Options { now: ProcessClock::new()?.now(), ..Options::default() };
-    let context =
-        audit::Context { policy: &policy, options: &options, headers: headers.as_deref() };
-    match &args.proofs[..] {
-        [path] if !path.is_dir() => verify_one(args, path, &context),
-        places => {
-            ensure!(
-                args.file.is_none() && args.digest.is_none(),
-                "--file and --digest go with one proof"
-            );
-            let report = audit::run(&Target::Stamped(places.into()), &context)?;
-            if args.json {
-                print::json(&report::json::render(&report))?;
-            } else {
-                print::result(report::terminal::render(&report, args.all))?;
-            }
-            Ok(report.verdict())
-        }
-    }
-}
-
-fn verify_one(args: &Verify, path: &Path, context: &audit::Context) -> Result<Verdict> {
-    let proof = read(path)?;
-    let settings = &context.policy.bitcoin;
-    let now = context.options.now;
-    let mut checkouts = Checkouts::new(now);
-    let (subject, fault) = subject(args, path, &proof, &mut checkouts)?;
-    let mut found = stamped::judged(path, &proof, &mut checkouts, context);
-    let promised = proof.promised_at(now).or_else(|| checkouts.last_change(path));
-    if let Some(Finding { grade, code, mut message, .. }) =
-        fault.filter(|fault| fault.grade == Grade::Failed || found.grade != Grade::Failed)
-    {
-        if code == Code::FileChanged {
-            message += &format!(". Of that version: {}", found.message);
-        }
-        found =
-            Judgement { grade, code: code.name().into(), message, anchor: None, weak_hash: false };
-    }
-    let verdict = timely::lone_file(&found);
-    let Judgement { grade, code, message, anchor, weak_hash } = found;
-    if args.json {
-        let anchor = anchor.map(|at| {
-            json!({
-                "height": at.height, "block_hash": at.block_hash, "lone": at.lone,
-                "block_time": at.block_time.to_string(), "bound": at.bound.to_string(),
-            })
-        });
-        print::json(&json!({
-            "verdict": verdict, "network": settings.network, "grade": grade, "code": code,
-            "message": message, "anchor": anchor, "weak_hash": weak_hash,
-            "digest": hex::encode(proof.digest()), "pending": proof.pending(),
-        }))?;
-        return Ok(verdict);
-    }
-    let chain =
-        if settings.network == Network::Regtest { " on a TEST CHAIN (regtest)" } else { "" };
-    let mut lines =
-        vec![format!("{verdict}{chain}: {subject}"), format!("{grade} [{code}] {message}")];
-    lines.extend(anchor.map(|at| format!("block {}, dated {}", at.block_hash, at.block_time)));
-    if weak_hash {
-        let note = "note [stamp-weak-hash] the proof passes through SHA-1 or RIPEMD-160, so its \
-                    maker could have prepared it to fit two files";
-        lines.push(note.to_owned());
-    }
-    if code == "stamp-pending" {
-        let advice = match promised {
-            Some(since) if !is_overdue(since, now) => "Try again in a few hours",
-            _ => "To upgrade it",
-        };
-        lines.push(format!("{advice}: foreseal ots upgrade {}", name(path)));
-    }
-    print::result(lines.join("\n"))?;
-    Ok(verdict)
-}
-
-/// What is being verified, and the fault if the proof is not about it.
-fn subject(
-    args: &Verify,
-    path: &Path,
-    proof: &Proof,
-    checkouts: &mut Checkouts,
-) -> Result<(String, Option<Finding>)> {
-    let algorithm = proof.algorithm();
-    if let Some(text) = &args.digest {
-        let length = proof.digest().len();
-        let digest = hex::decode(text.trim()).ok().filter(|digest| digest.len() == length);
-        let digest = digest.with_context(|| {
-            format!("--digest must be a {algorithm} digest of {} hex digits", 2 * length)
-        })?;
-        let fault = (digest != proof.digest())
-            .then(|| Code::FileMismatch.failed("the proof is for other bytes"));
-        return Ok((format!("{algorithm} {}", hex::encode(digest)), fault));
-    }
-    let hint = "name the stamped file with --file, or its digest with --digest";
-    let file =
-        args.file.clone().or_else(|| stamped::is_proof(path).then(|| path.with_extension("")));
-    let file = file.with_context(|| format!("{} does not end in .ots: {hint}", name(path)))?;
-    match stamped::fit(&file, proof, checkouts).fault {
-        Some(fault) if matches!(fault.code, Code::FileAbsent | Code::FileUnreadable) => {
-            Err(anyhow!("{}: {fault}; {hint}", name(&file)))
-        }
-        fault => Ok((name(&file), fault)),
-    }
-}
-
-fn chain_settings(path: &Path) -> Result<ChainSettings> {
-    Ok(Policy::read(path)?.bitcoin)
-}
-
-fn stamp(mut files: Vec<PathBuf>, calendars: &Calendars) -> Result<()> {
+fn stamp(mut files: Vec<PathBuf>, config: &Config, json: bool) -> Result<()> {
     files.sort();
     files.dedup();
     let mut digests = Vec::new();
@@ -276,21 +150,62 @@ fn stamp(mut files: Vec<PathBuf>, calendars: &Calendars) -> Result<()> {
         ensure!(!proof.exists(), "{} exists, and a proof is never overwritten", name(&proof));
         digests.push(Hash(digest(file, Algorithm::Sha256)?[..].try_into()?));
     }
-    let proofs = calendars.stamp(&net::Network::default(), &digests, Hash::random()?)?;
-    for (file, proof) in files.iter().zip(proofs) {
+    let network = net::Network::default();
+    let proofs = config.calendars.stamp(&network, &digests, Hash::random()?)?;
+    let http = Impatient::new(&network);
+    let mut authorities = config.authorities();
+    let mut stamped = Vec::new();
+    for ((file, digest), proof) in files.iter().zip(&digests).zip(proofs) {
         let path = proof_of(file);
         disk::write(&path, &proof.to_bytes())?;
-        print::result(format!("{}: pending at {}", name(&path), proof.pending().join(", ")))?;
+        let token = write_token(&path, digest, &mut authorities, &http)?;
+        if !json {
+            print::result(format!("{}: pending at {}", name(&path), proof.pending().join(", ")))?;
+            token
+                .iter()
+                .try_for_each(|token| print::result(format!("{}: written", name(token))))?;
+        }
+        let [path, token] = [Some(path), token].map(|path| Some(path?.display().to_string()));
+        stamped.push(json!({ "proof": path, "token": token, "pending": proof.pending() }));
     }
     print::note("Keep the .ots files, and run `foreseal ots upgrade` on them in a few hours.");
+    if json {
+        print::json(&stamped)?;
+    }
     Ok(())
 }
 
-fn upgrade(paths: &[PathBuf], calendars: &Calendars) -> Result<u8> {
+/// Puts the token of the first authority that answers beside a proof. One that fails is dropped
+/// from the list.
+fn write_token(
+    proof: &Path,
+    digest: &Hash,
+    authorities: &mut Vec<String>,
+    http: &Impatient,
+) -> Result<Option<PathBuf>> {
+    let path = stamped::token::path_beside(proof);
+    if !authorities.is_empty() && path.exists() {
+        print::note(format!("warning: {} exists, and a token is never overwritten", name(&path)));
+        return Ok(None);
+    }
+    while let Some(first) = authorities.get(..1) {
+        let issued = authority::ask_all(http, first, digest);
+        if let Some(token) = issued.tokens.first() {
+            disk::write(&path, token)?;
+            return Ok(Some(path));
+        }
+        issued.errors.iter().for_each(|error| print::note(format!("warning: {error}")));
+        authorities.remove(0);
+    }
+    Ok(None)
+}
+
+fn upgrade(paths: &[PathBuf], calendars: &Calendars, json: bool) -> Result<u8> {
     let http = net::Network::default();
     let now = ProcessClock::new()?.now();
     let is_worth_waiting = std::cell::Cell::new(false);
-    let upgrade = |path: &Path| -> Result<bool> {
+    let mut upgraded = Vec::new();
+    let mut upgrade = |path: &Path| -> Result<bool> {
         let mut proof = read(path)?;
         let upgrade = calendars.upgrade(&http, &mut proof);
         if upgrade.changed {
@@ -308,7 +223,13 @@ fn upgrade(paths: &[PathBuf], calendars: &Calendars) -> Result<u8> {
         );
         is_worth_waiting
             .set(is_worth_waiting.get() || (proof.heights().is_empty() && overdue.is_none()));
-        print::result(format!("{}: {}", name(path), parts.join(", ")))?;
+        upgraded.push(json!({
+            "proof": path.display().to_string(), "changed": upgrade.changed,
+            "heights": proof.heights(), "pending": proof.pending(),
+        }));
+        if !json {
+            print::result(format!("{}: {}", name(path), parts.join(", ")))?;
+        }
         Ok(!proof.heights().is_empty())
     };
     let (mut unreadable, mut pending) = (false, false);
@@ -320,6 +241,9 @@ fn upgrade(paths: &[PathBuf], calendars: &Calendars) -> Result<u8> {
                 unreadable = true;
             }
         }
+    }
+    if json {
+        print::json(&upgraded)?;
     }
     if is_worth_waiting.get() {
         print::note("Calendars take some hours to reach Bitcoin. Try again later.");
