@@ -3,6 +3,7 @@
 Usage: python3 fuzz/seeds.py PATH-OF-FORESEAL
 """
 
+import base64
 import hashlib
 import json
 import subprocess
@@ -120,10 +121,19 @@ def vectors() -> None:
             keep("body", parts.read(sheet))
 
 
+def tokens() -> None:
+    """The tokens in the vectors' proof files."""
+    for path in sorted((FUZZ.parent / "tests/vectors").glob("proof-token*/proof.json")):
+        for evidence in json.loads(path.read_bytes())["proof"].values():
+            for token in (evidence.get("attested") or evidence["batch"])["tokens"]:
+                keep("token", base64.b64decode(token))
+
+
 def main() -> None:
     """Adds to the corpus, and removes nothing from it."""
     examples()
     vectors()
+    tokens()
     odd = [40.0, -0.0, 1e16, 1.5e-7, 10**25, None, {"\u00e9": "\x7f\n\U0001f600"}]
     keep("python_json", json.dumps(odd).encode())
     for name in LEDGERS:

@@ -33,6 +33,19 @@ impl Sheet {
         Self { header: header.into_iter().map(|name| name.to_string()).collect(), rows: Vec::new() }
     }
 
+    /// The rows of both, with the columns that only `other` has at the end.
+    pub(crate) fn stacked(mut self, other: Self) -> Self {
+        let more = other.header.iter().filter(|name| !self.header.contains(name));
+        self.header.extend(more.cloned().collect::<Vec<_>>());
+        self.rows.iter_mut().for_each(|row| row.resize(self.header.len(), Cell::Empty));
+        for row in other.rows {
+            let cell = |name| row.get(other.header.iter().position(|own| own == name)?).cloned();
+            self.rows
+                .push(self.header.iter().map(|name| cell(name).unwrap_or(Cell::Empty)).collect());
+        }
+        self
+    }
+
     pub(crate) fn render(&self, format: Format) -> String {
         match format {
             Format::Table => self.aligned(),
@@ -43,18 +56,9 @@ impl Sheet {
 
     /// One object for each row.
     pub(crate) fn json(&self) -> Value {
-        let value = |cell: &Cell| match *cell {
-            Cell::Empty => Value::Null,
-            Cell::Text(ref text) => json!(text),
-            Cell::Number(number, Some(0)) if number.fract() == 0.0 && number.abs() < 1e15 => {
-                json!(number as i64)
-            }
-            Cell::Number(number, _) => json!(number),
-            Cell::Structured(_, ref value) => value.clone(),
-        };
         let row = |row: &Vec<Cell>| {
             Value::Object(
-                self.header.iter().cloned().zip(row.iter().map(value)).collect::<Map<_, _>>(),
+                self.header.iter().cloned().zip(row.iter().map(Cell::json)).collect::<Map<_, _>>(),
             )
         };
         self.rows.iter().map(row).collect()
@@ -140,6 +144,18 @@ impl Cell {
             .into()
             .filter(|value| !value.is_nan())
             .map_or(Self::Empty, |value| Self::Number(value, Some(places)))
+    }
+
+    pub(crate) fn json(&self) -> Value {
+        match *self {
+            Cell::Empty => Value::Null,
+            Cell::Text(ref text) => json!(text),
+            Cell::Number(number, Some(0)) if number.fract() == 0.0 && number.abs() < 1e15 => {
+                json!(number as i64)
+            }
+            Cell::Number(number, _) => json!(number),
+            Cell::Structured(_, ref value) => value.clone(),
+        }
     }
 
     pub(crate) fn count(count: impl TryInto<u64>) -> Self {

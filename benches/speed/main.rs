@@ -9,13 +9,14 @@ mod ledger;
 mod limits;
 mod measure;
 mod peers;
+mod solo;
 mod workbook;
 
 use std::process::ExitCode;
 
 type Rows = fn() -> anyhow::Result<()>;
 
-const ROWS: [(&str, Rows); 15] = [
+const ROWS: [(&str, Rows); 16] = [
     // These two first, while this process is still small.
     ("aged-poll", aged::poll),
     ("limits", limits::limits),
@@ -24,6 +25,7 @@ const ROWS: [(&str, Rows); 15] = [
     ("replay-open", ledger::open),
     ("state", ledger::state),
     ("append-prove", ledger::append_and_prove),
+    ("solo", solo::seal),
     ("serve", intake::serve),
     ("aged-requests", aged::requests),
     ("aged-report", aged::report),

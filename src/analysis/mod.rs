@@ -1,6 +1,8 @@
 //! What a board does not show. Each analysis is a sheet that carries its sample size, `n`.
 
+mod coverage;
 mod errors;
+pub(crate) mod means;
 mod probabilities;
 mod rivals;
 mod standings;
@@ -10,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{
     analysis::view::Selection,
-    board::{Board, Name},
+    board::{Board, Name, Style},
     evidence::{Case, Entry},
     input::{InputError, Table},
     model::EntrantKind,
@@ -22,7 +24,8 @@ const MAX_ENTRANTS: usize = 1_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Kind {
-    /// How often things happened, in ten buckets of probability
+    /// How often things happened, in ten buckets of probability; for numbers, how often each
+    /// central interval held the answer
     Calibration,
     /// The Brier score as reliability, resolution and uncertainty
     Decomposition,
@@ -101,7 +104,7 @@ pub(crate) fn run(
     let study = Study::new(selection)?;
     let table = || settings.table.as_ref().ok_or(AnalysisError::Needs("--table FILE"));
     match kind {
-        Kind::Calibration => probabilities::calibration(&study),
+        Kind::Calibration => calibration(&study),
         Kind::Decomposition => probabilities::decomposition(&study),
         Kind::Hybrid => probabilities::hybrid(&study, settings.min_forecasts),
         Kind::Profit => probabilities::profit(&study),
@@ -119,6 +122,19 @@ pub(crate) fn run(
             Ok(standings::breakdown(&study, tag))
         }
         Kind::Influence => Ok(standings::influence(&study)),
+    }
+}
+
+/// With both probabilities and numbers, one table has the columns of both.
+fn calibration(study: &Study) -> Result<Sheet, AnalysisError> {
+    let intervals = coverage::of(study);
+    match (probabilities::calibration(study), intervals.rows.is_empty()) {
+        (Ok(buckets), true) => Ok(buckets),
+        (Ok(buckets), false) => Ok(buckets.stacked(intervals)),
+        (Err(_), false) => Ok(intervals),
+        (Err(_), true) => Err(AnalysisError::Needs(
+            "probabilities on questions that ended in yes or no, or distributions of numbers that are out",
+        )),
     }
 }
 
@@ -150,6 +166,9 @@ impl<'a> Study<'a> {
     fn new(selection: &'a Selection<'a>) -> Result<Self, AnalysisError> {
         let board = selection.board(&selection.heats);
         match board.rows.len() {
+            0 if matches!(board.style, Style::Personal(_)) => {
+                return Err(AnalysisError::Needs("a scored forecast; see `foreseal solo resolve`"));
+            }
             0 => return Err(AnalysisError::Needs("a question that counts; try --view all")),
             count if count > MAX_ENTRANTS => return Err(AnalysisError::TooMany),
             _ => {}

@@ -7,6 +7,7 @@ use std::{
 
 use rayon::prelude::*;
 
+use super::means::{self, Mean};
 use crate::{
     audit::{Report, SeasonInfo},
     board::{
@@ -82,6 +83,8 @@ pub(crate) struct Selection<'a> {
     pub(crate) relative: Option<Relative>,
     /// For a hub, the one output type (its axis) and target (its event) that count.
     pub(crate) unit: Option<Pool>,
+    /// For a personal record, the kinds that have overdue forecasts.
+    pub(crate) overdue: Vec<Mean>,
     teams: Vec<Team>,
 }
 
@@ -93,6 +96,11 @@ impl Selection<'_> {
             || Tally::of(self.style, heats.iter().copied()).board(),
             || self.relative.as_ref().map(|relative| (Rivals::of(&heats), relative)),
         );
+        for unknown in self.overdue.iter().filter(|kind| kind.mean.is_none()) {
+            let place = board.columns.iter().position(|each| each.name == unknown.loss.column().0);
+            let values = board.rows.iter_mut().filter_map(|row| row.values.get_mut(place?));
+            values.for_each(|value| *value = None);
+        }
         if let Some((rivals, Relative { baseline })) = rivals {
             rivals.rank(&mut board, baseline.as_ref());
         }
@@ -172,7 +180,14 @@ impl Report {
                 && case.counted_at().is_none_or(|time| time <= as_of)
         };
         let mut counted: Vec<&Case> = related().filter(counts).collect();
-        let (style, unit) = one_unit(season.style, &mut counted, view.what_if);
+        let (mut style, unit) = one_unit(season.style, &mut counted, view.what_if);
+        let mut overdue = Vec::new();
+        if let Style::Personal(leading) = &mut style {
+            overdue = means::of(counted.iter().copied());
+            let most = overdue.iter().rev().max_by_key(|kind| (kind.mean.is_some(), kind.scored));
+            *leading = most.map_or(*leading, |kind| kind.loss);
+            overdue.retain(|kind| kind.overdue > 0);
+        }
         let roster_only = view.scope != Scope::All || view.roster.is_some();
         let scored = counted.into_par_iter().map(|case| {
             let case = view.what_if.apply(case);
@@ -207,6 +222,7 @@ impl Report {
             what_if: view.what_if,
             relative,
             unit,
+            overdue,
             teams,
         })
     }

@@ -1,12 +1,14 @@
 //! Boards: from each question's losses to a ranking. Pure, like the scores.
 
 mod field;
+mod own_loss;
 pub(crate) mod relative;
 pub(crate) mod resample;
 
 use std::{collections::BTreeMap, sync::Arc};
 
 pub(crate) use field::{Field, Team, TeamError};
+pub(crate) use own_loss::OwnLoss;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -79,6 +81,9 @@ pub(crate) enum Style {
     /// A hub's mean loss on one target and type of output. No season can name it.
     #[serde(skip)]
     Hub(Output),
+    /// A personal record's mean loss of each kind, led by this one. No season can name it.
+    #[serde(skip)]
+    Personal(OwnLoss),
 }
 
 /// Running totals, to which questions are added in order.
@@ -187,7 +192,12 @@ impl Tally {
     }
 
     pub(crate) fn board(&self) -> Board {
-        let columns = self.style.columns();
+        let mut columns = self.style.columns().to_vec();
+        let is_personal = matches!(self.style, Style::Personal(_));
+        let pools = || self.accounts.values().flat_map(|account| &account.pools);
+        columns.retain(|(name, _)| {
+            !is_personal || *name == "answered" || pools().any(|(pool, _)| pool.axis == *name)
+        });
         let mut rows: Vec<Standing> = Vec::new();
         for (entrant, account) in &self.accounts {
             let pools: Vec<_> = account.pools.iter().map(|(pool, sum)| (pool, *sum)).collect();
@@ -203,6 +213,7 @@ impl Tally {
                 "skill" => account.skill.mean().map(|skill| 100.0 * skill),
                 "skill_vs_crowd" => account.skill.mean(),
                 "answered" => Some(account.answered as f64),
+                other if is_personal => self.style.axis(&pools, other),
                 other => account.extras.get(other).and_then(Sum::mean),
             };
             let values = columns.iter().map(|(name, _)| value(name)).collect();
@@ -306,12 +317,28 @@ impl Style {
             Self::Hub(Output::Pmf) => &[("log_score", 4), ("rps", 4), ("answered", 0)],
             Self::Hub(Output::Cdf) => &[("rps", 4), ("answered", 0)],
             Self::Hub(Output::Sample) => &[("crps", 3), ("answered", 0)],
+            Self::Personal(_) => {
+                use OwnLoss::*;
+                const COLUMNS: [(&str, usize); 6] = [
+                    Brier.column(),
+                    Crps.column(),
+                    Energy.column(),
+                    Overlap.column(),
+                    DaysOff.column(),
+                    ("answered", 0),
+                ];
+                &COLUMNS
+            }
         }
     }
 
     /// The name and the decimals of the figure that ranks.
     pub(crate) fn headline(self) -> (&'static str, usize) {
-        self.columns()[if self == Self::Calibration { 2 } else { 0 }]
+        match self {
+            Self::Personal(loss) => loss.column(),
+            Self::Calibration => self.columns()[2],
+            _ => self.columns()[0],
+        }
     }
 
     /// 1 if a higher figure is better, else -1.
@@ -351,6 +378,9 @@ impl Style {
     fn figure(self, pools: &[(&Pool, Sum)], questions: f64) -> f64 {
         if self == Self::Pairwise {
             return pools.first().map_or(0.0, |(_, sum)| sum.total) / questions;
+        }
+        if let Self::Personal(loss) = self {
+            return self.axis(pools, loss.column().0).unwrap_or(f64::NAN);
         }
         if self == Self::Calibration {
             // Skipping an axis must not lift the overall figure, so it earns the know-nothing 50.

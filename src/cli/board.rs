@@ -432,7 +432,9 @@ fn keep_for(what_if: WhatIf) -> Keep {
 }
 
 fn why_empty(report: &Report, view: &View) -> &'static str {
-    if view.what_if.only_timely && report.season().is_dated {
+    if report.is_personal() && report.questions.scored == 0 {
+        "no forecast is scored yet; `foreseal solo resolve` gives one its outcome"
+    } else if view.what_if.only_timely && report.season().is_dated {
         "commits attest a time and prove none, so try --at-deadline"
     } else if view.what_if.only_timely {
         "timing is proven only with your own headers"

@@ -3,8 +3,13 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Context, Result};
+use serde_json::json;
 
-use super::{print, proof::write_conflict, writer::ConfigArg};
+use super::{
+    print::{self, JsonArg},
+    proof::write_conflict,
+    writer::ConfigArg,
+};
 use crate::{
     audit::Target, grade::Policy, log::Verifier, model::Verdict, observer::mirror::MirrorError,
 };
@@ -21,6 +26,8 @@ pub(super) struct Publish {
     to: Option<String>,
     #[command(flatten)]
     config: ConfigArg,
+    #[command(flatten)]
+    output: JsonArg,
 }
 
 /// Follow a ledger: fetch what is new, and refuse a history that does not extend yours
@@ -42,6 +49,8 @@ pub(super) struct Mirror {
     /// A policy file, of which only log_key is used
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
+    #[command(flatten)]
+    output: JsonArg,
 }
 
 impl Publish {
@@ -49,7 +58,8 @@ impl Publish {
         let to = self.to.or(self.config.read(None)?.publish).context("say where to publish")?;
         let (had, size) = crate::maintainer::publish::publish(Target::ledger(&self.dir)?, &to)
             .context(to.clone())?;
-        print::result(format!("{to} has {size} records, {} of them new", size - had))?;
+        let told = format!("{to} has {size} records, {} of them new", size - had);
+        self.output.print(json!({ "had": had, "size": size }), told)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -63,15 +73,18 @@ impl Mirror {
             &self.dir,
             pinned.as_ref(),
         ) {
-            Ok((had, size)) if had > size => print::result(format!(
-                "{} has only {size} of your {had} records; it is stale, or cut short",
-                self.from
-            ))?,
-            Ok((had, size)) => print::result(format!(
-                "{} has {size} records, {} of them new",
-                self.dir.display(),
-                size - had
-            ))?,
+            Ok((had, size)) => {
+                let told = match size.checked_sub(had) {
+                    Some(new) => {
+                        format!("{} has {size} records, {new} of them new", self.dir.display())
+                    }
+                    None => format!(
+                        "{} has only {size} of your {had} records; it is stale, or cut short",
+                        self.from
+                    ),
+                };
+                self.output.print(json!({ "had": had, "size": size }), told)?
+            }
             Err(error @ (MirrorError::Fork(_) | MirrorError::Unsigned(_))) => {
                 print::note(format!("error: {}: {error}", self.from));
                 if let MirrorError::Fork(Some(conflict)) = error {

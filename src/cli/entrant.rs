@@ -13,7 +13,7 @@ use serde_json::json;
 use super::{
     bitcoin::{AuthorityArgs, CalendarArgs},
     board::FormatArgs,
-    print,
+    print::{self, JsonArg},
     writer::{ConfigArg, clock, exit_status, print_lines, tell},
 };
 use crate::{
@@ -57,6 +57,8 @@ pub(super) struct Keygen {
     /// Your id there
     #[arg(long, value_name = "ID", requires = "replace")]
     entrant: Option<Id>,
+    #[command(flatten)]
+    form: JsonArg,
 }
 
 /// List the questions that take forecasts now
@@ -173,6 +175,8 @@ pub(super) struct Vote {
     /// The file to hand in [default: QUESTION.RESOLVER.json]
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
+    #[command(flatten)]
+    form: JsonArg,
 }
 
 impl Keygen {
@@ -184,13 +188,17 @@ impl Keygen {
             .map(|target| anyhow::Ok(super::inspect::reader(target)?.leaf(0)?))
             .transpose()?;
         let public = SecretKey::create(&self.file)?.public();
-        print::result(match (old, ledger, &self.entrant) {
-            (Some(old), Some(ledger), Some(entrant)) => format!(
-                "--public-key {public} --signature {}",
-                old.sign(&KeyChange::message(&ledger, entrant, &public))
-            ),
-            _ => public.to_string(),
-        })?;
+        let signature = match (old, ledger, &self.entrant) {
+            (Some(old), Some(ledger), Some(entrant)) => {
+                Some(old.sign(&KeyChange::message(&ledger, entrant, &public)))
+            }
+            _ => None,
+        };
+        let told = match signature {
+            Some(signature) => format!("--public-key {public} --signature {signature}"),
+            None => public.to_string(),
+        };
+        self.form.print(json!({ "public_key": public, "signature": signature }), told)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -301,14 +309,7 @@ impl Seal {
         }
         let one = self.question.clone().zip(self.answer.as_ref());
         let (question, text) = one.context("give --answer or --run with --question")?;
-        let answer = answers::one(text.as_bytes()).context("--answer")?;
-        let answer = match self.notes.clone() {
-            Some(notes) => Value::Object(
-                [("answer".into(), answer), ("notes".into(), Value::String(notes))].into(),
-            ),
-            None => answer,
-        };
-        Ok([(question, answer)].into())
+        Ok([(question, one_answer(text, self.notes.clone()).context("--answer")?)].into())
     }
 }
 
@@ -333,7 +334,7 @@ impl Submit {
                 Verdict::Incomplete.exit_status().into()
             })
         } else {
-            tell(&progress)
+            tell(&progress, JsonArg { json: false })
         }
     }
 }
@@ -351,13 +352,25 @@ impl Vote {
         let path =
             self.output.unwrap_or_else(|| format!("{}.{resolver}.json", self.question).into());
         print::file(&path, &json::pretty(&sealed_file))?;
-        print::result(format!("wrote the vote of {resolver} to {}", path.display()))?;
+        let file = path.display().to_string();
+        let told = format!("wrote the vote of {resolver} to {file}");
+        self.form.print(json!({ "file": file, "resolver": resolver }), told)?;
         Ok(ExitCode::SUCCESS)
     }
 }
 
 fn for_entrant(target: &str) -> Result<Opened> {
     Ok(Opened::for_entrant(crate::audit::Target::ledger(target)?, target)?)
+}
+
+pub(super) fn one_answer(text: &str, notes: Option<String>) -> Result<Value> {
+    let answer = answers::one(text.as_bytes())?;
+    Ok(match notes {
+        Some(notes) => Value::Object(
+            [("answer".into(), answer), ("notes".into(), Value::String(notes))].into(),
+        ),
+        None => answer,
+    })
 }
 
 pub(super) fn read_answers(path: &Path) -> Result<BTreeMap<String, Value>> {

@@ -58,6 +58,9 @@ pub(super) struct Show {
     /// Of a poll that followed links or pages, only the reply to this request, counted from 1
     #[arg(long, value_name = "NUMBER", value_parser = clap::value_parser!(u16).range(1..))]
     fetch: Option<u16>,
+    /// Print JSON, which a record always is
+    #[arg(long = "json", conflicts_with_all = ["body", "fetch"])]
+    _json: bool,
 }
 
 impl Log {

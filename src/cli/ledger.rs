@@ -3,9 +3,10 @@
 use std::{path::PathBuf, process::ExitCode};
 
 use anyhow::{Result, bail};
+use serde_json::json;
 
 use super::{
-    print,
+    print::{self, JsonArg},
     writer::{StampArgs, WriterArgs, clock},
 };
 use crate::{
@@ -28,6 +29,8 @@ pub(super) struct Init {
     /// The ledger's name: by custom its URL without the scheme
     #[arg(long, value_name = "NAME")]
     origin: String,
+    #[command(flatten)]
+    output: JsonArg,
 }
 
 /// Keep another arena's files in a ledger, byte for byte
@@ -52,9 +55,11 @@ pub(super) struct Import {
     /// Go on although drand and the calendars do not confirm this machine's clock
     #[arg(long)]
     trust_clock: bool,
+    #[command(flatten)]
+    output: JsonArg,
 }
 
-/// Timestamp the ledger's checkpoint with OpenTimestamps
+/// Timestamp the ledger's checkpoint with OpenTimestamps and RFC 3161
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  foreseal stamp ledger --key log.key")]
 pub(super) struct Stamp {
@@ -107,7 +112,9 @@ impl Init {
             "made {}; auditors and witnesses pin this verifier key:",
             self.dir.display()
         ));
-        ledger.state().head.verifier().iter().try_for_each(|key| print::result(key.to_string()))?;
+        if let Some(key) = ledger.state().head.verifier() {
+            self.output.print(json!({ "log_key": key }), key.to_string())?;
+        }
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -126,6 +133,7 @@ impl Import {
             key: self.key,
             config: self.config,
             trust_clock: self.trust_clock,
+            output: self.output,
         }
         .write(None, |ledger, _| import::log_changes(ledger, &name, &tree).map(Progress::did))
     }

@@ -4,6 +4,20 @@ use std::io::{self, Write};
 
 use crate::model::text::printable;
 
+#[derive(Clone, Copy, clap::Args)]
+pub(super) struct JsonArg {
+    /// Print JSON
+    #[arg(long)]
+    pub(super) json: bool,
+}
+
+impl JsonArg {
+    /// Writes one result, in the form that was asked for.
+    pub(super) fn print(self, value: serde_json::Value, text: impl AsRef<str>) -> io::Result<()> {
+        if self.json { json(&value) } else { result(text) }
+    }
+}
+
 /// Writes a result to stdout, with a final line feed.
 pub(super) fn result(text: impl AsRef<str>) -> io::Result<()> {
     raw(inert(text.as_ref()).as_bytes())

@@ -5,11 +5,11 @@ use std::{
     process::ExitCode,
 };
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 
 use super::{
     bitcoin::CalendarArgs,
-    print,
+    print::{self, JsonArg},
     trust::TrustArgs,
     writer::{ConfigArg, clock},
 };
@@ -18,8 +18,9 @@ use crate::{
     audit::{Report, Target},
     entrant::{kept::Kept, plain, prove::Wanted},
     input::json,
+    inquiry::Listed,
     log::conflict::Conflict,
-    model::Verdict,
+    model::{Id, Verdict, text::count},
     net::Network,
     proof::{Evidence, MAX_PROOF, ProofFile},
     remote, report,
@@ -27,24 +28,28 @@ use crate::{
     writer::{Opened, Services, check_outside},
 };
 
-/// Write one small file that shows a forecast to have come first
+/// Write one file that shows a forecast, or all of an entrant's in a season, to have come first
 #[derive(clap::Args)]
 #[command(
     after_help = "The file holds the forecast itself, also if that is still sealed in the ledger.
 
 Examples:
   foreseal prove ledger --question q1 --entrant ada -o q1.proof.json
+  foreseal prove ledger --entrant ada -o season.proof.json
   foreseal prove ada.key.kept --question q1 -o q1.proof.json"
 )]
 pub(super) struct Prove {
     /// A ledger's folder or URL, an SSA checkout, or the folder in which `seal` keeps your salts
     target: String,
-    /// The question's id, or the question of a personal ledger's item
-    #[arg(long, value_name = "ID", required_unless_present = "record")]
+    /// The question's id, or the question of a personal ledger's item [default: all of the entrant's]
+    #[arg(long, value_name = "ID", required_unless_present_any = ["record", "entrant"], allow_hyphen_values = true)]
     question: Option<String>,
     /// The entrant's id; a personal ledger has none
     #[arg(long, value_name = "ID")]
     entrant: Option<String>,
+    /// The season, for all of an entrant's forecasts [default: the newest]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["question", "record"])]
+    season: Option<Id>,
     /// A personal ledger's item, by its record
     #[arg(long, value_name = "INDEX")]
     record: Option<u64>,
@@ -61,6 +66,8 @@ pub(super) struct Prove {
     /// .tsr files for `openssl ts`
     #[arg(long, value_name = "DIR")]
     plain: Option<PathBuf>,
+    #[command(flatten)]
+    form: JsonArg,
     #[command(flatten)]
     config: ConfigArg,
     #[command(flatten)]
@@ -100,9 +107,13 @@ impl Prove {
             .filter(|_| public)
             .try_for_each(|path| check_outside(path, place))?;
         let question = self.question.as_deref();
+        let whole = self.entrant.as_ref().filter(|_| question.is_none() && self.record.is_none());
+        let whole: Option<Id> = whole.map(|id| id.parse()).transpose().context("--entrant")?;
+        ensure!(whole.is_none() || self.plain.is_none(), "--plain goes with one --question");
         let services = Services { config: &config, http: &http };
         let own = Kept::if_folder_of_kept(place, question)?;
         let alone = own.is_some();
+        ensure!(!alone || question.is_some(), "name the kept forecast with --question");
         let mut kept = match (own, &self.kept) {
             (Some(own), _) => own,
             (None, Some(folder)) => Kept::all(folder, question)?,
@@ -128,7 +139,13 @@ impl Prove {
         let evidence = match (!alone).then(|| Target::open(&self.target)).transpose()? {
             None => wanted.by_own_stamp(place)?,
             Some(Target::Ledger(files)) => {
-                wanted.in_ledger(&mut Opened::of(files, &self.target)?, place)?
+                let mut ledger = Opened::of(files, &self.target)?;
+                match &whole {
+                    Some(entrant) => {
+                        wanted.whole_season(&mut ledger, entrant, self.season.clone())?
+                    }
+                    None => wanted.in_ledger(&mut ledger, place)?,
+                }
             }
             Some(Target::Foreign(tree)) if tree.layout == Layout::Ssa => wanted.in_arena(&tree)?,
             Some(Target::Foreign(_) | Target::Stamped(_)) => {
@@ -150,12 +167,20 @@ impl Prove {
             ));
             return Ok(Verdict::Failed.exit_status().into());
         }
-        let bytes = json::pretty(&file);
-        print::file(&self.output, &bytes)?;
+        let bytes = write(&self.output, &file)?;
         for (folder, files) in plain.iter() {
             files.iter().try_for_each(|(name, bytes)| print::file(&folder.join(name), bytes))?;
         }
-        print::result(format!("wrote {} ({} bytes)", self.output.display(), bytes.len()))?;
+        let name = self.output.display().to_string();
+        let mut told = format!("wrote {name} ({bytes} bytes)");
+        if let Some(Listed { proven, skipped, unopened }) = &report.listed {
+            let proven = count(proven.len(), "forecast");
+            told +=
+                &format!(": {proven}, {} skipped, {} not opened", skipped.len(), unopened.len());
+        }
+        let checked = report::proof::json(&report);
+        self.form
+            .print(serde_json::json!({ "file": name, "bytes": bytes, "check": checked }), told)?;
         for finding in report.findings().filter(|finding| finding.grade == crate::Grade::Unproven) {
             print::note(format!("note: it is not enough yet: {}", report::terminal::line(finding)));
         }
@@ -181,6 +206,18 @@ pub(super) fn tell(report: &Report, json: bool) -> Result<ExitCode> {
         print::result(report::proof::text(report))
     }?;
     Ok(report.verdict().exit_status().into())
+}
+
+/// Returns its size. One that `check` would refuse as too large is not written.
+pub(super) fn write(path: &Path, file: &ProofFile) -> Result<usize> {
+    let bytes = json::pretty(file);
+    ensure!(
+        bytes.len() as u64 <= MAX_PROOF,
+        "that would be {} bytes, and a proof file has at most {MAX_PROOF}; publish the ledger, or \
+         prove single forecasts",
+        bytes.len()
+    );
+    print::file(path, &bytes).map(|()| bytes.len())
 }
 
 pub(super) fn write_conflict(path: &Path, conflict: Conflict) -> Result<()> {

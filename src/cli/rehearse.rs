@@ -3,8 +3,12 @@
 use std::{net::SocketAddr, path::PathBuf, process::ExitCode};
 
 use anyhow::Result;
+use serde_json::json;
 
-use super::{print, serve::listener};
+use super::{
+    print::{self, JsonArg},
+    serve::listener,
+};
 use crate::{
     maintainer::setup::Kind,
     model::Time,
@@ -42,6 +46,8 @@ pub(super) struct Rehearse {
     /// Run no season, but serve a calendar, a chain, a time-stamp authority, a beacon and sources, to practise against
     #[arg(long, value_name = "ADDRESS", num_args = 0..=1, default_missing_value = "127.0.0.1:8090")]
     services: Option<SocketAddr>,
+    #[command(flatten)]
+    output: JsonArg,
 }
 
 impl Rehearse {
@@ -60,7 +66,7 @@ impl Rehearse {
         rehearsal::rehearse(&self.dir, &plan, &mut |_, _, _, _| 1)?;
         let [ledger, policy] =
             ["ledger", "policy.toml"].map(|name| self.dir.join(name).display().to_string());
-        print::result(format!(
+        self.output.print(json!({ "ledger": ledger, "policy": policy }), format!(
             "a simulated season is in {ledger}; audit it with:\n  foreseal verify {ledger} --policy {policy} --board"
         ))?;
         Ok(ExitCode::SUCCESS)
@@ -68,7 +74,7 @@ impl Rehearse {
 
     /// The services take their time from the file `clock`, which commands share through FORESEAL_CLOCK.
     fn serve(self, address: SocketAddr) -> Result<ExitCode> {
-        let listener = listener(address)?;
+        let listener = listener(address, self.output)?;
         let (base, clock) = (format!("http://{}", listener.local_addr()?), self.dir.join("clock"));
         let world = World::new(self.seed, &base, self.dir.join("witness"));
         // In full, so that a copy of the policy in another folder finds it too.

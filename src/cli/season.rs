@@ -9,8 +9,8 @@ use anyhow::Result;
 use clap::Subcommand;
 
 use super::{
-    print,
-    writer::{WriterArgs, clock, print_lines, tell},
+    print::{self, JsonArg},
+    writer::{WriterArgs, clock, tell},
 };
 use crate::{
     entrant::kept::Kept,
@@ -132,6 +132,8 @@ enum Step {
         /// Files from `foreseal seal` or `foreseal vote`
         #[arg(required = true)]
         files: Vec<PathBuf>,
+        #[command(flatten)]
+        output: JsonArg,
     },
     /// Log sealed files, and write FILE.receipts beside each
     #[command(
@@ -288,7 +290,7 @@ impl Season {
             Step::Ask { writer, file } => {
                 writer.write(None, |ledger, _| ask::freeze_all(ledger, &file, false))
             }
-            Step::Screen { target, files } => screen(&target, &files),
+            Step::Screen { target, files, output } => screen(&target, &files, output),
             Step::Accept { writer, files } => {
                 let saved =
                     |path: &Path| print::note(format!("give {} to the entrant", path.display()));
@@ -350,15 +352,17 @@ fn after_inbox(
 ) -> Result<ExitCode> {
     let mut drained = Progress::default();
     let status = writer.write(None, one_step::after_inbox(&mut drained, step));
-    print_lines(&drained)?;
+    if !drained.is_empty() {
+        tell(&drained, writer.output)?;
+    }
     status
 }
 
-fn screen(target: &str, files: &[PathBuf]) -> Result<ExitCode> {
+fn screen(target: &str, files: &[PathBuf], output: JsonArg) -> Result<ExitCode> {
     let mut ledger = Opened::at(target)?;
     let mut progress = Progress::default();
     for file in files {
         progress.absorb(one_step::screen(&mut ledger, file, clock()?.now())?);
     }
-    tell(&progress)
+    tell(&progress, output)
 }

@@ -10,9 +10,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use serde_json::json;
 
 use super::{
-    print,
+    print::{self, JsonArg},
     unattended::WebhookArg,
     writer::{StampArgs, WriterArgs, clock},
 };
@@ -74,6 +75,8 @@ pub(super) struct Witness {
     /// The address to listen on
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8081")]
     listen: SocketAddr,
+    #[command(flatten)]
+    output: JsonArg,
 }
 
 impl Serve {
@@ -93,7 +96,7 @@ impl Serve {
             policy: self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default(),
             render,
         };
-        serve::serve(listener(self.listen)?, settings)?;
+        serve::serve(listener(self.listen, self.writer.output)?, settings)?;
         Ok(ExitCode::SUCCESS)
     }
 }
@@ -108,8 +111,9 @@ impl Witness {
             logs: self.log_key,
             folder: self.dir.into(),
         };
-        let (clock, listener) = (clock()?, listener(self.listen)?);
-        print::result(witness.verifier().to_string())?;
+        let (clock, listener) = (clock()?, listener(self.listen, self.output)?);
+        let key = witness.verifier().to_string();
+        print::result(if self.output.json { json!({ "key": key }).to_string() } else { key })?;
         listen::simple(listener, MAX_NOTE, move |path, body| match body {
             Some(body) if path == "/add-checkpoint" => witness.add_checkpoint(body, clock.now()),
             _ => Response::new(404, "not found\n"),
@@ -119,12 +123,16 @@ impl Witness {
 }
 
 /// Binds, starts the log on stderr, and prints the URL, so that port 0 is of use.
-pub(super) fn listener(address: SocketAddr) -> Result<TcpListener> {
+/// A server does not end, so its JSON has a line for each object.
+pub(super) fn listener(address: SocketAddr, output: JsonArg) -> Result<TcpListener> {
     let listener =
         TcpListener::bind(address).with_context(|| format!("cannot listen on {address}"))?;
     // Its own errors would go to the same stderr, and that panics if the disk is full.
     let log = tracing_subscriber::fmt().with_writer(std::io::stderr).log_internal_errors(false);
     log.with_target(false).init();
-    print::result(format!("listening on http://{}", listener.local_addr()?))?;
+    let url = format!("http://{}", listener.local_addr()?);
+    let told =
+        if output.json { json!({ "url": url }).to_string() } else { format!("listening on {url}") };
+    print::result(told)?;
     Ok(listener)
 }

@@ -3,12 +3,11 @@
 use std::{io::IsTerminal, path::Path, process::ExitCode};
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::{
     board::FormatArgs,
     print,
-    writer::{StampArgs, WriterArgs, clock, exit_status, print_lines, tell},
+    writer::{StampArgs, WriterArgs, clock, exit_status, print_lines, progress_json, tell},
 };
 use crate::{
     log::SecretKey,
@@ -35,9 +34,6 @@ Example:
 pub(super) struct Tick {
     #[command(flatten)]
     writer: WriterArgs,
-    /// Print all that was done and all that is left, as JSON
-    #[arg(long)]
-    json: bool,
     #[command(flatten)]
     webhook: WebhookArg,
     /// Do one half, for a machine that must store its records elsewhere in between
@@ -92,17 +88,12 @@ impl Tick {
         let ticked = tick::run_and_call(open, services, options, &clock)
             .inspect_err(|error| alert::tick_failed(folder, error, clock.now(), services));
         let Ticked { progress, news, overdue, .. } = ticked?;
-        if self.json {
-            print::json(&json!({
-                "done": progress.done,
-                "routine": progress.routine,
-                "waiting": progress.waiting,
-                "skipped": progress.skipped,
-                "problems": progress.problems,
-                "overdue": overdue.iter().map(Task::json).collect::<Vec<_>>(),
-            }))?;
+        if self.writer.output.json {
+            let mut told = progress_json(&progress);
+            told["overdue"] = overdue.iter().map(Task::json).collect();
+            print::json(&told)?;
         } else if std::io::stdout().is_terminal() {
-            return tell(&progress);
+            return tell(&progress, self.writer.output);
         } else {
             print_lines(&news)?;
         }

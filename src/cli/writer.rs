@@ -3,10 +3,11 @@
 use std::{path::PathBuf, process::ExitCode, sync::Arc};
 
 use anyhow::Result;
+use serde_json::{Value, json};
 
 use super::{
     bitcoin::{AuthorityArgs, CalendarArgs, ChainArgs},
-    print,
+    print::{self, JsonArg},
 };
 use crate::{
     clock::{Clock, ProcessClock},
@@ -29,6 +30,8 @@ pub(super) struct WriterArgs {
     /// Go on although drand and the calendars do not confirm this machine's clock
     #[arg(long)]
     pub(super) trust_clock: bool,
+    #[command(flatten)]
+    pub(super) output: JsonArg,
 }
 
 #[derive(clap::Args)]
@@ -60,7 +63,7 @@ impl WriterArgs {
         let services = Services { config: &config, http: &Network::default() };
         let ledger = Ledger::open(&self.dir, SecretKey::read(&self.key)?, clock()?)?;
         let caller = if stamping.is_some() { Caller::Stamping } else { Caller::Quiet };
-        tell(&one_step::write(ledger, services, caller, step)?)
+        tell(&one_step::write(ledger, services, caller, step)?, self.output)
     }
 
     pub(super) fn settings(&self, stamping: Option<&StampArgs>) -> Result<Config, WriteError> {
@@ -85,12 +88,26 @@ pub(super) fn clock() -> Result<Arc<dyn Clock + Send>> {
 }
 
 /// Prints what a step did, and gives its exit status.
-pub(super) fn tell(progress: &Progress) -> Result<ExitCode> {
+pub(super) fn tell(progress: &Progress, output: JsonArg) -> Result<ExitCode> {
+    tell_as(progress, output.json.then(|| progress_json(progress)))
+}
+
+/// The same, for a command that has more to say in its JSON.
+pub(super) fn tell_as(progress: &Progress, json: Option<Value>) -> Result<ExitCode> {
+    if let Some(json) = json {
+        print::json(&json)?;
+        return Ok(exit_status(progress));
+    }
     print_lines(progress)?;
     if progress.is_empty() {
         print::note("nothing to do");
     }
     Ok(exit_status(progress))
+}
+
+pub(super) fn progress_json(progress: &Progress) -> Value {
+    let Progress { done, routine, waiting, skipped, problems } = progress;
+    json!({ "done": done, "routine": routine, "waiting": waiting, "skipped": skipped, "problems": problems })
 }
 
 pub(super) fn print_lines(progress: &Progress) -> Result<()> {

@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    arenas::ssa::forecast::distribution,
     input::{
-        self, InputError, Row, Table,
+        self, InputError, Row, Table, forecast,
         json::{self, Value},
     },
-    model::{Date, Forecast, Number, Shape, forecast::Misfit, number::decimal, text::excerpt},
+    model::{Date, number::decimal, text::excerpt},
 };
 
 const QUESTION: &[&str] = &["question", "question_id", "round_id", "id"];
@@ -22,9 +21,16 @@ pub(crate) fn read(bytes: &[u8]) -> Result<Members, InputError> {
     if answers.is_empty() { Err(InputError::new("it holds no answers")) } else { Ok(answers) }
 }
 
-/// One answer in JSON. A day needs no quotes.
+/// One answer in JSON. A day needs no quotes, and a probability may be a percentage.
 pub(crate) fn one(bytes: &[u8]) -> Result<Value, InputError> {
     let text = input::text(bytes)?;
+    if let Some(percent) = text.trim().strip_suffix('%').and_then(|n| n.trim().parse::<f64>().ok())
+    {
+        // Through text, since a division would make 0.07000000000000001 of 7%.
+        let share = format!("{percent}e-2").parse().ok().filter(|share: &f64| share.is_finite());
+        let share = share.ok_or_else(|| InputError::new("it is no percentage"))?;
+        return Ok(Value::Number(decimal(share)));
+    }
     match text.trim() {
         "" => Err(InputError::new("it is empty")),
         day if day.parse::<Date>().is_ok() => Ok(Value::String(day.into())),
@@ -34,78 +40,22 @@ pub(crate) fn one(bytes: &[u8]) -> Result<Value, InputError> {
 
 /// An answer, and the notes that stood beside it or among its members.
 pub(crate) fn without_notes(given: &Value) -> (Value, Option<String>) {
-    let Some(mut members) = given.as_object().cloned() else { return (given.clone(), None) };
-    // A profile may have a cell of that name.
-    let is_cell = members.get("notes").is_some_and(|notes| notes.as_object().is_some());
-    let notes = if is_cell { None } else { members.remove("notes") };
+    let (answer, notes) = forecast::without_notes(given);
     let notes = match notes {
-        Some(Value::String(text)) => Some(text).filter(|text| !text.trim().is_empty()),
-        None | Some(Value::Null) => None,
-        Some(_) => {
+        Value::String(text) => Some(text).filter(|text| !text.trim().is_empty()),
+        Value::Null => None,
+        _ => {
             crate::progress::warn("notes must be text, so these are left out");
             None
         }
     };
-    let wrapped = members.get("answer").filter(|_| members.len() == 1).cloned();
-    (wrapped.unwrap_or(Value::Object(members)), notes)
+    (answer, notes)
 }
 
 /// What stands beside an `answer`, and so keeps it from being unwrapped.
 pub(crate) fn stray_member(given: &Value) -> Option<&str> {
     let members = given.as_object().filter(|members| members.contains_key("answer"))?;
     members.keys().map(String::as_str).find(|name| *name != "answer")
-}
-
-/// The forecast that an answer gives, if it has the form of this shape. Whether it fits is not checked.
-pub(crate) fn forecast(answer: &Value, shape: &Shape) -> Result<Forecast, Misfit> {
-    let within = |names: &[&str]| {
-        names.iter().map(|name| answer.get(name)).find(|value| !value.is_null()).unwrap_or(answer)
-    };
-    let one = |value: &Value| match value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .find(|(name, _)| !["mean", "sd", "quantiles"].contains(&name.as_str()))
-    {
-        Some((name, _)) => {
-            Err(Misfit(format!("\"{}\" is none of mean, sd and quantiles", excerpt(name, 40))))
-        }
-        None if !value.get("quantiles").is_null() && !value.get("sd").is_null() => {
-            Err(Misfit("give mean and sd, or quantiles, and not both".into()))
-        }
-        None => distribution(value),
-    };
-    let forecast = match shape {
-        Shape::Number => Some(Forecast::Number(one(answer)?)),
-        Shape::Profile(_) => {
-            let cells = within(&["profile", "cells"]).as_object().into_iter().flatten();
-            let cell = |(name, value): (&String, &Value)| {
-                Ok((
-                    name.clone(),
-                    one(value)
-                        .map_err(|why| Misfit(format!("cell {}: {why}", excerpt(name, 40))))?,
-                ))
-            };
-            Some(Forecast::Profile(cells.map(cell).collect::<Result<_, Misfit>>()?))
-        }
-        Shape::Ranking { .. } => within(&["ranking"])
-            .as_array()
-            .and_then(|items| items.iter().map(|item| item.as_str().map(String::from)).collect())
-            .map(Forecast::Ranking),
-        Shape::Binary => {
-            within(&["probability"]).as_f64().and_then(Number::new).map(Forecast::Probability)
-        }
-        Shape::Date => {
-            within(&["date"]).as_str().and_then(|day| day.parse().ok()).map(Forecast::Date)
-        }
-    };
-    let form = match shape {
-        Shape::Binary => "a number such as 0.35, without quotes",
-        Shape::Date => "a day such as \"2026-03-01\"",
-        _ => "a list of names",
-    };
-    forecast
-        .ok_or_else(|| Misfit(format!("the answer to this {} question is {form}", shape.name())))
 }
 
 /// An object of answers by question, or a list of answers that each name theirs.

@@ -77,9 +77,9 @@ impl Kept {
         })
     }
 
-    /// Those of one question, so that a damaged file stands in the way of no other.
+    /// With `question`, only its own, so that a damaged file stands in the way of no other.
     pub(crate) fn all(folder: &Path, question: Option<&str>) -> Result<Vec<Self>, SealError> {
-        let prefix = format!("{}.", question.unwrap_or_default());
+        let prefix = question.map(|id| format!("{id}.")).unwrap_or_default();
         let wanted = |path: &PathBuf| {
             path.file_name()
                 .and_then(|name| name.to_str())

@@ -8,6 +8,7 @@ pub(crate) mod open_question;
 pub(crate) mod plain;
 pub(crate) mod program;
 pub(crate) mod prove;
+mod prove_season;
 pub(crate) mod questions;
 pub(crate) mod seal;
 pub(crate) mod sealed_file;

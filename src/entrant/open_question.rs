@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::answers;
 use crate::{
-    input::json::Value,
+    input::{forecast, json::Value},
     model::{
         Answer, Date, Forecast, Hash, Id, Normalisation, Shape, forecast::Misfit, text::excerpt,
     },
@@ -109,7 +109,7 @@ impl OpenQuestion {
             }
             None => misfit,
         };
-        let forecast = answers::forecast(&answer, &question.shape).map_err(explained)?;
+        let forecast = forecast::read(&answer, &question.shape).map_err(explained)?;
         let forecast = question.normalised(forecast);
         question.shape.check(&forecast)?;
         if let Forecast::Ranking(items) = &forecast {

@@ -19,7 +19,7 @@ use crate::{
         ssa::{self, Manifest, definition::Round, receipt::Posted},
     },
     input::json::Value,
-    log::LogError,
+    log::{LogError, Reader},
     model::{Bytes, Id, Time},
     proof::{
         Attested, Carried, Evidence, InArena, InLedger, Included, OwnStamp, Stamped, Timestamp,
@@ -29,6 +29,7 @@ use crate::{
         self, Item, Payload, Record, Stamp,
         stream::{self, Gap},
     },
+    season::personal::Key,
     store::{Files, ReadError, object::ObjectError},
     writer::{Opened, Services, WriteError, headers::Headers, state_cache::CacheError},
 };
@@ -40,6 +41,11 @@ const MAX_LISTED: usize = 1_500;
 pub(crate) enum ProveError {
     #[error("{0}")]
     Missing(String),
+    #[error(
+        "the forecast is not opened in the ledger, and its salt is not at hand; give --kept with \
+         the folder that `seal` wrote, or wait for the opening"
+    )]
+    Unopened,
     #[error(transparent)]
     Cache(#[from] CacheError),
     #[error(transparent)]
@@ -78,37 +84,12 @@ impl Wanted<'_> {
         if let Some(id) = native
             && ledger.cache.recall(&id).map_err(CacheError::from)?.is_some()
         {
-            return self.forecast(ledger, &id);
+            return Ok(Evidence::Ledger(self.forecast(ledger, &id, self.both()?.1)?.into()));
+        }
+        if let Some(evidence) = self.item(ledger, place)? {
+            return Ok(evidence);
         }
         let head = &ledger.cache.state.head;
-        let items: Vec<_> = head
-            .items
-            .iter()
-            .filter(|(index, state)| {
-                self.record.map_or(
-                    self.question.is_some_and(|wanted| state.sealed.answers(wanted)),
-                    |record| record == **index,
-                )
-            })
-            .collect();
-        if let [(&index, state)] = items[..] {
-            let item = match &state.reveal {
-                Some((_, reveal)) => Item {
-                    salt: reveal.salt,
-                    name: reveal.name.clone(),
-                    content: Bytes(reveal.content.load(&*ledger.reader.files)?),
-                },
-                None => kept_item(place, state)?,
-            };
-            return Ok(Evidence::Ledger(Box::new(InLedger {
-                item: Some(item),
-                ..self.records(ledger, index, Vec::new(), None)?
-            })));
-        } else if !items.is_empty() {
-            return Err(ProveError::Missing(
-                "that question was sealed more than once; choose with --record".into(),
-            ));
-        }
         let mut imported =
             head.imports.values().filter(|state| Layout::named(&state.layout) == Some(Layout::Ssa));
         let tree = imported.next_back().and_then(|state| {
@@ -123,6 +104,32 @@ impl Wanted<'_> {
             || Err(ProveError::Missing("the ledger has no such question or sealed item".into())),
             |tree| self.in_arena(&tree),
         )
+    }
+
+    /// A personal ledger's item. Of a forecast that was updated, it is the one that counts.
+    fn item(&self, ledger: &mut Opened, place: &Path) -> Result<Option<Evidence>, ProveError> {
+        let question = match (self.record, self.question) {
+            (Some(index), _) => ledger.cache.recall_item(index),
+            (None, Some(text)) => ledger.cache.recall_own(Key::of_question(text)),
+            (None, None) => Ok(None),
+        };
+        let Some(question) = question.map_err(CacheError::from)? else { return Ok(None) };
+        if self.record.is_none() && question.shape().is_none() && !question.replaced.is_empty() {
+            let why = "that question was sealed more than once; choose with --record";
+            return Err(ProveError::Missing(why.into()));
+        }
+        let index = self.record.unwrap_or(question.last.mark.index);
+        let Some(state) = ledger.cache.state.personal.item(index) else { return Ok(None) };
+        let item = match &state.reveal {
+            Some(reveal) => Item {
+                salt: reveal.salt,
+                name: reveal.name.clone(),
+                content: Bytes(reveal.content.load(&*ledger.reader.files)?),
+            },
+            None => kept_item(place, state)?,
+        };
+        let proof = InLedger { item: Some(item), ..self.records(ledger, index, Vec::new(), None)? };
+        Ok(Some(Evidence::Ledger(proof.into())))
     }
 
     pub(crate) fn in_arena(&self, tree: &Tree) -> Result<Evidence, ProveError> {
@@ -195,8 +202,14 @@ impl Wanted<'_> {
         })))
     }
 
-    fn forecast(&self, ledger: &Opened, id: &Id) -> Result<Evidence, ProveError> {
-        let ((_, entrant), all, reader) = (self.both()?, &ledger.cache.state, &ledger.reader);
+    pub(super) fn forecast(
+        &self,
+        ledger: &Opened,
+        id: &Id,
+        entrant: &str,
+    ) -> Result<InLedger, ProveError> {
+        let all = &ledger.cache.state;
+        let reader = &ledger.reader;
         let absent =
             || ProveError::Missing(format!("{entrant} has no forecast for {id} in the ledger"));
         let state = all.questions.get(id).ok_or_else(absent)?;
@@ -227,15 +240,7 @@ impl Wanted<'_> {
                 .find(|secret| submission.opens_to(&all.head.ledger, secret))
                 .cloned()
         };
-        let lost = || {
-            ProveError::Missing(
-                "the forecast is not opened in the ledger, and its salt is not at \
-                 hand; give --kept with the folder that `seal` wrote, or wait for \
-                 the opening"
-                    .into(),
-            )
-        };
-        let secret = opened.or_else(kept).ok_or_else(lost)?;
+        let secret = opened.or_else(kept).ok_or(ProveError::Unopened)?;
         let manifest = state.manifest.filter(|_| state.filed.len() <= MAX_LISTED);
         let mut indexes: Vec<u64> = all
             .head
@@ -255,7 +260,7 @@ impl Wanted<'_> {
         let manifest_path = manifest
             .map(|_| record::Manifest::path(&state.manifest_leaves(), place + 1))
             .unwrap_or_default();
-        Ok(Evidence::Ledger(Box::new(InLedger {
+        Ok(InLedger {
             secret: Some(secret),
             manifest_path,
             ..self.records(
@@ -264,7 +269,7 @@ impl Wanted<'_> {
                 indexes,
                 manifest.map(|mark| (mark.index, state.question.release)),
             )?
-        })))
+        })
     }
 
     /// The records with their paths, and the earliest stamp that covers `subject`; or that covers
@@ -280,13 +285,6 @@ impl Wanted<'_> {
         let (head, reader) = (&ledger.cache.state.head, &ledger.reader);
         indexes.extend(head.log_keys.iter().map(|(index, _)| *index).chain([subject]));
         indexes.sort_unstable();
-        let include = |index: u64| {
-            Ok::<_, ProveError>(Included {
-                index,
-                record: Carried::read(reader, index)?,
-                path: reader.inclusion(index, reader.size())?,
-            })
-        };
         let settings = &self.services.config.bitcoin;
         let source = self.source(settings)?;
         let with_manifest = match manifest {
@@ -318,7 +316,8 @@ impl Wanted<'_> {
             let path = reader.consistency(size, reader.size())?;
             attested = Some(Attested { size, root: reader.at(size)?.root, path, tokens: replies });
         }
-        let records = indexes.into_iter().map(include).collect::<Result<_, _>>()?;
+        let records =
+            indexes.into_iter().map(|index| included(reader, index)).collect::<Result<_, _>>()?;
         Ok(InLedger {
             checkpoint: ledger.signed.clone(),
             records,
@@ -339,6 +338,11 @@ impl Wanted<'_> {
             ProveError::Missing("name the forecast with --question and --entrant".into())
         })
     }
+}
+
+pub(super) fn included(reader: &Reader, index: u64) -> Result<Included, ProveError> {
+    let path = reader.inclusion(index, reader.size())?;
+    Ok(Included { index, record: Carried::read(reader, index)?, path })
 }
 
 /// A proof cut down to one block, with its headers.

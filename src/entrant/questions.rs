@@ -1,5 +1,6 @@
 //! The questions that an entrant can answer now.
 
+use super::open_question::OpenQuestion;
 use crate::{
     model::Time,
     record::Oracle,
@@ -21,7 +22,13 @@ pub(crate) fn open(cache: &mut StateCache, now: Time) -> Result<Value, CacheErro
         } else {
             None
         };
+        let plain = OpenQuestion::of(&cache.state, &question.id).map(|open| open.for_program());
+        let plain = plain.unwrap_or_default();
         json!({
+            "history": plain["history"],
+            "cells": plain["cells"],
+            "length": plain["length"],
+            "items": plain["items"],
             "id": question.id,
             "kind": question.shape.name(),
             "text": question.text,

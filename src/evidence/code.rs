@@ -341,6 +341,12 @@ codes! {
     ItemUnrevealed "item-unrevealed" Some(Complete),
         "a sealed item has not been revealed",
         "Ask its author; count it as a miss until then.";
+    ForecastLeftOut "forecast-left-out" Some(Complete),
+        "an entrant's proof lacks a forecast that was scored",
+        "Ask for a new proof, or look the entrant up with `foreseal scores`.";
+    ItemUnresolved "item-unresolved" Some(Complete),
+        "a revealed forecast has no outcome",
+        "Ask its author; once its release has passed it counts as a miss.";
     SnapshotWithheld "snapshot-withheld" Some(Extracted),
         "a snapshot's body is withheld",
         "Ask the maintainer for the bytes, and give them with --withheld.";

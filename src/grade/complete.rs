@@ -72,6 +72,14 @@ pub(crate) fn item(revealed: bool, auditors_release: Option<Time>, now: Time) ->
     Outcome::short(Complete, Code::ItemUnrevealed.unproven("it is sealed and not revealed"))
 }
 
+/// The same for the outcome of a forecast that is revealed. Without one it would never be scored.
+pub(crate) fn outcome(is_owed: bool, auditors_release: Option<Time>, now: Time) -> Outcome {
+    if !is_owed || auditors_release.is_some_and(|release| release >= now) {
+        return Outcome::proven(Complete);
+    }
+    Outcome::short(Complete, Code::ItemUnresolved.unproven("it is revealed, and has no outcome"))
+}
+
 /// The finding of an audit in which there was nothing to grade but hashes.
 pub(crate) fn empty(findings: &Findings) -> Option<Finding> {
     let mut made = Claim::ALL.into_iter().filter(|claim| findings.own_grade(*claim).is_some());

@@ -87,6 +87,12 @@ impl Deadline {
         }
     }
 
+    /// This deadline, or the time at which an item's author logged its outcome. That is by their own
+    /// clock, which may be some minutes behind an authority's.
+    pub(crate) fn or_at_outcome(self, logged: Option<Time>) -> Self {
+        self.or_earlier(logged.map(|time| time.plus(5 * 60)), "five minutes past its outcome")
+    }
+
     /// This deadline, where an amendment that the auditor has not accepted moved it from `frozen`.
     pub(super) fn amended_from(self, frozen: Time) -> Self {
         let why = "it is in time only for a release that the operator postponed";

@@ -11,6 +11,7 @@ use crate::{
     season::{
         Archive, Change, Provenance,
         archive::{Sighting, for_observers},
+        personal::OwnQuestion,
         question::{Lapse, Mark},
         release::released,
         resolve::{DECIDED_EARLY, NO_RELEASE},
@@ -29,6 +30,25 @@ pub(super) fn question(facts: &QuestionFacts) -> Outcome {
             .and(second_opinions(facts, facts.state.lapse.map_or(mark.time, |lapse| lapse.time))),
     };
     outcome.and(amendments(facts)).and(gate(facts)).and(price(facts))
+}
+
+/// A personal ledger's question. With a source it is graded as a season's is.
+pub(crate) fn own(own: &OwnQuestion, sourced: Option<&QuestionFacts>) -> Outcome {
+    if let Some(facts) = sourced {
+        return question(facts);
+    }
+    let Some(((mark, last), earlier)) = own.outcomes.split_last() else { return not_yet_due() };
+    let outcome = match &last.outcome {
+        record::Outcome::Answer(_) => stated("its author typed it in"),
+        record::Outcome::Annulled(_) => discretionary(format!(
+            "its author withdrew it: {}",
+            last.detail.as_deref().unwrap_or("-")
+        )),
+    };
+    let corrected = earlier.iter().map(|(_, was)| {
+        Code::AnswerEdited.attested(format!("its outcome was {}, and was corrected", was.outcome))
+    });
+    outcome.and(corrected).at(mark.index)
 }
 
 /// The first releases that one snapshot gave.

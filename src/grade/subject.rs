@@ -84,6 +84,12 @@ pub(crate) struct ItemGrades {
     pub(crate) complete: Outcome,
 }
 
+/// What is claimed of a personal question beyond its items. Its loss has an outcome of its own.
+pub(crate) struct OwnQuestionGrades {
+    pub(crate) complete: Outcome,
+    pub(crate) extracted: Outcome,
+}
+
 /// The one forecast or item of a proof file.
 pub(crate) struct ProofGrades {
     pub(crate) authored: Outcome,
@@ -108,7 +114,7 @@ impl LedgerFacts<'_> {
     }
 
     /// Whether a time has come, by the auditor's clock or by the ledger's own.
-    pub(super) fn has_passed(&self, time: Time) -> bool {
+    pub(crate) fn has_passed(&self, time: Time) -> bool {
         self.now.max(self.state.head.time) >= time
     }
 }
@@ -159,7 +165,7 @@ impl<'a> QuestionFacts<'a> {
     }
 
     /// The outcome that the evidence forces, if it forces one.
-    pub(super) fn forced(&self) -> Option<record::Outcome> {
+    pub(crate) fn forced(&self) -> Option<record::Outcome> {
         self.ledger.state.due_resolution(self.state, self.rules).map(|due| due.outcome)
     }
 
@@ -202,7 +208,19 @@ impl ItemGrades {
     }
 }
 
+impl OwnQuestionGrades {
+    pub(crate) fn enter(self, record: u64, question: &str, findings: &mut Findings) {
+        let Self { complete, extracted } = self;
+        enter([complete, extracted].map(|outcome| outcome.at(record)), Some(question), findings);
+    }
+}
+
 impl ProofGrades {
+    /// For a file with several forecasts, whose findings must say which they are about.
+    pub(crate) fn on(self, question: &str) -> Self {
+        Self { authored: self.authored.on(question), timely: self.timely.on(question) }
+    }
+
     pub(crate) fn enter(self, findings: &mut Findings) {
         let Self { authored, timely } = self;
         findings.extend([authored].into_iter().chain(timely.outcomes()));

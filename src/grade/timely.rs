@@ -157,6 +157,10 @@ impl Timeliness {
         self.bound.grade().filter(|grade| self.excuse.is_none() || *grade < Grade::Attested)
     }
 
+    pub(super) fn on(self, question: &str) -> Self {
+        Self { bound: self.bound.on(question), ..self }
+    }
+
     pub(super) fn outcomes(self) -> impl Iterator<Item = Outcome> {
         [self.bound].into_iter().chain(self.excuse)
     }

@@ -5,6 +5,7 @@
 
 pub(crate) mod csv;
 pub(crate) mod date;
+pub(crate) mod forecast;
 mod grid;
 pub(crate) mod json;
 pub(crate) mod number;

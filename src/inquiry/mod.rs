@@ -14,7 +14,9 @@ use std::{
 
 pub(crate) use arena::{ArenaOptions, DayRule, Rescoring};
 pub(crate) use filter::Filter;
-pub(crate) use report::{Content, Item, Questions, Release, SeasonInfo, SourceReport, StampedFile};
+pub(crate) use report::{
+    Content, Item, Listed, Questions, Release, SeasonInfo, SourceReport, Stage, StampedFile,
+};
 pub use report::{Kind, Report};
 
 use crate::{

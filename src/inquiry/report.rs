@@ -16,7 +16,8 @@ use crate::{
         unused::{Extent, Used},
     },
     log::{Checkpoint, Verifier, conflict::Conflict},
-    model::{Grade, Time, Verdict},
+    model::{Forecast, Grade, Id, Time, Verdict},
+    record::{Feed, Outcome},
     season::archive::Sighting,
 };
 
@@ -55,6 +56,15 @@ pub struct Report {
     pub(crate) shows: Vec<String>,
     pub(crate) does_not_show: Vec<String>,
     pub(crate) existed_by: Option<Bound>,
+    pub(crate) listed: Option<Listed>,
+}
+
+/// The questions that the proof of an entrant's season names.
+#[derive(Serialize)]
+pub(crate) struct Listed {
+    pub(crate) proven: Vec<Id>,
+    pub(crate) skipped: Vec<Id>,
+    pub(crate) unopened: Vec<Id>,
 }
 
 /// What a report is about. A verified [`Kind::Conflict`] says the opposite of any other.
@@ -77,6 +87,8 @@ pub enum Kind {
     Conflict,
     /// Files with an OpenTimestamps proof beside each.
     StampedFiles,
+    /// The proof of all of an entrant's forecasts in a season.
+    EntrantProof,
 }
 
 /// How far the questions have come.
@@ -130,6 +142,44 @@ pub(crate) struct Item {
     pub(crate) existed_by: Option<Bound>,
     /// How well it is shown to have come before its release.
     pub(crate) timely: Option<Grade>,
+    pub(crate) stage: Stage,
+    pub(crate) forecast: Option<Forecast>,
+    /// The start of a revealed text that is no forecast.
+    pub(crate) text: Option<String>,
+    pub(crate) feed: Option<Feed>,
+    /// Only the item that counts has these two.
+    pub(crate) outcome: Option<Outcome>,
+    pub(crate) loss: Option<f64>,
+}
+
+/// How far an item has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Sealed,
+    Revealed,
+    /// Its answer is out, and it is kept from being scored.
+    Overdue,
+    Scored,
+    /// It has an outcome, and is no forecast of that.
+    Unscored,
+    Annulled,
+    Replaced,
+}
+
+impl Stage {
+    pub(crate) const ALL: [Self; 7] = [
+        Self::Sealed,
+        Self::Revealed,
+        Self::Overdue,
+        Self::Scored,
+        Self::Unscored,
+        Self::Annulled,
+        Self::Replaced,
+    ];
+
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
 }
 
 /// One file among timestamped ones.
@@ -252,12 +302,18 @@ impl Report {
             shows: Vec::new(),
             does_not_show: Vec::new(),
             existed_by: None,
+            listed: None,
             questions: Questions::default(),
             is_partial: false,
             resumed: 0,
             judged: BTreeSet::new(),
             losses: 0,
         }
+    }
+
+    /// Whether it is about a personal ledger with no season beside its items.
+    pub(crate) fn is_personal(&self) -> bool {
+        matches!(self.seasons[..], [SeasonInfo { style: Style::Personal(_), .. }])
     }
 
     /// Whether a claim is below its required grade, or is required by name and not made.
@@ -321,7 +377,8 @@ impl Report {
 
     pub(crate) fn finish(&mut self, context: &Context) {
         self.findings.add_all(complete::empty(&self.findings));
-        self.note_unused(if self.seasons.is_empty() { Extent::Other } else { Extent::Seasons });
+        let has_seasons = !self.seasons.is_empty() && !self.is_personal();
+        self.note_unused(if has_seasons { Extent::Seasons } else { Extent::Other });
         self.note_failed_headers(context);
         let standing = "that each source sent the bytes which its observers logged, and that no \
              answer was out before its declared release";
@@ -353,6 +410,7 @@ impl Kind {
             Self::Arena => "arena",
             Self::OwnProof => "own",
             Self::SsaProof => "ssa",
+            Self::EntrantProof => "entrant",
             Self::TrackRecord => "track-record",
             Self::Conflict => "conflict",
             Self::StampedFiles => "stamped-files",

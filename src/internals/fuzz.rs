@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use cbor4ii::serde as cbor;
 
 use crate::{
-    anchor::{ChainSettings, Network, Proof, judge},
+    anchor::{
+        ChainSettings, Network, Proof, judge,
+        token::{Roots, Token},
+    },
     arenas::ssa::python::{Form, dumps},
     evidence::{Entry, Role},
     grade::Policy,
@@ -43,6 +46,14 @@ pub fn ots(data: &[u8]) {
     }
     let judged = judge(&proof, &[], None, &ChainSettings::default(), Time::from_unix(NOW));
     assert!(judged.anchor.is_none(), "anchored with no header");
+}
+
+/// An RFC 3161 reply. No seed is from an authority that is built in, so none may count.
+pub fn token(data: &[u8]) {
+    let Ok(token) = Token::parse(data) else { return };
+    assert!(!token.covers(data), "a token holds its own digest");
+    let Ok(signer) = token.signer(&[]) else { return };
+    assert!(Roots::default().vouch(&signer, token.time()).is_err(), "a stranger is trusted");
 }
 
 /// A signed checkpoint or a verifier key: each has one spelling, and no stranger has signed it.

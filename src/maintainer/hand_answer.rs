@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use crate::{
-    input::json::{self, Value},
-    model::{Answer, Id, Number, Shape, Time},
+    input::forecast,
+    model::{Answer, Id, Time},
     record::{Oracle, Outcome, Question, Resolution},
     score::temporal,
     season::{QuestionState, resolve},
@@ -76,37 +76,9 @@ fn newest_version(ledger: &Ledger, state: &QuestionState) -> Result<Vec<u8>, Str
 }
 
 fn answer(question: &Question, text: &str) -> Result<Answer, String> {
-    let value = json::parse(text.as_bytes()).unwrap_or(Value::Null);
-    let number = |value: &Value| Number::new(value.as_f64()?);
-    let (answer, form) = match &question.shape {
-        Shape::Number => (number(&value).map(Answer::Number), "a number, such as 41.5".into()),
-        Shape::Binary => {
-            let is_yes = match text.trim().to_lowercase().as_str() {
-                "yes" | "true" => Some(true),
-                "no" | "false" => Some(false),
-                _ => None,
-            };
-            (is_yes.map(Answer::Binary), "yes or no".into())
-        }
-        Shape::Date => {
-            let day = value.as_str().unwrap_or(text.trim()).parse().ok();
-            (day.map(Answer::Date), "a day, such as 2026-03-01".into())
-        }
-        Shape::Profile(cells) => {
-            let given = value.as_object().filter(|given| given.len() == cells.len());
-            let values = cells.iter().map(|cell| Some((cell.clone(), number(given?.get(cell)?)?)));
-            let form = format!("a JSON object with a number for each of {}", cells.join(", "));
-            (values.collect::<Option<_>>().map(Answer::Profile), form)
-        }
-        Shape::Ranking { length, .. } => {
-            let items = value.as_array().filter(|items| items.len() == *length);
-            let names = items
-                .and_then(|all| all.iter().map(|item| item.as_str().map(String::from)).collect());
-            (names.map(Answer::Ranking), format!("a JSON list of {length} of its items, each once"))
-        }
-    };
-    match answer.map(|answer| resolve::read(question, &answer)) {
+    let typed = forecast::outcome(text, &question.shape);
+    match typed.map(|answer| resolve::read(question, &answer)) {
         Some(Outcome::Answer(answer)) => Ok(answer),
-        _ => Err(format!("--answer must be {form}")),
+        _ => Err(format!("--answer must be {}", forecast::form_of_outcome(&question.shape))),
     }
 }

@@ -20,6 +20,7 @@ pub(crate) mod intake;
 pub(crate) mod lifecycle;
 pub(crate) mod markets;
 pub(crate) mod one_step;
+pub(crate) mod own_source;
 pub(crate) mod publish;
 pub(crate) mod schedule;
 pub(crate) mod serve;

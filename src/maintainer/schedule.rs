@@ -134,6 +134,7 @@ pub(crate) fn to_catch_up(
 /// The unresolved questions that take an answer or a price from a source.
 fn waiting_on<'a>(state: &'a State, source: &'a Id) -> impl Iterator<Item = &'a Question> {
     let live = state.head.live.iter().filter_map(|id| state.questions.get(id));
+    let live = live.map(Box::as_ref).chain(state.awaited_own());
     let unresolved = live.filter(|each| each.resolution.is_none()).map(|each| &each.question);
     unresolved.filter(move |question| question.sources().any(|id| id == source))
 }

@@ -98,6 +98,36 @@ impl Shape {
         }
     }
 
+    pub(crate) fn check_parts(&self) -> Result<(), Misfit> {
+        let fits = match self {
+            Self::Profile(cells) => (2..=MAX_PARTS).contains(&cells.len()) && are_distinct(cells),
+            Self::Ranking { length, items } => {
+                (2..=MAX_PARTS).contains(length)
+                    && are_distinct(items)
+                    && (items.is_empty() || items.len() >= *length)
+            }
+            Self::Number | Self::Binary | Self::Date => true,
+        };
+        let misfit = || Misfit(format!("a profile or ranking has 2 to {MAX_PARTS} distinct parts"));
+        fits.then_some(()).ok_or_else(misfit)
+    }
+
+    /// Whether an answer has this form, with no part more or less.
+    pub(crate) fn admits(&self, answer: &Answer) -> bool {
+        match (self, answer) {
+            (Self::Profile(cells), Answer::Profile(given)) => {
+                cells.len() == given.len() && cells.iter().all(|cell| given.contains_key(cell))
+            }
+            (Self::Ranking { length, .. }, Answer::Ranking(given)) => {
+                given.len() == *length && are_distinct(given)
+            }
+            (Self::Number, Answer::Number(_))
+            | (Self::Binary, Answer::Binary(_))
+            | (Self::Date, Answer::Date(_)) => true,
+            _ => false,
+        }
+    }
+
     pub(crate) fn check(&self, forecast: &Forecast) -> Result<(), Misfit> {
         let misfit = |why: String| Err(Misfit(why));
         match (self, forecast) {
@@ -285,6 +315,10 @@ impl std::fmt::Display for Answer {
             Self::Category(name) => f.write_str(name),
         }
     }
+}
+
+fn are_distinct(names: &[String]) -> bool {
+    names.iter().collect::<BTreeSet<_>>().len() == names.len()
 }
 
 /// Four decimals, unless that would hide a small value.

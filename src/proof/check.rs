@@ -7,6 +7,7 @@ use crate::{
     audit::{self, AuditError, Context, Kind, Report, Target},
     evidence::{Claim, Code, Finding},
     grade::{Deadline, ProofGrades, authored, intact, timely, unused::Extent},
+    inquiry::Stage,
     log::{conflict::Conflict, merkle},
     model::{
         Bytes, Grade, Hash, Verdict,
@@ -25,10 +26,11 @@ pub(crate) fn run(file: &ProofFile, context: &Context) -> Result<Report, AuditEr
     let report = Report::new(file.proof.kind(), context.policy, context.options.now);
     let mut checker = Checker { context, report };
     let graded = match &file.proof {
-        Evidence::Ledger(proof) => checker.in_ledger(proof).map(Some),
-        Evidence::Own(proof) => checker.own_stamp(proof).map(Some),
-        Evidence::Ssa(proof) => checker.in_arena(proof).map(Some),
-        Evidence::Conflict(conflict) => checker.conflict(conflict).map(|()| None),
+        Evidence::Ledger(proof) => checker.in_ledger(proof).map(|one| vec![one]),
+        Evidence::Own(proof) => checker.own_stamp(proof).map(|one| vec![one]),
+        Evidence::Ssa(proof) => checker.in_arena(proof).map(|one| vec![one]),
+        Evidence::Entrant(proof) => checker.of_entrant(proof),
+        Evidence::Conflict(conflict) => checker.conflict(conflict).map(|()| Vec::new()),
         Evidence::TrackRecord(files) => {
             return audit::run(&Target::Ledger(Arc::new(files.clone())), context).map(track_record);
         }
@@ -75,10 +77,11 @@ pub(crate) fn track_record(report: Report) -> Report {
             "{} sealed in this ledger, {opened} of them revealed, and none left out",
             count(items.len(), "item")
         ));
-        shows.extend(
-            (twice == 0 && unnamed < items.len())
-                .then(|| "no question's name is used twice".into()),
-        );
+        let has_updates = items.iter().any(|item| item.stage == Stage::Replaced);
+        shows.extend((twice == 0 && unnamed < items.len()).then(|| match has_updates {
+            true => "one forecast counts for each question, and it is the last".into(),
+            false => "no question's name is used twice".into(),
+        }));
     }
     does_not_show.extend((twice > 0).then(|| {
         format!("one answer for each question: {} sealed more than once", count(twice, "question"))

@@ -15,7 +15,7 @@ use crate::{
     log::merkle,
     model::{Hash, Time, text::excerpt},
     record::{Logged, Record, Reveal, Sealed, Submission},
-    season::State,
+    season::{State, personal},
 };
 
 impl Checker<'_> {
@@ -25,18 +25,10 @@ impl Checker<'_> {
         for included in &proof.records {
             let (index, hash) = (included.index, merkle::leaf(included.record.entry.as_bytes()));
             let ordered = records.last().map_or(index == 0, |last: &Logged| last.index < index);
-            if !ordered
-                || !merkle::includes(
-                    &checkpoint.root,
-                    checkpoint.size,
-                    index,
-                    &hash,
-                    &included.path,
-                )
-            {
-                return Err(altered(format!("record {index} is not in its checkpoint")));
+            if !ordered {
+                return Err(altered(format!("record {index} is out of order")));
             }
-            let record = included.record.decode(&format!("record {index}"))?;
+            let record = included.checked(checkpoint)?;
             let logged =
                 Logged { index, hash, time: Time::default(), record, authentic: true, spill: None };
             // Keys are admitted by the same rules as in a whole ledger.
@@ -198,15 +190,21 @@ impl Checker<'_> {
         if Reveal::of(0, item).commitment(ledger) != sealed.commitment {
             return Err(altered("the item and salt are not the ones that were sealed"));
         }
-        self.report.subject = format!("{} in a personal ledger", item.name);
+        let name = sealed.shape.as_ref().map_or(&item.name[..], |_| "a forecast");
+        self.report.subject = format!("{name} in a personal ledger");
         if let Some(question) = &sealed.question {
             self.shows(format!("the question: {question}"));
         }
         let text = std::str::from_utf8(&item.content.0)
             .map_or("not text".into(), |text| excerpt(text.trim(), 300));
         self.shows(format!("the content, with SHA-256 {}: {text}", Hash::of(&item.content.0)));
+        match (&sealed.shape, personal::forecast_in(&item.content.0, sealed)) {
+            (Some(_), Some(stated)) => self.shows(format!("the forecast: {}", stated.forecast)),
+            (Some(shape), None) => self.lacks(format!("a valid {} forecast", shape.name())),
+            (None, _) => {}
+        }
         self.lacks(
-            "that its author sealed no rival answer; a track record shows that for this ledger",
+            "that its author sealed no rival or later answer; a track record shows that for this ledger",
         );
         let given = self.context.policy.item_releases(sealed).map(|(name, _)| name.clone());
         self.report.used.releases.extend(given);

@@ -3,6 +3,7 @@
 
 pub(crate) mod check;
 mod check_arena;
+mod check_entrant;
 mod check_ledger;
 mod check_time;
 
@@ -23,7 +24,7 @@ use crate::{
         merkle,
         tile::{MAX_ENTRY, WIDTH},
     },
-    model::{Bytes, Hash, Time},
+    model::{Bytes, Hash, Id, Time},
     record::{Item, Logged, Record, RecordError, Secret, Submission, stream::Gap},
     store::{Object, object::ObjectError},
 };
@@ -52,6 +53,8 @@ pub(crate) enum Evidence {
     /// A submission that its entrant stamped, which needs no arena.
     Own(Box<OwnStamp>),
     Ssa(Box<InArena>),
+    /// All of an entrant's forecasts in one season.
+    Entrant(Box<OfEntrant>),
     /// The files of a whole personal ledger, by path.
     TrackRecord(BTreeMap<String, Bytes>),
     Conflict(Box<Conflict>),
@@ -70,6 +73,19 @@ pub(crate) struct InLedger {
     pub(crate) stamped: Option<Stamped>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) attested: Option<Attested>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct OfEntrant {
+    pub(crate) entrant: Id,
+    pub(crate) season: Id,
+    /// All under one checkpoint, which the other records are in too.
+    pub(crate) forecasts: Vec<InLedger>,
+    /// The locked questions on which the entrant has no forecast, or none that could be opened.
+    pub(crate) skipped: Vec<Included>,
+    pub(crate) unopened: Vec<Included>,
+    pub(crate) standings: Option<Included>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -179,6 +195,7 @@ impl Evidence {
             Self::Ledger(_) => Kind::LedgerProof,
             Self::Own(_) => Kind::OwnProof,
             Self::Ssa(_) => Kind::SsaProof,
+            Self::Entrant(_) => Kind::EntrantProof,
             Self::TrackRecord(_) => Kind::TrackRecord,
             Self::Conflict(_) => Kind::Conflict,
         }
@@ -189,6 +206,18 @@ impl InLedger {
     /// The text of the checkpoint at an earlier size, which is what was stamped.
     pub(crate) fn text_at(&self, size: u64, root: Hash) -> Vec<u8> {
         Checkpoint { size, root, ..self.checkpoint.checkpoint.clone() }.text().into_bytes()
+    }
+}
+
+impl Included {
+    /// Its record, if that is in the checkpoint.
+    fn checked(&self, checkpoint: &Checkpoint) -> Result<Record, Finding> {
+        let Self { index, record, path } = self;
+        let hash = merkle::leaf(record.entry.as_bytes());
+        if !merkle::includes(&checkpoint.root, checkpoint.size, *index, &hash, path) {
+            return Err(altered(format!("record {index} is not in its checkpoint")));
+        }
+        record.decode(&format!("record {index}"))
     }
 }
 

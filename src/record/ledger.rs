@@ -1,4 +1,4 @@
-//! Records about the ledger itself, imported files, and a personal ledger's sealed items.
+//! Records about the ledger itself, and imported files.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     anchor::Run,
     log::{PublicKey, Signature, SignedCheckpoint},
-    model::{Bytes, Hash, Id, Time, bytes::framed},
-    seal::timelock::Chain,
+    model::{Hash, Id, bytes::framed},
     store::Object,
 };
 
@@ -87,81 +86,4 @@ pub(crate) struct Import {
     pub(crate) from: String,
     pub(crate) files: BTreeMap<String, Object>,
     pub(crate) removed: Vec<String>,
-}
-
-/// A commitment to a file or an answer, made with no operator.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Sealed {
-    /// Public from the start, so that a second answer to one question shows.
-    pub(crate) question: Option<String>,
-    pub(crate) release: Option<Time>,
-    pub(crate) commitment: Hash,
-    pub(crate) timelock: Option<Timelock>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Timelock {
-    pub(crate) chain: Chain,
-    pub(crate) round: u64,
-    pub(crate) ciphertext: Object,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Reveal {
-    /// The index of the `sealed` record.
-    pub(crate) sealed: u64,
-    pub(crate) salt: Hash,
-    pub(crate) name: String,
-    pub(crate) content: Object,
-}
-
-/// All that a `sealed` record hides. Its author keeps it, and a timelock holds it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub(crate) struct Item {
-    pub(crate) salt: Hash,
-    pub(crate) name: String,
-    pub(crate) content: Bytes,
-}
-
-impl Sealed {
-    /// Its question without letter case and invisible characters, which must not tell two questions apart.
-    pub(crate) fn subject(&self) -> Option<String> {
-        self.question.as_deref().map(subject)
-    }
-
-    pub(crate) fn answers(&self, question: &str) -> bool {
-        self.subject() == Some(subject(question))
-    }
-}
-
-fn subject(question: &str) -> String {
-    let unseen = |c: &char| {
-        c.is_whitespace()
-            || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}')
-            || matches!(c, '\u{2060}'..='\u{206f}' | '\u{fe00}'..='\u{fe0f}' | '\u{feff}')
-    };
-    // Composed last, since a character that is dropped may stand between a letter and its accent.
-    let visible = question.chars().filter(|c| !unseen(c)).collect::<String>().to_lowercase();
-    crate::model::text::name(&visible).into_owned()
-}
-
-impl Reveal {
-    pub(crate) fn of(sealed: u64, item: &Item) -> Self {
-        Self {
-            sealed,
-            salt: item.salt,
-            name: item.name.clone(),
-            content: Object::of(&item.content.0),
-        }
-    }
-
-    pub(crate) fn commitment(&self, ledger: &Hash) -> Hash {
-        let parts: [&[u8]; 4] =
-            [&ledger.0, &self.salt.0, self.name.as_bytes(), &self.content.sha256.0];
-        Hash::tagged("foreseal/item/v1", &parts)
-    }
 }

@@ -3,6 +3,7 @@
 mod archive;
 pub(crate) mod canonical;
 mod ledger;
+mod personal;
 mod play;
 mod question;
 mod receipt;
@@ -12,7 +13,9 @@ pub(crate) mod stream;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-pub(crate) use self::{archive::*, ledger::*, play::*, question::*, receipt::Receipt, rules::*};
+pub(crate) use self::{
+    archive::*, ledger::*, personal::*, play::*, question::*, receipt::Receipt, rules::*,
+};
 use crate::{
     log::tile::MAX_ENTRY,
     model::{Hash, Id, Time},
@@ -21,7 +24,8 @@ use crate::{
 };
 
 /// The record types that have a version 2. Every type has a version 1.
-const HAVE_VERSION_2: [&str; 8] = [
+const HAVE_VERSION_2: [&str; 9] = [
+    "sealed",
     "source",
     "snapshot",
     "season",
@@ -80,6 +84,7 @@ records! {
     "import" => Import,
     "sealed" => Sealed,
     "reveal" => Reveal,
+    "outcome" => OwnOutcome,
     "source" => Source,
     "snapshot" => Snapshot,
     "takedown" => Takedown,
@@ -218,6 +223,7 @@ impl Record {
     /// The lowest version that can say this, so that an older verifier reads all that it can.
     fn version(&self) -> u32 {
         let is_newer = match self {
+            Self::Sealed(sealed) => sealed.shape.is_some() || sealed.feed.is_some(),
             Self::Source(source) => {
                 source.extract.is_none() || source.pages.is_some() || !source.follow.is_empty()
             }
@@ -269,6 +275,7 @@ impl Record {
             | Self::Import(_)
             | Self::Sealed(_)
             | Self::Reveal(_)
+            | Self::OwnOutcome(_)
             | Self::Source(_)
             | Self::Takedown(_)
             | Self::Season(_)

@@ -26,7 +26,7 @@ pub(crate) struct Season {
 }
 
 /// Rules go by name, so that a build which lacks one can say so instead of guessing.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Rules {
     /// The drand chain that forecasts are sealed to. Without one the season is open.

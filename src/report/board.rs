@@ -28,7 +28,14 @@ pub(crate) fn about(board: &Board, selection: &Selection) -> Vec<String> {
             board.style.headline().0
         )
     });
-    ranking.into_iter().chain(truth(selection)).collect()
+    let overdue = selection.overdue.iter().map(|kind| {
+        let (overdue, title) = (count(kind.overdue, "overdue forecast"), kind.loss.title());
+        match kind.mean {
+            Some(_) => format!("The mean {title} has {overdue} at the worst, 1."),
+            None => format!("With {overdue} there is no mean {title}, since that has no limit."),
+        }
+    });
+    ranking.into_iter().chain(truth(selection)).chain(overdue).collect()
 }
 
 /// For a rule that takes each mean over the entrant's own questions, where those differ.

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::tables;
+use super::{personal, tables};
 use crate::{
     audit::{Questions, Report, SourceReport},
     evidence::{Claim, Code, Finding},
     model::{Grade, Verdict},
+    sheet::Format,
 };
 
 /// Borrowed from the report, since a large season has tens of thousands of findings.
@@ -29,6 +30,7 @@ pub(crate) struct Json<'a> {
     notes: Vec<Line<'a>>,
     sources: Vec<Value>,
     items: Value,
+    record: Value,
     files: Value,
     trusted: &'a [String],
 }
@@ -68,7 +70,8 @@ pub(crate) fn render(report: &Report) -> Json<'_> {
         findings: report.findings().map(line).collect(),
         notes: report.notes().map(line).collect(),
         sources: report.sources.iter().map(source).collect(),
-        items: tables::items(&report.items).json(),
+        items: personal::items(&report.items, Format::Json).json(),
+        record: personal::json(report),
         files: tables::stamped(&report.stamped).json(),
         trusted: &report.trusted,
     }

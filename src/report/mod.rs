@@ -5,6 +5,7 @@ pub(crate) mod checker;
 pub(crate) mod explain;
 pub(crate) mod html;
 pub(crate) mod json;
+pub(crate) mod personal;
 pub(crate) mod proof;
 pub(crate) mod records;
 pub(crate) mod scores;

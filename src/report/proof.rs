@@ -3,17 +3,25 @@
 use serde::Serialize;
 
 use super::{
-    tables,
-    terminal::{headline, line, sentences, wrap},
+    personal,
+    terminal::{causes, headline, line, sentences, wrap},
 };
-use crate::{audit::Report, sheet::Format};
+use crate::inquiry::{Kind, Listed, Report};
 
 pub(crate) fn text(report: &Report) -> String {
     let Report { shows, does_not_show, .. } = report;
     let mut lines = vec![headline(report)];
     lines.extend(sentences(report));
+    lines.extend(personal::text(report));
+    // These have some findings for each of their forecasts.
+    let is_of_many = matches!(report.kind, Kind::TrackRecord | Kind::EntrantProof);
+    if is_of_many && !report.findings.list().is_empty() {
+        lines.push(if report.items.is_empty() { "\nFindings:" } else { "Findings:" }.into());
+        lines.extend(causes(report, false));
+    }
     let findings: Vec<String> = report
         .findings()
+        .filter(|_| !is_of_many)
         .map(|finding| format!("{} ({}): {}", finding.grade, finding.code.name(), line(finding)))
         .collect();
     for (heading, items) in
@@ -22,10 +30,6 @@ pub(crate) fn text(report: &Report) -> String {
         lines.extend((!items.is_empty()).then(|| format!("\n{heading}")));
         items.iter().for_each(|item| lines.extend(wrap(item, "  - ", "    ")));
     }
-    lines.extend(
-        (!report.items.is_empty())
-            .then(|| format!("\n{}", tables::items(&report.items).render(Format::Table))),
-    );
     lines.join("\n")
 }
 
@@ -38,9 +42,17 @@ pub(crate) fn json(report: &Report) -> impl Serialize {
         shows: &'a [String],
         does_not_show: &'a [String],
         existed_by: Option<String>,
+        listed: Option<&'a Listed>,
     }
     let Report { shows, does_not_show, existed_by, .. } = report;
     let kind = report.kind.name();
     let existed_by = existed_by.as_ref().map(|bound| bound.time.to_string());
-    Json { kind, report: super::json::render(report), shows, does_not_show, existed_by }
+    Json {
+        kind,
+        report: super::json::render(report),
+        shows,
+        does_not_show,
+        existed_by,
+        listed: report.listed.as_ref(),
+    }
 }

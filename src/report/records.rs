@@ -35,6 +35,7 @@ fn summary(record: &Record) -> String {
         }
         Record::Sealed(sealed) => sealed.question.clone().unwrap_or_default(),
         Record::Reveal(reveal) => format!("record {}: {}", reveal.sealed, reveal.name),
+        Record::OwnOutcome(given) => format!("record {}: {}", given.sealed, given.outcome),
         Record::Source(source) => format!("{}: {}", source.id, source.url),
         Record::Snapshot(snapshot) => {
             let poll = &snapshot.poll;

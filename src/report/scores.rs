@@ -99,7 +99,7 @@ pub(crate) fn sheet<'a>(
 }
 
 /// A forecast with every digit, as JSON.
-fn in_full(forecast: &Forecast) -> Value {
+pub(super) fn in_full(forecast: &Forecast) -> Value {
     let distribution = |distribution: &Distribution| match distribution {
         Distribution::Normal { mean, sd } => json!({ "mean": mean.get(), "sd": sd.get() }),
         Distribution::Quantiles(quantiles) => {

@@ -3,6 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::personal;
 use crate::{
     audit::{Kind, Questions, Report},
     evidence::{Claim, Code, Finding},
@@ -25,7 +26,19 @@ pub(crate) fn sentences(report: &Report) -> Vec<String> {
         Verdict::Incomplete => shortfall(report),
         Verdict::Verified => verified(report),
     };
-    sentences.extend(progress(report));
+    if report.is_personal() {
+        sentences.push(personal::progress(report));
+        sentences.extend(personal::score(report));
+    } else {
+        sentences.extend(progress(report));
+    }
+    sentences.extend(report.listed.as_ref().map(|listed| {
+        format!(
+            "It lists {} as skipped and {} as not opened, on the prover's word.",
+            count(listed.skipped.len(), "question"),
+            listed.unopened.len()
+        )
+    }));
     // Beside a failure these would read as if the rest were in order.
     if report.verdict() != Verdict::Failed {
         sentences.extend(somebodys_word(report));
@@ -47,6 +60,9 @@ fn verified(report: &Report) -> Vec<String> {
                 format!("It existed by {}{before}.", bound.time)
             })
         }
+        Kind::EntrantProof => timely.then(|| {
+            "Each forecast in this file existed before the stated release of its answer.".into()
+        }),
         Kind::StampedFiles => Some(
             "Each proof is for its file as it is, which existed by the time in the table.".into(),
         ),
@@ -181,10 +197,8 @@ fn rests_on(code: Code, group: &[&Finding], report: &Report) -> (&'static str, S
     let keeper = match report.kind {
         Kind::Arena | Kind::SsaProof => "the arena's word",
         Kind::OwnProof | Kind::TrackRecord | Kind::StampedFiles => "the author's word",
-        Kind::Ledger if report.seasons.is_empty() && !report.items.is_empty() => {
-            "the author's word"
-        }
-        Kind::LedgerProof => "the word of the ledger's keeper",
+        Kind::Ledger if report.is_personal() => "the author's word",
+        Kind::LedgerProof | Kind::EntrantProof => "the word of the ledger's keeper",
         Kind::Ledger | Kind::Conflict => "the operator's word",
     };
     let questions = names(

@@ -5,7 +5,7 @@ use serde_json::{Map, json};
 use crate::{
     board::Board,
     grade::Bound,
-    inquiry::{Item, Release, StampedFile},
+    inquiry::{Release, StampedFile},
     model::{Answer, text::excerpt},
     season::sighting::{Sighting, revisions},
     sheet::{Cell, Format, Sheet},
@@ -177,26 +177,6 @@ pub(crate) fn vintages(releases: &[Release]) -> Sheet {
                 .collect()
         };
         sheet.rows.extend(release.values.iter().enumerate().map(row));
-    }
-    sheet
-}
-
-/// A personal ledger's items.
-pub(crate) fn items(items: &[Item]) -> Sheet {
-    let mut sheet =
-        Sheet::new(["record", "question", "revealed", "release", "existed_by", "timing"]);
-    for item in items {
-        let cells = [
-            Cell::count(item.record),
-            Cell::maybe(item.question.as_ref()),
-            Cell::maybe(item.name.as_ref()),
-            Cell::maybe(item.release),
-        ];
-        let timing = [
-            Cell::maybe(item.existed_by.as_ref().map(|bound| bound.time)),
-            Cell::text(item.timely.map_or("not claimed".into(), |grade| grade.to_string())),
-        ];
-        sheet.rows.push(cells.into_iter().chain(timing).collect());
     }
     sheet
 }

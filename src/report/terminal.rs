@@ -51,24 +51,25 @@ pub(crate) fn render(report: &Report, all: bool) -> String {
             ));
         }
     }
-    let groups = report.groups();
-    let shown = if all {
-        groups.len()
-    } else {
-        MAX_GROUPS.max(groups.iter().filter(|group| group[0].grade == Grade::Failed).count())
-    };
-    groups.iter().take(shown).for_each(|group| lines.extend(cause(group, all)));
-    if !all && !groups.is_empty() {
-        let more = groups
-            .len()
-            .checked_sub(shown)
-            .filter(|more| *more > 0)
-            .map_or(String::new(), |more| format!("{more} more causes; "));
+    lines.extend(causes(report, all));
+    if !all && !report.findings.list().is_empty() {
+        let more = report.groups().len().checked_sub(most_causes(report)).filter(|more| *more > 0);
+        let more = more.map_or(String::new(), |more| format!("{more} more causes; "));
         lines.push(format!("  ({more}--all lists each finding, and what to do about it)"));
     }
     lines.push("\nStill trusted:".into());
     report.trusted.iter().for_each(|line| lines.extend(wrap(line, "  - ", "    ")));
     lines.join("\n")
+}
+
+/// A line for each cause, with how many findings have it.
+pub(super) fn causes(report: &Report, all: bool) -> Vec<String> {
+    let shown = if all { usize::MAX } else { most_causes(report) };
+    report.groups().iter().take(shown).flat_map(|group| cause(group, all)).collect()
+}
+
+fn most_causes(report: &Report) -> usize {
+    MAX_GROUPS.max(report.groups().iter().filter(|group| group[0].grade == Grade::Failed).count())
 }
 
 /// The verdict and its subject. A test chain or beacon is named here, where nobody can miss it.

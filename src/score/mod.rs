@@ -36,6 +36,8 @@ pub(crate) enum Rule {
     },
     /// The Brier score of a ForecastBench market, which may still be open. No season can name it.
     MarketBrier,
+    /// How many days a date is off, in a personal record. No season can name it.
+    DaysOff,
     /// A hub's usual loss for one type of output. No season can name it.
     Hub(hub::Output),
 }
@@ -61,6 +63,7 @@ impl Rule {
             Self::AbsoluteError => "absolute-error-v1",
             Self::DayMiss { .. } => "day-miss-v1",
             Self::DayError { .. } => "day-error-v1",
+            Self::DaysOff => "days-off-v1",
         }
     }
 
@@ -111,6 +114,7 @@ impl Rule {
             (Self::DayError { cutoff }, F::Date(given), A::Date(truth)) => {
                 temporal::bucket(truth.since(cutoff)).map(|_| given.since(*truth).abs() as f64)?
             }
+            (Self::DaysOff, F::Date(given), A::Date(truth)) => given.since(*truth).abs() as f64,
             _ => return None,
         })
     }
@@ -144,7 +148,12 @@ impl Rule {
     pub(crate) fn ceiling(self, answer: &Answer) -> Option<f64> {
         match (self, answer) {
             (
-                Self::Crps | Self::SsaCrps | Self::Energy | Self::DayError { .. } | Self::Hub(_),
+                Self::Crps
+                | Self::SsaCrps
+                | Self::Energy
+                | Self::DayError { .. }
+                | Self::DaysOff
+                | Self::Hub(_),
                 _,
             ) => None,
             (Self::DayMiss { cutoff }, Answer::Date(day)) => {

@@ -13,8 +13,8 @@ use crate::{
         time::DAY,
     },
     record::{
-        Description, Disclosure, Entrant, KeyChange, LogKey, Logged, Method, Record, Reveal,
-        Season, Snapshot, Storage,
+        Description, Disclosure, Entrant, KeyChange, LogKey, Logged, Method, Record, Season,
+        Snapshot, Storage,
     },
     source::{MAX_CATCH_UP_DAYS, MAX_URL},
 };
@@ -49,7 +49,7 @@ impl State {
             Genesis(_) | LogKey(_) | Stamp(_) | Cosigned(_) | Import(_) | Sealed(_) | Reveal(_)
             | Source(_) | Snapshot(_) | Takedown(_) | Season(_) | Close(_) | Entrant(_)
             | Description(_) | KeyChange(_) | AnswerKey(_) | Amendment(_) | Submission(_)
-            | Vote(_) | Scores(_) | Token(_) => false,
+            | Vote(_) | Scores(_) | Token(_) | OwnOutcome(_) => false,
         }
     }
 
@@ -87,10 +87,9 @@ impl State {
                     format!("the import {} has another layout; choose another --name", import.name)
                 })
             }
-            Record::Sealed(sealed) => {
-                check_text("question", sealed.question.as_deref().unwrap_or("-"))
-            }
-            Record::Reveal(reveal) => head.check_reveal(reveal),
+            Record::Sealed(sealed) => self.check_sealed(sealed, logged.index, logged.time),
+            Record::Reveal(reveal) => self.check_reveal(reveal),
+            Record::OwnOutcome(outcome) => self.check_outcome(outcome, logged.time),
             // Its dates are filled in for each snapshot.
             Record::Source(source) => {
                 require(source.url.len() <= MAX_URL, || format!("a URL is at most {MAX_URL} bytes"))
@@ -230,16 +229,6 @@ impl Head {
     fn check_log_key(&self, change: &LogKey, index: u64) -> Admission {
         let earlier: Vec<_> = self.log_keys.iter().map(|(_, key)| *key).collect();
         change.check(&self.ledger, index, &earlier).map_err(|why| Code::RecordRefused.failed(why))
-    }
-
-    fn check_reveal(&self, reveal: &Reveal) -> Admission {
-        let item = self.items.get(&reveal.sealed).filter(|item| item.reveal.is_none());
-        require(item.is_some(), || format!("record {} is not an unrevealed item", reveal.sealed))?;
-        if item.is_some_and(|item| item.sealed.commitment == reveal.commitment(&self.ledger)) {
-            return Ok(());
-        }
-        Err(Code::OpeningWrong
-            .failed(format!("this is not what record {} committed to", reveal.sealed)))
     }
 
     fn check_season(&self, season: &Season) -> Admission {

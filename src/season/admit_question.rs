@@ -1,7 +1,5 @@
 //! Whether a question may be frozen.
 
-use std::collections::BTreeSet;
-
 use super::{
     State,
     admit::{Admission, check_text, require},
@@ -12,7 +10,6 @@ use crate::{
     evidence::Code,
     model::{
         Date, Number, Shape, Time,
-        forecast::MAX_PARTS,
         time::{DAY, HOUR, span},
     },
     record::{Feed, Gate, Oracle, Question, Rules, Timing},
@@ -117,7 +114,7 @@ impl State {
         })
     }
 
-    fn check_unreleased(&self, feed: &Feed) -> Admission {
+    pub(super) fn check_unreleased(&self, feed: &Feed) -> Admission {
         let archive = self.archive(&feed.source)?;
         let is_out = |period: &String| !released(feed, &archive.own, period).is_empty();
         let Some(period) = &feed.period else {
@@ -231,17 +228,7 @@ fn check_times(question: &Question, rules: &Rules, now: Time) -> Admission {
 }
 
 fn check_shape(question: &Question) -> Admission {
-    let distinct = |names: &[String]| names.iter().collect::<BTreeSet<_>>().len() == names.len();
-    let fits = match &question.shape {
-        Shape::Profile(cells) => (2..=MAX_PARTS).contains(&cells.len()) && distinct(cells),
-        Shape::Ranking { length, items } => {
-            (2..=MAX_PARTS).contains(length)
-                && distinct(items)
-                && (items.is_empty() || items.len() >= *length)
-        }
-        _ => true,
-    };
-    require(fits, || format!("a profile or ranking has 2 to {MAX_PARTS} distinct parts"))?;
+    question.shape.check_parts().map_err(|misfit| Code::RecordRefused.failed(misfit.0))?;
     let is_normal = question.normalise.is_none_or(|form| match &question.shape {
         Shape::Ranking { items, .. } => items.iter().all(|item| form.apply(item) == *item),
         _ => false,

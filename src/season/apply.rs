@@ -4,8 +4,8 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use super::{
-    Archive, Change, EntrantState, ItemState, KeyState, Provenance, QuestionState, SeasonState,
-    StampState, State,
+    Archive, Change, EntrantState, KeyState, Provenance, QuestionState, SeasonState, StampState,
+    State,
     archive::Reading,
     change,
     question::{Filed, Inputs, Mark, Setting},
@@ -63,12 +63,9 @@ impl State {
                 known.files.extend(import.files);
                 (known.layout, known.from) = (import.layout, import.from);
             }
-            Record::Sealed(sealed) => {
-                _ = head.items.insert(index, ItemState { sealed: *sealed, reveal: None })
-            }
-            Record::Reveal(reveal) => {
-                _ = head.items.get_mut(&reveal.sealed)?.reveal.insert((index, *reveal))
-            }
+            Record::Sealed(sealed) => self.take_sealed(*sealed, Mark { index, time }, hash),
+            Record::Reveal(reveal) => self.take_reveal(*reveal)?,
+            Record::OwnOutcome(outcome) => self.take_outcome(*outcome, Mark { index, time })?,
             Record::Source(source) => match self.sources.get_mut(&source.id) {
                 Some(archive) => {
                     let id = source.id.clone();

@@ -2,6 +2,7 @@
 //! follow those before it, and [`State::apply`] takes it in. Both are pure.
 
 mod admit;
+mod admit_personal;
 mod admit_play;
 mod admit_question;
 mod apply;
@@ -10,6 +11,7 @@ mod change;
 mod days;
 pub(crate) mod disguise;
 pub(crate) mod history;
+pub(crate) mod personal;
 pub(crate) mod picking;
 mod polls;
 mod provenance;
@@ -38,9 +40,7 @@ use crate::{
     board::Tally,
     log::{PublicKey, Verifier},
     model::{Hash, Id, Number, Time, number::round},
-    record::{
-        AnswerKey, Description, Disclosure, Entrant, Reveal, Rules, Sealed, StandingRow, Standings,
-    },
+    record::{AnswerKey, Description, Disclosure, Entrant, Rules, StandingRow, Standings},
     store::Object,
 };
 
@@ -52,6 +52,7 @@ pub(crate) struct State {
     /// Hashed, since every submission looks its question up among tens of thousands.
     pub(crate) questions: IndexMap<Id, Box<QuestionState>>,
     pub(crate) sources: BTreeMap<Id, Archive>,
+    pub(crate) personal: personal::Personal,
 }
 
 /// The part of the state that is always at hand.
@@ -84,8 +85,10 @@ pub(crate) struct Head {
     /// cosignature covers.
     pub(crate) unwitnessed: Option<u64>,
     pub(crate) imports: BTreeMap<Id, ImportState>,
-    /// A personal ledger's items, by the index of their records.
-    pub(crate) items: BTreeMap<u64, ItemState>,
+    /// A personal ledger's unrevealed items that have a timelock, each with when it runs out.
+    pub(crate) timelocked: BTreeMap<u64, Time>,
+    /// Its questions that wait for their source.
+    pub(crate) awaited: BTreeSet<personal::Key>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -151,12 +154,6 @@ pub(crate) struct ImportState {
     pub(crate) layout: String,
     pub(crate) from: String,
     pub(crate) files: BTreeMap<String, Object>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct ItemState {
-    pub(crate) sealed: Sealed,
-    pub(crate) reveal: Option<(u64, Reveal)>,
 }
 
 impl Head {

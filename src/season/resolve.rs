@@ -97,6 +97,16 @@ impl State {
 
     pub(super) fn check_resolution(&self, given: &Resolution, now: Time) -> Admission {
         let (state, rules) = self.unresolved(&given.question)?;
+        self.check_resolution_of(state, rules, given, now)
+    }
+
+    pub(super) fn check_resolution_of(
+        &self,
+        state: &QuestionState,
+        rules: &Rules,
+        given: &Resolution,
+        now: Time,
+    ) -> Admission {
         let (question, due) = (&state.question, self.due_resolution(state, rules));
         let archive = question.feed().and_then(|feed| self.sources.get(&feed.source));
         let tied =

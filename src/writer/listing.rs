@@ -88,10 +88,20 @@ impl Listing {
     }
 
     /// Whether a record of this kind makes a listing out of date. A reader can catch up over the
-    /// others, which are many and are never spilled.
+    /// others, which are many and are seldom spilled.
     pub(super) fn is_outdated_by(record: &Record) -> bool {
         use Record::*;
-        !matches!(record, Snapshot(_) | Submission(_) | Stamp(_) | Token(_) | Cosigned(_))
+        !matches!(
+            record,
+            Snapshot(_)
+                | Submission(_)
+                | Stamp(_)
+                | Token(_)
+                | Cosigned(_)
+                | Sealed(_)
+                | Reveal(_)
+                | OwnOutcome(_)
+        )
     }
 
     pub(super) fn read(files: &dyn Files) -> Result<Option<Self>, ListingError> {

@@ -3,16 +3,23 @@
 
 use crate::{
     evidence::{Code, Finding},
-    record::{Feed, Outcome, Record},
-    season::State,
+    record::{Feed, Outcome, Record, Rules},
+    season::{QuestionState, State, personal},
 };
 
 /// Why `record` cannot be written from what this writer has, if it cannot.
 pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
-    let id = record.question()?;
     let unread = |feed: Option<&Feed>, from: u64, until: u64| {
         let withheld = &state.sources.get(&feed?.source)?.own.withheld;
         withheld.iter().copied().find(|index| (from..until).contains(index))
+    };
+    let behind = |outcome: &Outcome, frozen: &QuestionState, rules: &Rules| {
+        let at_will = matches!(outcome, Outcome::Annulled(reason)
+            if rules.annul_reasons.iter().any(|allowed| **allowed == **reason));
+        let feed = frozen.question.feed().filter(|_| !at_will)?;
+        // Which period is new depends on all that came before.
+        let from = if feed.period.is_some() { frozen.index } else { 0 };
+        unread(Some(feed), from, u64::MAX)
     };
     let index = match record {
         Record::Question(question) => match &state.head.rules.get(&question.rules)?.pick {
@@ -28,16 +35,15 @@ pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
             }
         },
         Record::Resolution(resolution) => {
-            let (frozen, rules) = state.frozen(id)?;
-            let at_will = matches!(&resolution.outcome, Outcome::Annulled(reason)
-                if rules.annul_reasons.iter().any(|allowed| **allowed == **reason));
-            let feed = frozen.question.feed().filter(|_| !at_will)?;
-            // Which period is new depends on all that came before.
-            let from = if feed.period.is_some() { frozen.index } else { 0 };
-            unread(Some(feed), from, u64::MAX)?
+            let (frozen, rules) = state.frozen(&resolution.question)?;
+            behind(&resolution.outcome, frozen, rules)?
         }
-        Record::Scores(_) => {
-            let (frozen, _) = state.frozen(id)?;
+        Record::OwnOutcome(given) => {
+            let frozen = state.personal.question_of(given.sealed)?.sourced.as_deref()?;
+            behind(&given.outcome, frozen, &personal::RULES)?
+        }
+        Record::Scores(scores) => {
+            let (frozen, _) = state.frozen(&scores.question)?;
             unread(frozen.question.price.as_ref(), 0, frozen.manifest?.index)?
         }
         _ => return None,
@@ -48,5 +54,6 @@ pub(crate) fn objection(state: &State, record: &Record) -> Option<Finding> {
          again",
         record.kind()
     );
-    Some(Code::SnapshotWithheld.unproven(message).on(id))
+    let question = record.question().map(|id| id.to_string());
+    Some(Finding { question, ..Code::SnapshotWithheld.unproven(message) })
 }

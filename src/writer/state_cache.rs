@@ -22,6 +22,7 @@ use crate::{
     season::{
         Head, QuestionState, StampState, State,
         archive::{Horizon, Reading},
+        personal::{Key, OwnQuestion},
     },
     store::{Object, disk, object::MAX_OBJECT},
 };
@@ -32,6 +33,7 @@ static HEAD: std::sync::LazyLock<String> =
 /// Records between saves while an index is rebuilt, which bounds the memory that takes.
 const SAVE_EVERY: u64 = 5_000;
 const STAMPS: &str = "stamp/";
+const ITEMS: &str = "item/";
 
 #[derive(Default)]
 pub(crate) struct StateCache {
@@ -41,6 +43,8 @@ pub(crate) struct StateCache {
     private: Option<PathBuf>,
     changed_questions: BTreeSet<Id>,
     changed_sources: BTreeSet<Id>,
+    /// The items of a personal ledger whose questions have changed.
+    changed_items: BTreeSet<u64>,
     saved: u64,
 }
 
@@ -151,8 +155,46 @@ impl StateCache {
         Ok(())
     }
 
-    /// The questions with a step still to take, all brought into the state.
+    /// Brings a personal question and its source into the state, if there is such a question.
+    pub(crate) fn recall_own(&mut self, key: Key) -> Result<Option<&OwnQuestion>, IndexError> {
+        let personal = &mut self.state.personal;
+        if let Some(index) = self.index.as_ref().filter(|_| !personal.questions.contains_key(&key))
+            && let Some(question) = index.get::<OwnQuestion>(&format!("own/{}", key.0))?
+        {
+            personal.keys.extend(question.items().map(|item| (item.mark.index, key)));
+            personal.questions.insert(key, question);
+        }
+        let feed = personal.questions.get(&key).and_then(|found| found.last.sealed.feed.clone());
+        feed.iter().try_for_each(|feed| self.recall_source(&feed.source))?;
+        Ok(self.state.personal.questions.get(&key))
+    }
+
+    /// The same for the question of the item in a record.
+    pub(crate) fn recall_item(&mut self, record: u64) -> Result<Option<&OwnQuestion>, IndexError> {
+        let key = match (self.state.personal.keys.get(&record), &self.index) {
+            (None, Some(index)) => index.get(&item_key(record))?.map(|(_, key): (u64, Key)| key),
+            (key, _) => key.copied(),
+        };
+        key.map_or(Ok(None), |key| self.recall_own(key))
+    }
+
+    /// The record of each item of a personal ledger.
+    pub(crate) fn items(&self) -> Result<BTreeSet<u64>, IndexError> {
+        let mut records: BTreeSet<u64> = self.state.personal.keys.keys().copied().collect();
+        let Some(index) = &self.index else { return Ok(records) };
+        let mut from = 0;
+        while let Some((record, _)) = index.first::<(u64, Key)>(ITEMS, &item_key(from))? {
+            records.insert(record);
+            from = record + 1;
+        }
+        Ok(records)
+    }
+
+    /// The questions with a step still to take, all brought into the state. So are the personal ones
+    /// that wait for a source.
     pub(crate) fn live(&mut self) -> Result<Vec<Id>, IndexError> {
+        let awaited = self.state.head.awaited.clone();
+        awaited.into_iter().try_for_each(|key| self.recall_own(key).map(drop))?;
         let live: Vec<Id> = self.state.head.live.iter().cloned().collect();
         live.iter().try_for_each(|id| self.recall(id).map(drop))?;
         Ok(live)
@@ -189,6 +231,18 @@ impl StateCache {
             Record::Source(source) => vec![source.id.clone()],
             Record::Snapshot(snapshot) => vec![snapshot.poll.source.clone()],
             Record::Question(question) => question.sources().cloned().collect(),
+            Record::Sealed(sealed) => {
+                if let Some(question) = &sealed.question {
+                    self.recall_own(Key::of_question(question))?;
+                }
+                sealed.feed.iter().map(|feed| feed.source.clone()).collect()
+            }
+            Record::Reveal(reveal) => self.recall_item(reveal.sealed).map(|_| Vec::new())?,
+            Record::OwnOutcome(given) => {
+                let feed =
+                    self.recall_item(given.sealed)?.and_then(|own| own.last.sealed.feed.clone());
+                feed.into_iter().map(|feed| feed.source).collect()
+            }
             _ => Vec::new(),
         };
         if let Record::Question(question) = record
@@ -214,6 +268,12 @@ impl StateCache {
         reader: &Reader,
         body: Option<&[u8]>,
     ) -> Option<Reading> {
+        self.changed_items.extend(match &logged.record {
+            Record::Sealed(_) => Some(logged.index),
+            Record::Reveal(reveal) => Some(reveal.sealed),
+            Record::OwnOutcome(given) => Some(given.sealed),
+            _ => None,
+        });
         let (question, private) = (logged.record.question().cloned(), self.private.as_ref());
         let reading = self.state.apply(logged, |object| {
             let kept = || {
@@ -244,6 +304,7 @@ impl StateCache {
             Ok(()) => {
                 self.changed_questions.clear();
                 self.changed_sources.clear();
+                self.changed_items.clear();
                 self.saved = size;
                 self.state.questions.retain(|id, _| self.state.head.live.contains(id));
             }
@@ -261,7 +322,13 @@ impl StateCache {
         settled: &[(u64, StampState)],
     ) -> Result<(), IndexError> {
         let Some(index) = &self.index else { return Ok(()) };
-        let State { head, questions, sources } = &self.state;
+        let State { head, questions, sources, personal } = &self.state;
+        let items = self.changed_items.iter();
+        let items = items.filter_map(|record| Some((*record, *personal.keys.get(record)?)));
+        let own = items.clone().map(|(_, key)| key).collect::<BTreeSet<_>>().into_iter();
+        let own = own
+            .filter_map(|key| Some(pack(format!("own/{}", key.0), personal.questions.get(&key)?)));
+        let items = items.map(|item| pack(item_key(item.0), &item));
         let questions = self
             .changed_questions
             .iter()
@@ -272,7 +339,7 @@ impl StateCache {
             .filter_map(|id| Some(pack(format!("source/{id}"), sources.get(id)?)));
         let stamps = settled.iter().map(|settled| pack(stamp_key(settled.0), settled));
         let head = pack(HEAD.clone(), &(size, root, head));
-        index.put(questions.chain(sources).chain(stamps).chain([head]))
+        index.put(questions.chain(sources).chain(own).chain(items).chain(stamps).chain([head]))
     }
 
     /// The stamps that no scheduled upgrade asks for again. The head is written at every save, so it
@@ -301,11 +368,15 @@ impl StateCache {
         if self.changed_sources.iter().any(is_awaited) {
             self.live()?;
         }
-        let State { head, questions, sources } = &mut self.state;
+        let State { head, questions, sources, personal } = &mut self.state;
+        let own =
+            head.awaited.iter().filter_map(|key| personal.questions.get(key)?.sourced.as_ref());
         for (id, archive) in sources.iter_mut().filter(|(id, _)| self.changed_sources.contains(*id))
         {
             let mut horizon = Horizon { values: head.time, polls: head.time };
-            for state in questions.values().filter(|state| state.resolution.is_none()) {
+            for state in
+                questions.values().chain(own.clone()).filter(|state| state.resolution.is_none())
+            {
                 let question = &state.question;
                 if question.feed().is_some_and(|feed| feed.source == *id) {
                     horizon.polls = horizon.polls.min(question.lock);
@@ -319,6 +390,11 @@ impl StateCache {
         }
         Ok(())
     }
+}
+
+/// Sorts as the record does.
+fn item_key(record: u64) -> String {
+    format!("{ITEMS}{record:020}")
 }
 
 /// Sorts as the size does.

@@ -1,10 +1,10 @@
 //! Answers as entrants type them.
 
-use crate::{entrant::answers, model::Shape};
+use crate::{entrant::answers, input::forecast, model::Shape};
 
 fn read(text: &str, shape: &Shape) -> Result<String, String> {
     let answers = answers::read(text.as_bytes()).map_err(|error| error.to_string())?;
-    let forecast = answers::forecast(&answers["q"], shape).map_err(|misfit| misfit.0)?;
+    let forecast = forecast::read(&answers["q"], shape).map_err(|misfit| misfit.0)?;
     shape.check(&forecast).map_err(|misfit| misfit.0)?;
     Ok(serde_json::to_string(&forecast).unwrap())
 }

@@ -6,6 +6,7 @@ use crate::{
     audit::{Item, Release, SeasonInfo, SourceReport},
     board::Style,
     evidence::{Annulment, Case, Entry, Event, Role},
+    inquiry::Stage,
     model::{
         Answer, Date, Distribution, Forecast, Number, Shape, Time,
         time::{DAY, HOUR},
@@ -119,6 +120,12 @@ fn other_peoples_text_stays_text_wherever_it_appears() {
         question: text(),
         name: text(),
         existed_by: None,
+        stage: Stage::Annulled,
+        forecast: None,
+        text: text(),
+        feed: None,
+        outcome: text().map(crate::record::Outcome::Annulled),
+        loss: None,
     });
     let page = html::render(&report, MARKUP).unwrap();
     assert!(!page.contains("<x-y") && !page.contains("\"'") && !page.contains('\u{202e}'));
@@ -201,6 +208,12 @@ fn a_ledger_without_a_season_shows_what_it_has_and_names_a_test_chain_first() {
         question: None,
         name: Some("a.txt".into()),
         existed_by: None,
+        stage: Stage::Revealed,
+        forecast: None,
+        text: None,
+        feed: None,
+        outcome: None,
+        loss: None,
     });
     let page = body(&report);
     for part in ["2 periods, 1 revised", "against revisions", "<td>41.5<td>43.25", "<td>a.txt"] {

@@ -2,8 +2,8 @@
 
 use super::definition::strings;
 use crate::{
-    input::json::Value,
-    model::{Distribution, Forecast, Number, Quantiles, Shape, forecast::Misfit, text::excerpt},
+    input::{forecast::distribution, json::Value},
+    model::{Forecast, Shape, forecast::Misfit, text::excerpt},
 };
 
 /// The forecast in the file of `entrant` for `round`, as the arena would score it.
@@ -46,25 +46,6 @@ pub(crate) fn is_placeholder(file: &Value) -> bool {
 pub(crate) fn crowd_size(file: &Value) -> Option<usize> {
     let (_, after) = file.get("notes").as_str()?.split_once("pool of ")?;
     after.trim_start_matches("the ").split(' ').next()?.parse().ok()
-}
-
-/// With both forms in a file, only the quantiles are scored.
-pub(crate) fn distribution(value: &Value) -> Result<Distribution, Misfit> {
-    let Some(quantiles) =
-        value.get("quantiles").as_object().filter(|quantiles| !quantiles.is_empty())
-    else {
-        let number = |name| match value.get(name) {
-            Value::Null => Err(Misfit("it has neither a mean and an sd nor quantiles".into())),
-            given => given.as_f64().and_then(Number::new).ok_or_else(|| {
-                Misfit(format!("its {name} is not a number of at most 1e30 in size"))
-            }),
-        };
-        return Ok(Distribution::Normal { mean: number("mean")?, sd: number("sd")? });
-    };
-    let pairs = quantiles.iter().map(|(level, value)| Some((level.parse().ok()?, value.as_f64()?)));
-    let pairs: Option<Vec<(f64, f64)>> = pairs.collect();
-    Quantiles::new(pairs.ok_or_else(|| Misfit("a quantile is not a number".into()))?)
-        .map(Distribution::Quantiles)
 }
 
 /// A basket's own spelling of an item or, without a basket, the form of a Wikipedia title.

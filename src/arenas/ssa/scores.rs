@@ -262,8 +262,10 @@ fn reference(audited: &mut Audited) -> Option<String> {
     let (round, lock_file) = (audited.round, audited.lock_file.as_ref());
     if has_zero_point(audited) {
         let stored = lock_file.and_then(|(value, _)| {
-            forecast::distribution(value.get("zero_point_reference").get("reference").get("ranked"))
-                .ok()
+            crate::input::forecast::distribution(
+                value.get("zero_point_reference").get("reference").get("ranked"),
+            )
+            .ok()
         });
         audited.case.reference = stored.map(Forecast::Number);
         let name =

@@ -29,12 +29,6 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
     case.timeline = events.into_iter().filter_map(|(time, event)| Some((time?, event))).collect();
     case.timeline.extend(revisions(sightings).map(|revision| (revision.seen, Event::Revision)));
     case.timeline.sort();
-    if let [_, .., last] = sightings
-        && let Outcome::Answer(answer) = resolve::read(question, &last.value)
-    {
-        case.revised = Some(answer).filter(|answer| Some(answer) != case.answer.as_ref());
-    }
-    case.outcome = outcome(facts).map(Name::from);
     let mut step =
         |heading, text: Option<String>| case.trail.extend(text.map(|text| (heading, text)));
     step(
@@ -85,21 +79,30 @@ pub(super) fn question(facts: &QuestionFacts, case: &mut Case) {
             )
         }),
     );
-    step(
-        "snapshot",
-        sightings.first().map(|first| {
-            let absent = first
-                .absent_at
-                .map_or(String::new(), |time| format!("; the poll at {time} did not have it"));
-            format!(
-                "record {}: the extractor first reads the answer at {}{absent}",
-                first.index, first.seen
-            )
-        }),
-    );
     let votes: Vec<String> =
         state.votes.iter().map(|(id, choice)| format!("{id}: {choice:?}").to_lowercase()).collect();
     step("votes", (!votes.is_empty()).then(|| votes.join(", ")));
+    answer(facts, case);
+}
+
+/// Where in the archive the answer came from, and what has become of it since.
+pub(super) fn answer(facts: &QuestionFacts, case: &mut Case) {
+    let question = &facts.state.question;
+    let sightings = facts.ledger.state.sightings(facts.state);
+    if let [_, .., last] = sightings
+        && let Outcome::Answer(answer) = resolve::read(question, &last.value)
+    {
+        case.revised = Some(answer).filter(|answer| Some(answer) != case.answer.as_ref());
+    }
+    case.outcome = outcome(facts).map(Name::from);
+    case.trail.extend(sightings.first().map(|first| {
+        let absent = first.absent_at.map(|time| format!("; the poll at {time} did not have it"));
+        let read = format!(
+            "record {}: the extractor first reads the answer at {}",
+            first.index, first.seen
+        );
+        ("snapshot", read + &absent.unwrap_or_default())
+    }));
 }
 
 pub(super) fn entrants(head: &Head) -> BTreeMap<Name, About> {

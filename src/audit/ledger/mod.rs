@@ -147,7 +147,7 @@ fn mark_used(replay: &Replay, context: &Context, report: &mut Report) {
     let used = &mut report.used;
     state.head.entrants.keys().for_each(|id| used.entrant(id, policy));
     state.questions.keys().for_each(|id| used.question(id, policy));
-    for item in state.head.items.values() {
+    for item in state.personal.questions.values().map(|question| &question.last) {
         used.releases.extend(policy.item_releases(&item.sealed).map(|(name, _)| name.clone()));
     }
     let amended = state.questions.values().flat_map(|question| &question.amendments);

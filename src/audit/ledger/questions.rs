@@ -55,7 +55,7 @@ fn document(state: &QuestionState, files: &dyn Files, keep: &Keep) -> Option<Doc
 }
 
 /// When anybody first voted on the answer, or fetched bytes that hold it.
-fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
+pub(super) fn first_seen(state: &QuestionState, replay: &Replay) -> Option<Time> {
     if let Some(document) = state.resolution.as_ref().and_then(|(_, given)| given.document) {
         let source = state.question.answer_source().and_then(|id| replay.state.sources.get(id));
         let version = source.and_then(|archive| archive.version_with(&document.sha256));

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     examine::{Examiner, Job},
+    items::Revealed,
     tokens::Tokens,
 };
 use crate::{
@@ -18,10 +19,10 @@ use crate::{
     log::{PublicKey, Reader, SignedCheckpoint},
     model::{Bytes, Hash, Id, Time},
     record::{
-        Import, Logged, Record, Resolution, ScoreRow, Stamp, Storage, Submission, Token,
+        Import, Logged, Record, Resolution, Reveal, ScoreRow, Stamp, Storage, Submission, Token,
         stream::{self, Signatures},
     },
-    season::{State, archive::Reading, question::Mark},
+    season::{State, archive::Reading, personal::MAX_FORECAST, question::Mark},
     store::{
         Object, disk,
         object::{MAX_OBJECT, ObjectError},
@@ -61,6 +62,8 @@ pub(super) struct Replay {
     pub(super) signed: BTreeMap<Id, [u64; 2]>,
     /// By question and entrant, the submissions under a key that the operator issued.
     pub(super) reissued: BTreeMap<(Id, Id), Vec<Reissued>>,
+    /// What each revealed item of a personal ledger holds, by the index of its `sealed` record.
+    pub(super) revealed: BTreeMap<u64, Revealed>,
     /// For each examined question, its newest counted submission.
     pub(super) newest: BTreeMap<Id, Mark>,
     /// Objects already hashed, so that naming one many times costs nothing.
@@ -188,13 +191,17 @@ impl Replay {
                 let dated = self.dated(kept.checkpoint.checkpoint.size, index, reader);
                 self.cosigned.push((index, kept.checkpoint.clone(), dated));
             }
+            Record::Reveal(reveal) => self.take_reveal(reveal, index, reader),
             Record::Import(import) => self.imports.push((index, (**import).clone())),
             Record::Resolution(given) => self.take_document(given, index, reader, context),
             Record::Scores(body) => scores = Some(body.rows.clone()),
             Record::Submission(submission) => self.take_submission(submission, index, wanted),
             _ => {}
         }
-        if !matches!(logged.record, Record::Stamp(_) | Record::Token(_) | Record::Resolution(_)) {
+        if !matches!(
+            logged.record,
+            Record::Stamp(_) | Record::Token(_) | Record::Reveal(_) | Record::Resolution(_)
+        ) {
             for object in logged.record.objects() {
                 if self.checked.insert(object) {
                     self.load(&object, index, reader);
@@ -206,6 +213,22 @@ impl Replay {
         if let (Some(id), Some(rows)) = (question, scores) {
             self.queue(&id, Some(rows), context);
         }
+    }
+
+    /// Content that is too large for a forecast is only hashed, and that once.
+    fn take_reveal(&mut self, reveal: &Reveal, index: u64, reader: &Reader) {
+        let object = reveal.content;
+        let revealed = if object.length <= MAX_FORECAST {
+            let content = self.load(&object, index, reader);
+            let item = self.state.personal.item(reveal.sealed);
+            content.zip(item).map(|(content, item)| Revealed::of(&content, &item.sealed))
+        } else {
+            if self.checked.insert(object) {
+                self.load(&object, index, reader);
+            }
+            Some(Revealed::Other(None))
+        };
+        self.revealed.extend(revealed.map(|revealed| (reveal.sealed, revealed)));
     }
 
     fn take_submission(&mut self, submission: &Submission, index: u64, wanted: bool) {

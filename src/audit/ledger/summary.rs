@@ -30,7 +30,13 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     authors(audited, report);
     replay.matched.report(report);
     lock_gap(audited, &questions, report);
-    poll_gap(audited, &questions, report);
+    let own = replay.state.personal.questions.values().filter(|_| audited.is_whole());
+    let own = own.filter_map(|own| Some((own.sourced.as_deref()?, own.text()?)));
+    poll_gap(
+        audited,
+        questions.iter().map(|state| (*state, &*state.question.id)).chain(own),
+        report,
+    );
     prices(&questions, report);
     panel(&questions, report);
     if questions.iter().any(|state| state.question.round.is_some()) {
@@ -99,21 +105,24 @@ fn lock_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report
 }
 
 /// A value can be published and revised between two polls, and the ledger would show only the second.
-fn poll_gap(audited: &Audited, questions: &[&QuestionState], report: &mut Report) {
-    let gap = |state: &&QuestionState| {
+fn poll_gap<'a>(
+    audited: &Audited,
+    questions: impl Iterator<Item = (&'a QuestionState, &'a str)>,
+    report: &mut Report,
+) {
+    let gap = |(state, name): (&QuestionState, &'a str)| {
         let question = &state.question;
         let first = audited.replay.state.sightings(state).first()?;
-        let release = audited.facts.policy.release(&question.id).unwrap_or(question.release);
+        let release = audited.facts.policy.release(name).unwrap_or(question.release);
         let could_be_out =
             if question.timing == Timing::Scheduled { release } else { question.lock };
         let from = first.shown_absent_at.map_or(could_be_out, |polled| polled.max(could_be_out));
         // An outcome that comes with its closing time is no value that could have been revised unseen.
         let is_dated = audited.replay.state.closed_at(state).is_some();
         let gap = if is_dated { 0 } else { first.seen.since(from) };
-        (gap > MAX_QUIET_GAP && state.resolution.is_some())
-            .then(|| (gap, question.id.clone(), first.index))
+        (gap > MAX_QUIET_GAP && state.resolution.is_some()).then_some((gap, name, first.index))
     };
-    let gaps: Vec<_> = questions.iter().filter_map(gap).collect();
+    let gaps: Vec<_> = questions.filter_map(gap).collect();
     if let Some((longest, id, record)) = gaps.iter().max() {
         let others = match gaps.len() - 1 {
             0 => String::new(),

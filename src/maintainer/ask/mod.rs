@@ -5,8 +5,8 @@ mod question;
 
 use std::path::Path;
 
-pub(crate) use self::file::QuestionsFile;
 use self::{file::Occurrence, question::question};
+pub(crate) use self::{file::QuestionsFile, question::check_period};
 use super::{answer_key, setup};
 use crate::{
     input::toml,

@@ -91,7 +91,7 @@ fn oracle(state: &State, written: &Occurrence) -> Result<Oracle, String> {
                 provisional,
                 ..feed(state, written, source)?
             };
-            check_feed(archive(state, source)?, &feed)?;
+            check_period(archive(state, source)?, &feed)?;
             Ok(Oracle::Source(feed))
         }
         (_, true, false, None) if spec.yes_from.or(spec.no_up_to).is_some() => {
@@ -195,7 +195,7 @@ fn history(
 }
 
 /// Refuses what its source will never state.
-fn check_feed(archive: &Archive, feed: &Feed) -> Result<(), String> {
+pub(crate) fn check_period(archive: &Archive, feed: &Feed) -> Result<(), String> {
     let extractor = archive.source.extract.as_ref();
     if !feed.provisional.is_empty() && extractor.is_some_and(|each| each.version() == 1) {
         return Err("final needs version = 2 in its source's extract, which reads flags".into());

@@ -37,6 +37,9 @@ const aCompoundShape = variant({
   profile: listOf(aString),
   ranking: struct({ length: aCount, items: optional(listOf(aString)) }),
 });
+/** @param {unknown} value */
+const aShape = (value) =>
+  typeof value === "string" ? oneOf("number", "binary", "date")(value) : aCompoundShape(value);
 const aCompoundOracle = variant({
   source: aFeed,
   key: struct({ id: anId, cutoff: aDay, window_days: optional(aCount32) }),
@@ -75,8 +78,7 @@ export const BODIES = {
     text: aString,
     population: optional(aString),
     unit: optional(aString),
-    shape: (value) =>
-      typeof value === "string" ? oneOf("number", "binary", "date")(value) : aCompoundShape(value),
+    shape: aShape,
     normalise: optional(oneOf("wikipedia", "caseless")),
     timing: oneOf("scheduled", "open-ended", "retrospective"),
     lock: aTime,
@@ -121,6 +123,8 @@ export const BODIES = {
     release: optional(aTime),
     commitment: aHash,
     timelock: optional(struct({ chain: aChain, round: aCount, ciphertext: aReference })),
+    shape: optional(aShape),
+    feed: optional(aFeed),
   }),
 };
 
@@ -138,6 +142,7 @@ const KINDS = {
     item: optional(struct({ salt: aHash, name: aString, content: someBytes })),
     manifest_path: aPath,
     stamped: optional(struct({ size: aCount, root: aHash, path: aPath, timestamp: aTimestamp })),
+    attested: optional(struct({ size: aCount, root: aHash, path: aPath, tokens: listOf(someBytes) })),
   }),
   own: struct({
     ledger: aHash,
@@ -145,6 +150,7 @@ const KINDS = {
     submission: aSubmission,
     secret: aSecret,
     timestamp: optional(aTimestamp),
+    batch: optional(struct({ size: aCount, root: aHash, index: aCount, path: aPath, tokens: listOf(someBytes) })),
   }),
   ssa: struct({
     forecast: someBytes,
@@ -167,6 +173,7 @@ const KINDS = {
   }),
   conflict: struct({ key: aString, first: aString, second: aString, root: aHash, path: aPath }),
   "track-record": anObject,
+  entrant: anObject,
 };
 
 export const aProofFile = struct({ format: oneOf("foreseal-proof-v1"), proof: variant(KINDS) });

@@ -27,14 +27,23 @@ export async function checkProof(file, trust) {
       throw new Stop(
         "intact",
         "unproven",
-        "This is a whole track record, which this page does not check. Use foreseal check.",
+        "This is a whole track record or season, which this page does not check. Use foreseal check.",
       );
+    if (ledger?.attested || own?.batch) tellOfTokens(result);
   } catch (error) {
     if (!(error instanceof Stop)) throw error;
     // What was gathered so far came from a file that cannot be relied on.
     return Object.assign(new Result(), { claims: result.claims, findings: [error.finding] });
   }
   return result;
+}
+
+/** A token could show what Bitcoin does not, so the reader must know that none was looked at. @param {Result} result */
+function tellOfTokens(result) {
+  result.limits.push("Anything about its RFC 3161 token, which this page does not verify. foreseal check does.");
+  const timely = result.standing("timely");
+  if (timely.grade === "unproven")
+    timely.message += " It also has an authority's token, which this page does not verify. Use foreseal check.";
 }
 
 /** @param {Result} result @param {Proof<"own">} proof @param {Trust} trust */

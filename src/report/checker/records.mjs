@@ -23,7 +23,7 @@ import { aCount32, aString, aTime, anId, anObject, optional, within } from "./sc
 /** @typedef {(holds: boolean, otherwise: string) => void} Rule */
 
 const MAX_BODY_BYTES = 16 * 2 ** 20;
-const HAVE_VERSION_2 = ["snapshot", "question", "submission", "resolution"];
+const HAVE_VERSION_2 = ["snapshot", "question", "submission", "resolution", "sealed"];
 const MAX_NAME_BYTES = 20_000;
 /** The baselines and pools of specs/scoring.md, whose names no entrant may take. */
 const DERIVED_IDS = [

@@ -13,8 +13,9 @@ use crate::{
         Answer,
         text::{count, excerpt},
     },
-    report::tables,
+    report::{personal, tables},
     season::sighting::revisions,
+    sheet::Format,
 };
 
 /// The newest periods of a source, and the newest items, that are shown.
@@ -40,7 +41,7 @@ struct Source<'a> {
 
 pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Archive> {
     let newest = newest(&report.items, MAX_ITEMS);
-    let table = Table::new("plain", tables::items(newest));
+    let table = Table::new("plain", personal::items(newest, Format::Table));
     let items = if newest.is_empty() { None } else { room.fit(&table)? };
     let open = |at: usize| at == 0 && report.seasons.is_empty();
     let sources = report.sources.iter().enumerate().map(|(at, each)| source(each, open(at)));

@@ -89,7 +89,6 @@ fn title(report: &Report) -> String {
         [season] => excerpt(&season.title, 120),
         [] if !report.stamped.is_empty() => "Timestamped files".into(),
         [] if !report.sources.is_empty() => "An archive of first releases".into(),
-        [] if !report.items.is_empty() => "A ledger of sealed items".into(),
         [] => "A ledger".into(),
         seasons => format!("A ledger of {} seasons", seasons.len()),
     }

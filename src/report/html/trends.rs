@@ -37,7 +37,9 @@ pub(super) fn of(
     let if_binary = |kind| binary.then(|| sheet(kind)).flatten();
     let panels = [
         sheet(Kind::Daily).and_then(|sheet| daily(board, &sheet)),
-        sheet(Kind::Weekly).and_then(|sheet| weekly(board, &sheet)),
+        sheet(Kind::Weekly)
+            .filter(|_| board.rows.len() > 1)
+            .and_then(|sheet| weekly(board, &sheet)),
         sheet(Kind::HeadToHead).and_then(|sheet| head_to_head(board, &sheet)),
         if_binary(Kind::Calibration).and_then(|sheet| calibration(board, &sheet)),
         if_binary(Kind::Ensemble).and_then(|sheet| ensemble(&sheet)),
@@ -105,7 +107,8 @@ fn head_to_head(board: &Board, sheet: &Sheet) -> Option<Panel> {
 }
 
 fn calibration(board: &Board, sheet: &Sheet) -> Option<Panel> {
-    let most = sheet.rows.iter().filter_map(|row| number(sheet, row, "n")).reduce(f64::max)?;
+    let buckets = sheet.rows.iter().filter(|row| number(sheet, row, "mean_forecast").is_some());
+    let most = buckets.filter_map(|row| number(sheet, row, "n")).reduce(f64::max)?;
     let point = |row: &[Cell]| {
         let [x, y, count] = ["mean_forecast", "observed", "n"].map(|name| number(sheet, row, name));
         Some((x?, y?, 2.0 + 5.0 * (count? / most).sqrt()))

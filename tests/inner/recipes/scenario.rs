@@ -14,7 +14,7 @@ use crate::{
     anchor::Proof,
     entrant::{
         sealed_file::SealedFile,
-        solo::{self, Terms},
+        solo::{self, Content, Terms},
     },
     log::{SignedCheckpoint, Verifier, writer::Writer},
     maintainer::{
@@ -397,10 +397,10 @@ impl Scenario {
     }
 
     pub(crate) fn seal(self, content: &str, release: Option<&str>) -> Self {
-        let terms = Terms { release: release.map(time), until: None, again: true };
+        let terms = Terms { release: release.map(time), again: true, ..Terms::default() };
         let question = Some("Will the bridge open?".into());
         self.write(|ledger| {
-            solo::seal_item(ledger, question, "answer.txt".into(), content.into(), &terms)
+            solo::seal(ledger, Content::file(question, "answer.txt".into(), content.into()), &terms)
         })
     }
 
