@@ -158,6 +158,16 @@ mod tests {
         check(&super::command());
     }
 
+    #[test]
+    fn every_command_that_writes_no_page_or_script_can_print_json() {
+        fn lacking(command: &clap::Command) -> Vec<&str> {
+            let has_json = command.get_arguments().any(|each| each.get_long() == Some("json"));
+            let own = (!has_json && !command.has_subcommands()).then(|| command.get_name());
+            own.into_iter().chain(command.get_subcommands().flat_map(lacking)).collect()
+        }
+        assert_eq!(lacking(&super::command()), ["checker", "completions", "man"]);
+    }
+
     /// `flags.txt` has each command with the flags that it had at the first release.
     #[test]
     fn no_command_or_flag_is_removed() {

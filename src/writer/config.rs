@@ -145,3 +145,17 @@ impl Config {
         self.calendars.urls == Calendars::default().urls
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn public_authorities_go_only_with_the_public_calendars() {
+        let asked = |text: &str| toml::parse::<Config>(text.as_bytes()).unwrap().authorities();
+        assert_eq!(asked(""), authority::PUBLIC);
+        assert!(asked("authorities = []").is_empty());
+        assert!(asked("calendars.urls = ['http://c.invalid']").is_empty());
+        assert_eq!(asked("authorities = ['a']\ncalendars.urls = ['http://c.invalid']"), ["a"]);
+    }
+}

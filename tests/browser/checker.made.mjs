@@ -40,6 +40,8 @@ export async function honestProofs() {
       FORESEAL_CONFIG: at("services/foreseal.toml"),
       FORESEAL_CLOCK: at("services/clock"),
     });
+    // The page verifies no token, so it could not agree with `check` on one that is changed.
+    write("services/foreseal.toml", read("services/foreseal.toml").replace(/^authorities.*/, ""));
     const cases = [];
     const prove = (name, verdict, target, ...args) => {
       foreseal(["prove", at(target), ...args, "-o", at("proof.json")], [0, 3]);
@@ -124,6 +126,7 @@ export async function honestProofs() {
       "2026-01-05T10:00:00Z",
       ...personal,
     ]);
+    foreseal(["solo", "seal", "--question", "rain", "--answer", "0.8", "--release", "2026-02-01", ...personal]);
     writeCheckout(write);
     const calendar = ["--calendar", `${read("services/url").trim()}/bitcoin`];
     foreseal(["ots", "stamp", at("ssa/stamps/round-1.json"), ...calendar]);
@@ -132,6 +135,7 @@ export async function honestProofs() {
       prove(`own${suffix}`, verdict, "ada.key.kept", "--question", "event-1-1"),
       prove(`item${suffix}`, verdict, "personal", "--record", "1"),
       prove(`undated item${suffix}`, verdict, "personal", "--question", "undated"),
+      prove(`forecast${suffix}`, verdict, "personal", "--question", "rain"),
       prove(`late item${suffix}`, "incomplete", "personal", "--question", "soon"),
       prove(`ssa${suffix}`, verdict, "ssa", "--question", "round-1", "--entrant", "ada"),
       prove(`unsigned ssa${suffix}`, verdict, "ssa", "--question", "round-1", "--entrant", "bob"),

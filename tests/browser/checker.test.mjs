@@ -21,6 +21,9 @@ before(async () => {
 after(() => browser?.close());
 
 const named = (name) => honest.find((each) => each.name === name);
+const stored = (vector) => ({
+  file: readFileSync(new URL(`../vectors/${vector}/proof.json`, import.meta.url)),
+});
 const bytesOf = (file) => Buffer.from(file.constructor === Object ? JSON.stringify(file) : file);
 
 /** Drops a proof, and a test chain's headers if it has any. Gives the verdict and all that is shown. */
@@ -160,6 +163,8 @@ test("what the page cannot check is named, and never verified", () =>
       [below("67"), /Keccak/],
       [forge({ after: ({ add }) => add("close", { season: "s1" }) }), /does not read/],
       [record, /track record/],
+      [stored("proof-entrant"), /all of an entrant/],
+      [stored("proof-token"), /does not verify/],
     ]) {
       const { verdict, text } = await drop(page, each);
       assert.equal(verdict, "incomplete");

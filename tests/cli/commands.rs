@@ -135,7 +135,7 @@ fn a_personal_ledger_hides_what_is_unrevealed_and_shows_a_second_answer() {
             && !["certainly", "other.txt"].iter().any(|secret| public.contains(secret))
     );
     scratch.ok("prove my-ledger --question rain -o early.json");
-    assert!(scratch.exits(3, &format!("check early.json {policy}")).contains("again after"));
+    assert!(scratch.exits(3, "check early.json").contains("again after"));
     assert!(scratch.exits(2, "solo seal other.txt --question Ra\u{200b}in").contains("--again"));
     scratch.ok("solo seal other.txt --ledger accents --question Caf\u{e9}");
     let again = "solo seal answers.json --ledger accents --question Cafe\u{200b}\u{301}";
@@ -247,7 +247,7 @@ fn a_ledgers_text_never_steers_the_terminal() {
         "log arena --json",
         "questions arena",
         "questions arena --json",
-        "show arena 6",
+        "show arena 7",
     ] {
         let text = scratch.ok(command);
         assert!(

@@ -87,6 +87,25 @@ fn what_entrants_and_maintainers_keep_still_opens() {
 }
 
 #[test]
+fn a_personal_ledger_of_the_first_release_can_be_resolved_and_goes_on() {
+    let scratch = frozen();
+    for question in ["plain", "timelocked"] {
+        let resolve = format!("solo resolve --question {question} --answer 41 --no-stamp");
+        assert!(kept(&scratch, 0, &resolve).contains("gets no score"));
+    }
+    let record = kept(&scratch, 0, "solo record --policy policy.toml");
+    assert!(
+        record.contains("2 resolved with no score") && record.contains("Simulated: 41"),
+        "{record}"
+    );
+    kept(&scratch, 0, "solo seal --question new --answer 0.5 --no-stamp");
+    kept(&scratch, 0, "solo resolve --question new --answer no --no-stamp");
+    assert!(
+        kept(&scratch, 3, "solo record --policy policy.toml").contains("Brier score is 0.2500")
+    );
+}
+
+#[test]
 fn a_saved_audit_of_the_first_release_still_holds_its_ledger_to_the_same_history() {
     let scratch = frozen();
     let other = kept(&scratch, 3, "verify my-ledger --policy policy.toml --state audit.state");

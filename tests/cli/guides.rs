@@ -89,15 +89,32 @@ fn the_guide_to_sources_prints_what_it_shows() {
 }
 
 #[test]
-#[ignore = "needs bash, Python, and the stock `ots` client in FORESEAL_OTS"]
+#[ignore = "needs bash"]
+fn the_guide_to_a_personal_record_prints_what_it_shows() {
+    let scratch = Scratch::with_services();
+    let setup =
+        format!("URL={}/source/approval-1 POLICY='--policy practice/policy.toml'", scratch.url());
+    let at = |time: &str| format!("echo 2030-01-{time}Z > practice/clock");
+    let times = ["11T15:00", "11T21:00", "18T14:05"].map(at);
+    let stage = [
+        ("# after Friday", &*times[0]),
+        ("# some hours later", &*times[1]),
+        ("# after its release", &*times[2]),
+    ];
+    let out = run(&scratch, "docs/personal.md", &setup, &stage);
+    let page = std::fs::read_to_string(repository("docs/personal.md")).unwrap();
+    let shown = page.split("```text\n").nth(1).unwrap().split("```").next().unwrap();
+    assert!(out.contains(shown) && out.contains("resolved Approval on 18 January"), "{out}");
+}
+
+#[test]
+#[ignore = "needs bash, and the stock `ots` client in FORESEAL_OTS"]
 fn the_entrants_guide_ends_in_proofs_that_the_stock_client_verifies() {
     let scratch = Scratch::with_arena(true);
     let server = scratch.start("serve arena --key log.key --listen 127.0.0.1:0 --tick-every 0");
     let setup = format!("ARENA={} POLICY='--policy practice/policy.toml'", server.url);
-    let season = "python3 \"$REPOSITORY\"/examples/seal_week.py arena ada.key --kept python -o python.json
-        for t in 07T14:01 07T20:00 08T14:01 09T14:05; do echo 2026-01-${t}Z > practice/clock; foreseal tick arena --key log.key; done";
+    let season = "for t in 07T14:01 07T20:00 08T14:01 09T14:05; do echo 2026-01-${t}Z > practice/clock; foreseal tick arena --key log.key; done";
     let stage = [
-        ("# some hours later", "echo 2026-01-05T15:00Z > practice/clock"),
         (
             "# the operator registers ada.pub",
             "foreseal season register arena ada --key log.key --public-key \"$(cat ada.pub)\"",
@@ -105,9 +122,9 @@ fn the_entrants_guide_ends_in_proofs_that_the_stock_client_verifies() {
         ("# after the release", season),
     ];
     let out = run(&scratch, "docs/entrant.md", &setup, &stage);
-    assert_eq!(out.matches("VERIFIED on a TEST chain").count(), 5, "{out}");
+    assert_eq!(out.matches("VERIFIED on a TEST chain").count(), 4, "{out}");
     assert!(
-        out.contains("before the declared release") && out.contains("hand in python.json"),
+        out.contains("before the declared release") && out.contains("1 forecast of ada in s"),
         "{out}"
     );
 

@@ -7,6 +7,7 @@ mod commands;
 mod format_v1;
 mod guides;
 mod operating;
+mod personal;
 #[cfg(unix)]
 mod programs;
 mod questions;
@@ -15,6 +16,7 @@ mod sentences;
 mod server;
 mod sources;
 mod support;
+mod tokens;
 mod vectors;
 #[cfg(unix)]
 mod workflows;

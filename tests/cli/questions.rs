@@ -163,7 +163,7 @@ fn an_answer_of_any_kind_is_read_by_hand_and_the_report_has_its_document() {
     *arena.page.lock().unwrap() = "%PDF this week".into();
     arena.tick("09T15:05");
     arena.refuses(&resolve("number", "many"), "must be a number");
-    arena.refuses(&resolve("ranking", r#"["Oak","Oak"]"#), "is no answer");
+    arena.refuses(&resolve("ranking", r#"["Oak","Oak"]"#), "2 items, each once");
     arena.write("other.pdf", "%PDF other");
     arena.refuses(&(resolve("number", "1") + " --document other.pdf"), "no logged version");
     kinds[1..].iter().for_each(|(id, .., answer)| _ = arena.step(&resolve(id, answer)));

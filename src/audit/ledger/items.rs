@@ -42,6 +42,16 @@ struct Own<'a> {
     sourced: Option<QuestionFacts<'a>>,
     /// The kind of forecast that it is scored as, if it is.
     shape: Option<&'a Shape>,
+    is_scoring: bool,
+}
+
+/// What the author has scored, which says what else is owed an outcome.
+#[derive(Clone, Copy)]
+struct Scoring<'a> {
+    /// Until there is an outcome, there is no score that a missing one could flatter.
+    has_begun: bool,
+    /// The kind of the last forecast that was sealed as a file, and scored.
+    file: Option<&'a Shape>,
 }
 
 impl Revealed {
@@ -60,12 +70,15 @@ pub(super) fn grade(audited: &Audited, report: &mut Report) {
     }
     questions.sort_by_key(|question| question.last.mark.index);
     let is_alone = state.head.seasons.is_empty() && state.head.imports.is_empty();
-    let scored_file = questions.iter().rev().find_map(|question| scored_as_file(question, audited));
+    let scoring = Scoring {
+        has_begun: questions.iter().any(|question| question.outcome().is_some()),
+        file: questions.iter().rev().find_map(|question| scored_as_file(question, audited)),
+    };
     let mut findings = Findings::default();
     let mut matched = Matched::default();
     let mut cases = Vec::new();
     for question in &questions {
-        let own = Own::new(audited, question, scored_file);
+        let own = Own::new(audited, question, scoring);
         let mut case = own.case();
         own.grade(case.as_ref(), &mut matched, &mut findings);
         let items = question.items().map(|item| own.item(item, case.as_ref(), &mut findings));
@@ -118,13 +131,9 @@ fn show_as_season(mut cases: Vec<Case>, keep: &Keep, report: &mut Report) {
 }
 
 impl<'a> Own<'a> {
-    /// A file does not say that it is a forecast. Once one such has been scored, as `scored_file`,
+    /// A file does not say that it is a forecast. Once one such has been scored,
     /// the others are owed an outcome too, or the author could pick the hits.
-    fn new(
-        audited: &'a Audited,
-        question: &'a OwnQuestion,
-        scored_file: Option<&'a Shape>,
-    ) -> Self {
+    fn new(audited: &'a Audited, question: &'a OwnQuestion, scoring: Scoring<'a>) -> Self {
         let sourced = question.sourced.as_deref().map(|state| QuestionFacts {
             ledger: &audited.facts,
             state,
@@ -139,13 +148,13 @@ impl<'a> Own<'a> {
                         Some(&stated.shape).filter(|s| s.admits(answer))
                     }
                     Some(Outcome::Annulled(_)) => Some(&stated.shape),
-                    None => scored_file.map(|_| &stated.shape),
+                    None => scoring.file.map(|_| &stated.shape),
                 }
             }
             Some(Revealed::Other(_)) => None,
-            None => scored_file,
+            None => scoring.file,
         };
-        Self { audited, question, sourced, shape }
+        Self { audited, question, sourced, shape, is_scoring: scoring.has_begun }
     }
 
     fn revealed(&self, item: &ItemState) -> Option<&'a Revealed> {
@@ -161,7 +170,10 @@ impl<'a> Own<'a> {
 
     fn is_overdue(&self) -> bool {
         let is_due = |deadline: Deadline| self.audited.facts.has_passed(deadline.time);
-        self.question.outcome().is_none() && self.deadline(&self.question.last).is_some_and(is_due)
+        let last = &self.question.last;
+        self.question.outcome().is_none()
+            && (self.is_scoring || last.reveal.is_none())
+            && self.deadline(last).is_some_and(is_due)
     }
 
     /// `None` for a file that is not scored.
@@ -214,7 +226,10 @@ impl<'a> Own<'a> {
         let Self { question, audited, .. } = *self;
         let last = &question.last;
         let name = question.name();
-        let is_owed = self.shape.is_some() && last.reveal.is_some() && question.outcome().is_none();
+        let is_owed = self.is_scoring
+            && self.shape.is_some()
+            && last.reveal.is_some()
+            && question.outcome().is_none();
         let auditors_release = audited.facts.policy.item_release(&last.sealed);
         let grades = OwnQuestionGrades {
             complete: complete::outcome(is_owed, auditors_release, audited.facts.now),

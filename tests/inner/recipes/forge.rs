@@ -28,7 +28,7 @@ macro_rules! bodies {
 
 bodies! {
     Cosigned Disclosure LogKey Manifest NewHistory Opening Question Resolution Reveal Scores
-    Snapshot Stamp Standings Submission Vote
+    Snapshot Stamp Standings Submission Vote OwnOutcome Sealed Token
 }
 
 pub(crate) fn id(name: &str) -> Id {

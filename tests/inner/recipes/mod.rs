@@ -23,11 +23,13 @@ mod grading;
 mod honest;
 mod lone_faults;
 mod mainnet;
+mod personal;
 mod picking;
 mod polling;
 mod proofs;
 pub(super) mod scenario;
 pub(super) mod ssa;
+mod tokens;
 mod trust;
 mod vector;
 
@@ -59,6 +61,8 @@ const FAMILIES: &[&[Recipe]] = &[
     edges::RECIPES,
     calendar::RECIPES,
     picking::RECIPES,
+    tokens::RECIPES,
+    personal::RECIPES,
 ];
 
 pub(super) struct Recipe {

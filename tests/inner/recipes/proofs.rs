@@ -79,6 +79,25 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "proof-ledger-false-manifest-root": Failed(RecordAltered), "The logged manifest has a root that does not hold the submission.",
         forecast(scheduled().edit(|manifest: &mut Manifest, _| manifest.root = Hash::default()));
 
+    "proof-entrant": Proven, "One file has an entrant's forecast for one question, and lists another as skipped.",
+        whole_season();
+    "proof-entrant-leaves-out-a-forecast": Unproven(ForecastLeftOut), "The board in the file counts a forecast that the file lacks.",
+        two_forecasts().forge(|proof| _ = proof["forecasts"].as_array_mut().unwrap().pop());
+    "proof-entrant-of-another": Failed(RecordAltered), "The forecasts are ada's, and the file says that they are bob's.",
+        whole_season().forge(|proof| proof["entrant"] = json!("bob"));
+    "proof-entrant-of-another-season": Failed(RecordAltered), "The questions are not of the season that the file names.",
+        whole_season().forge(|proof| proof["season"] = json!("second"));
+    "proof-entrant-forecast-twice": Failed(RecordAltered), "One forecast stands in for another too.",
+        two_forecasts().forge(|proof| proof["forecasts"][1] = proof["forecasts"][0].clone());
+    "proof-entrant-two-checkpoints": Failed(RecordAltered), "The forecasts are from two histories.",
+        two_forecasts().forge(|proof| proof["forecasts"][1] = two_forecasts().evidence()["forecasts"][1].take());
+    "proof-entrant-false-skip": Failed(RecordAltered), "The skipped question is not in the checkpoint.",
+        whole_season().forge(|proof| proof["skipped"][0]["path"][0] = json!(Hash::default()));
+    "proof-entrant-false-board": Failed(RecordAltered), "A question's record stands in for the board.",
+        whole_season().forge(|proof| proof["standings"] = proof["skipped"][0].clone());
+    "proof-entrant-without-forecasts": Failed(RecordAltered), "The file holds no forecast.",
+        whole_season().forge(|proof| proof["forecasts"] = json!([]));
+
     "proof-item": Attested(EventTimeAttested), "An item of a personal ledger is stamped before its release.",
         item(revealed());
     "proof-item-stamped-late": Unproven(StampAfterRelease), "The item is stamped after its release.",
@@ -191,6 +210,16 @@ pub(super) fn spoil_path(timestamp: &mut Value) {
     timestamp["ots"] = json!(Bytes(with_detour(sound.digest(), &[Item::Reverse], &sound)));
 }
 
+fn whole_season() -> Vector {
+    prove(scheduled().through(File).asking("id = 'q2'").ask(), None, None)
+}
+
+fn two_forecasts() -> Vector {
+    let asked = scheduled().through(File).asking("id = 'q2'").ask();
+    prove(asked.file("ada", 1, guess(50.0)), None, None)
+}
+
+/// With neither a question nor a record, all of ada's season.
 fn prove(scenario: Scenario, question: Option<&str>, record: Option<u64>) -> Vector {
     let mut scenario = scenario.through(CosignResult);
     // `prove` then reads the writer's index, which also holds what a forger let in.
@@ -206,7 +235,12 @@ fn prove(scenario: Scenario, question: Option<&str>, record: Option<u64>) -> Vec
         now: scenario.now(),
     };
     drop(scenario.ledger);
-    let evidence = wanted.in_ledger(&mut Opened::at(path.to_str().unwrap()).unwrap(), &path);
+    let mut ledger = Opened::at(path.to_str().unwrap()).unwrap();
+    if question.is_none() && record.is_none() {
+        let evidence = wanted.whole_season(&mut ledger, &id("ada"), None);
+        return vector.into_proof("entrant", json!(evidence.unwrap())["entrant"].take());
+    }
+    let evidence = wanted.in_ledger(&mut ledger, &path);
     vector.into_proof("ledger", json!(evidence.unwrap())["ledger"].take())
 }
 

@@ -204,6 +204,13 @@ impl Scenario {
         self
     }
 
+    /// From now on each stamp goes to the simulated authority too.
+    pub(super) fn with_authority(mut self) -> Self {
+        let Config { authorities, .. } = toml::from_str(&self.world.authority_setting()).unwrap();
+        self.config.authorities = authorities;
+        self
+    }
+
     /// From now on the season and the question are those of `other`, in this ledger.
     pub(crate) fn turning_to(self, other: Self) -> Self {
         Self { kind: other.kind, season: other.season, question: other.question, ..self }

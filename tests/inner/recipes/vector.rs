@@ -45,7 +45,7 @@ impl Vector {
 
     /// Replaces the target by a proof file of one kind, and keeps the policy.
     pub(super) fn into_proof(mut self, kind: &str, evidence: Value) -> Self {
-        self.files.retain(|path, _| path == "headers.csv");
+        self.files.retain(|path, _| ["headers.csv", "authority.pem"].contains(&path.as_str()));
         let file = json!({ "format": "foreseal-proof-v1", "proof": { kind: evidence } });
         self.input("command", "check").input("target", PROOF).file(PROOF, format!("{file:#}\n"))
     }
@@ -56,6 +56,11 @@ impl Vector {
         };
         let files = self.files.iter().filter_map(carried).collect();
         self.into_proof("track-record", files)
+    }
+
+    pub(super) fn evidence(&self) -> Value {
+        let mut file: Value = serde_json::from_slice(&self.files[PROOF]).unwrap();
+        file["proof"].as_object_mut().unwrap().values_mut().next().unwrap().take()
     }
 
     /// Changes the evidence in the proof file, whatever its kind.
