@@ -53,7 +53,8 @@ def call(
 ) -> Any:
     """Returns a command's JSON if its exit status is among `results`, and raises otherwise."""
     # After `--`, and joined to their flags, a user's words are never taken for flags.
-    words = [*command.split(), "--json", *_flags(options), "--", *map(os.fspath, arguments)]
+    words = [*command.split(), "--json", *_flags(options), "--"]
+    words += [os.fspath(argument) for argument in arguments]
     try:
         done = subprocess.run(
             [_program(), *words], input=stdin, capture_output=True, encoding="utf-8", check=False

@@ -83,7 +83,7 @@ impl Authority {
         let time = now.utc().format("%Y%m%d%H%M%SZ").to_string();
         let info = Info {
             version: 1,
-            policy: POLICY,
+            policy: POLICY.into(),
             imprint: query.imprint,
             serial: Int::new(&[&[1], &Hash::of(bytes).0[..15]].concat())?,
             time: Any::new(Tag::GeneralizedTime, time.into_bytes())?,

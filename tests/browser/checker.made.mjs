@@ -32,8 +32,7 @@ export async function honestProofs() {
   ]);
   try {
     await new Promise((ready, failed) => {
-      services.stdout.on("data", (text) => /listening/.test(text) && ready());
-      services.stderr.on("data", (text) => /listening/.test(text) && ready());
+      services.stderr.on("data", (text) => /export FORESEAL_CONFIG/.test(text) && ready());
       services.on("error", failed).on("exit", () => failed(new Error("the simulated services stopped")));
     });
     Object.assign(process.env, {

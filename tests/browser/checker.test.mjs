@@ -163,7 +163,7 @@ test("what the page cannot check is named, and never verified", () =>
       [below("67"), /Keccak/],
       [forge({ after: ({ add }) => add("close", { season: "s1" }) }), /does not read/],
       [record, /track record/],
-      [stored("proof-entrant"), /all of an entrant/],
+      [stored("proof-entrant"), /whole track record or season/],
       [stored("proof-token"), /does not verify/],
     ]) {
       const { verdict, text } = await drop(page, each);

@@ -49,7 +49,8 @@ pub(crate) struct Status {
 #[derive(Sequence)]
 pub(crate) struct Info {
     pub(crate) version: u8,
-    pub(crate) policy: ObjectIdentifier,
+    /// Nothing reads it, and the library refuses an identifier as short as 1.2.3.
+    pub(crate) policy: Any,
     pub(crate) imprint: Imprint,
     pub(crate) serial: Int,
     pub(crate) time: Any,

@@ -156,7 +156,7 @@ async function checkItem(result, { item, secret, manifest_path }, { body }, keys
   );
   result.facts.push(["Its SHA-256", toHex(hash)]);
   result.limits.push(
-    "That its author sealed no other answer to the same question. Their whole track record shows that.",
+    "That its author sealed no other or later answer to the same question. Their whole track record shows that.",
   );
   if (body.release === undefined) {
     result.meaning =

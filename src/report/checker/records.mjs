@@ -73,6 +73,7 @@ function needsVersion2({ type, body }) {
   if (type === "snapshot") return body.poll.method === "catch-up";
   if (type === "submission") return body.payload.plaintext?.notes !== undefined;
   if (type === "resolution") return body.document !== undefined;
+  if (type === "sealed") return body.shape !== undefined || body.feed !== undefined;
   if (type !== "question") return false;
   const { source, hand } = typeof body.oracle === "string" ? {} : body.oracle;
   const isNewer = [source, body.price].some((feed) => feed && (feed.period === undefined || feed.provisional));
