@@ -81,6 +81,6 @@ def analyze(analysis: str, target: StrPath, **flags: object) -> Rows:
     return table(call("analyze", [analysis, target], flags))
 
 
-def run(command: str, *arguments: StrPath, **flags: object) -> Any:
+def run(command: str, *arguments: StrPath | int, **flags: object) -> Any:
     """Any other command, such as `run("season ask", "ledger", "questions.toml", key="log.key")`."""
     return call(command, arguments, flags)

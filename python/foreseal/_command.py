@@ -5,6 +5,7 @@ from __future__ import annotations
 import datetime
 import functools
 import importlib.metadata
+import itertools
 import json
 import os
 import subprocess
@@ -45,7 +46,7 @@ class Report(Dict[str, Any]):
 
 def call(
     command: str,
-    arguments: Sequence[StrPath],
+    arguments: Sequence[StrPath | int],
     options: Mapping[str, object],
     *,
     stdin: str = "",
@@ -53,8 +54,10 @@ def call(
 ) -> Any:
     """Returns a command's JSON if its exit status is among `results`, and raises otherwise."""
     # After `--`, and joined to their flags, a user's words are never taken for flags.
-    words = [*command.split(), "--json", *_flags(options), "--"]
-    words += [os.fspath(argument) for argument in arguments]
+    given = [str(each) if isinstance(each, int) else os.fspath(each) for each in arguments]
+    # The first ones may name a subcommand, and that comes before its flags.
+    plain = list(itertools.takewhile(lambda word: not word.startswith("-"), given))
+    words = [*command.split(), *plain, "--json", *_flags(options), "--", *given[len(plain) :]]
     try:
         done = subprocess.run(
             [_program(), *words], input=stdin, capture_output=True, encoding="utf-8", check=False
@@ -119,7 +122,8 @@ def _flags(options: Mapping[str, object]) -> Iterator[str]:
 def _message(result: Any, said: list[str]) -> str:
     if isinstance(result, dict):
         refused = [f"{each['question']}: {each['reason']}" for each in result.get("refused", [])]
-        said = refused or result.get("problems") or said
+        told = [result["message"]] if result.get("message") else []
+        said = refused or result.get("problems") or told or said
     # What follows an empty line is the command line's own usage.
     message = "\n".join(said).split("\n\n")[0].replace("error: ", "", 1)
     return message or "foreseal stopped without a message"

@@ -83,8 +83,8 @@ pub(crate) struct Selection<'a> {
     pub(crate) relative: Option<Relative>,
     /// For a hub, the one output type (its axis) and target (its event) that count.
     pub(crate) unit: Option<Pool>,
-    /// For a personal record, the kinds that have overdue forecasts.
-    pub(crate) overdue: Vec<Mean>,
+    /// For a personal record, the mean of each kind.
+    pub(crate) means: Vec<Mean>,
     teams: Vec<Team>,
 }
 
@@ -96,7 +96,7 @@ impl Selection<'_> {
             || Tally::of(self.style, heats.iter().copied()).board(),
             || self.relative.as_ref().map(|relative| (Rivals::of(&heats), relative)),
         );
-        for unknown in self.overdue.iter().filter(|kind| kind.mean.is_none()) {
+        for unknown in self.means.iter().filter(|kind| kind.mean.is_none()) {
             let place = board.columns.iter().position(|each| each.name == unknown.loss.column().0);
             let values = board.rows.iter_mut().filter_map(|row| row.values.get_mut(place?));
             values.for_each(|value| *value = None);
@@ -181,12 +181,12 @@ impl Report {
         };
         let mut counted: Vec<&Case> = related().filter(counts).collect();
         let (mut style, unit) = one_unit(season.style, &mut counted, view.what_if);
-        let mut overdue = Vec::new();
+        let mut means = Vec::new();
         if let Style::Personal(leading) = &mut style {
-            overdue = means::of(counted.iter().copied());
-            let most = overdue.iter().rev().max_by_key(|kind| (kind.mean.is_some(), kind.scored));
+            let changed: Vec<_> = counted.iter().map(|case| view.what_if.apply(case)).collect();
+            means = means::of(changed.iter().map(|case| &**case));
+            let most = means.iter().rev().max_by_key(|kind| (kind.mean.is_some(), kind.scored));
             *leading = most.map_or(*leading, |kind| kind.loss);
-            overdue.retain(|kind| kind.overdue > 0);
         }
         let roster_only = view.scope != Scope::All || view.roster.is_some();
         let scored = counted.into_par_iter().map(|case| {
@@ -222,7 +222,7 @@ impl Report {
             what_if: view.what_if,
             relative,
             unit,
-            overdue,
+            means,
             teams,
         })
     }

@@ -1,6 +1,7 @@
 //! `prove` and `check`.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -122,6 +123,9 @@ impl Prove {
         kept.retain(|kept| {
             self.sequence.is_none_or(|sequence| sequence == kept.submission.sequence)
         });
+        if !alone && self.sequence.is_some() {
+            print::note("note: a ledger proves the forecast that counts, whatever --sequence says");
+        }
         if alone && kept.len() > 1 {
             print::note(format!(
                 "note: {} seals of it are kept; this proves the newest, and --sequence chooses another",
@@ -173,7 +177,7 @@ impl Prove {
         }
         let name = self.output.display().to_string();
         let mut told = format!("wrote {name} ({bytes} bytes)");
-        if let Some(Listed { proven, skipped, unopened }) = &report.listed {
+        if let Some(Listed { proven, skipped, unopened, .. }) = &report.listed {
             let proven = count(proven.len(), "forecast");
             told +=
                 &format!(": {proven}, {} skipped, {} not opened", skipped.len(), unopened.len());
@@ -181,7 +185,10 @@ impl Prove {
         let checked = report::proof::json(&report);
         self.form
             .print(serde_json::json!({ "file": name, "bytes": bytes, "check": checked }), told)?;
-        for finding in report.findings().filter(|finding| finding.grade == crate::Grade::Unproven) {
+        // A whole season can fall short in the same way for each of its questions.
+        let mut told = BTreeSet::new();
+        let short = report.findings().filter(|finding| finding.grade == crate::Grade::Unproven);
+        for finding in short.filter(|finding| told.insert(finding.code)) {
             print::note(format!("note: it is not enough yet: {}", report::terminal::line(finding)));
         }
         Ok(ExitCode::SUCCESS)

@@ -12,6 +12,10 @@ use crate::{
 
 const QUESTION: &[&str] = &["question", "question_id", "round_id", "id"];
 
+/// The other columns that a table of answers can have.
+const COLUMNS: &[&str] =
+    &["cell", "level", "quantile", "date", "mean", "sd", "probability", "value", "item", "rank"];
+
 type Members = BTreeMap<String, Value>;
 
 /// Each question's answer, in the form that JSON gives it.
@@ -34,6 +38,7 @@ pub(crate) fn one(bytes: &[u8]) -> Result<Value, InputError> {
     match text.trim() {
         "" => Err(InputError::new("it is empty")),
         day if day.parse::<Date>().is_ok() => Ok(Value::String(day.into())),
+        share if share.starts_with('.') => json::parse_saved(format!("0{share}").as_bytes()),
         _ => json::parse_saved(bytes),
     }
 }
@@ -88,6 +93,12 @@ fn from_table(bytes: &[u8]) -> Result<Members, InputError> {
     let (question, mut answers, mut ranked) =
         (table.find(QUESTION)?, Members::new(), BTreeMap::<&str, Vec<(f64, &str)>>::new());
     let column = |names: &[&str]| table.column(names);
+    let known: Vec<usize> = COLUMNS.iter().filter_map(|name| column(&[name])).collect();
+    for (place, name) in table.header().iter().enumerate() {
+        if place != question && !known.contains(&place) && !name.trim().is_empty() {
+            crate::progress::warn(&format!("the column {} is not read", excerpt(name, 60)));
+        }
+    }
     let literal = |value: f64| Value::Number(decimal(value));
     for row in table.rows() {
         let text = |names: &[&str]| {

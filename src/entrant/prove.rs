@@ -34,7 +34,7 @@ use crate::{
     writer::{Opened, Services, WriteError, headers::Headers, state_cache::CacheError},
 };
 
-/// A manifest with more entrants than this would be most of the proof, and is left out.
+/// A manifest with more entrants than this would be most of one forecast's proof, and is left out of that.
 const MAX_LISTED: usize = 1_500;
 
 #[derive(Debug, thiserror::Error)]
@@ -241,7 +241,9 @@ impl Wanted<'_> {
                 .cloned()
         };
         let secret = opened.or_else(kept).ok_or(ProveError::Unopened)?;
-        let manifest = state.manifest.filter(|_| state.filed.len() <= MAX_LISTED);
+        let is_whole_season = self.question.is_none();
+        let manifest =
+            state.manifest.filter(|_| is_whole_season || state.filed.len() <= MAX_LISTED);
         let mut indexes: Vec<u64> = all
             .head
             .entrants

@@ -342,7 +342,7 @@ codes! {
         "a sealed item has not been revealed",
         "Ask its author; count it as a miss until then.";
     ForecastLeftOut "forecast-left-out" Some(Complete),
-        "an entrant's proof lacks a forecast that was scored",
+        "an entrant's proof may lack a forecast that counted",
         "Ask for a new proof, or look the entrant up with `foreseal scores`.";
     ItemUnresolved "item-unresolved" Some(Complete),
         "a revealed forecast has no outcome",

@@ -77,7 +77,10 @@ pub(crate) fn outcome(is_owed: bool, auditors_release: Option<Time>, now: Time) 
     if !is_owed || auditors_release.is_some_and(|release| release >= now) {
         return Outcome::proven(Complete);
     }
-    Outcome::short(Complete, Code::ItemUnresolved.unproven("it is revealed, and has no outcome"))
+    Outcome::short(
+        Complete,
+        Code::ItemUnresolved.unproven("it is revealed, and has no outcome to score it by"),
+    )
 }
 
 /// The finding of an audit in which there was nothing to grade but hashes.

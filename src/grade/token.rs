@@ -29,7 +29,7 @@ pub(crate) fn fault(error: &TokenError) -> Finding {
     let message = format!("the token does not count: {error}");
     match error {
         Signature => Code::TokenInvalid.failed(message),
-        Malformed(_) | Refused(_) | Algorithm(_) => Code::TokenInvalid.unproven(message),
+        Malformed(_) | Refused(_) | Algorithm(_) | KeySize => Code::TokenInvalid.unproven(message),
         NoCertificate | UnknownRoot(_) => Code::TokenUntrusted.unproven(message),
         Usage(_) | OutOfDate(_) => Code::TokenCertificate.unproven(message),
     }

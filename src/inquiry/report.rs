@@ -65,6 +65,8 @@ pub(crate) struct Listed {
     pub(crate) proven: Vec<Id>,
     pub(crate) skipped: Vec<Id>,
     pub(crate) unopened: Vec<Id>,
+    /// The record of the board that their number was held against.
+    pub(crate) board: Option<u64>,
 }
 
 /// What a report is about. A verified [`Kind::Conflict`] says the opposite of any other.

@@ -18,7 +18,8 @@ use crate::{
 /// One forecast, as its own proof has been checked.
 struct Proven {
     question: Id,
-    is_answered: bool,
+    /// The record that gave its answer.
+    answered: Option<u64>,
     grades: ProofGrades,
 }
 
@@ -38,6 +39,7 @@ impl Checker<'_> {
             proven: proven.iter().map(|each| each.question.clone()).collect(),
             skipped: questions(&proof.skipped, checkpoint, season)?,
             unopened: questions(&proof.unopened, checkpoint, season)?,
+            board: self.against_the_board(proof, checkpoint, &proven)?,
         };
         let mut seen = BTreeSet::new();
         let mut all = listed.proven.iter().chain(&listed.skipped).chain(&listed.unopened);
@@ -58,8 +60,7 @@ impl Checker<'_> {
                 self.shows(format!("listed by the prover as {what}: {}", ids.join(", ")));
             }
         }
-        let answered = proven.iter().filter(|each| each.is_answered).count();
-        self.against_the_board(proof, checkpoint, answered as u64)?;
+        self.lacks("that no forecast is left out, or wrongly listed as skipped");
         self.report.listed = Some(listed);
         Ok(proven.into_iter().map(|each| each.grades.on(&each.question)).collect())
     }
@@ -84,6 +85,10 @@ impl Checker<'_> {
         {
             return Err(altered(format!("{id} is no question of {}", whole.season)));
         }
+        if first("manifest").is_none() {
+            let message = "it lacks its manifest, so another forecast may have replaced it";
+            self.add(Code::ForecastLeftOut.unproven(message).on(id));
+        }
         let outcome = match first("resolution") {
             Some(Record::Resolution(resolution)) => Some(&resolution.outcome),
             _ => None,
@@ -95,17 +100,22 @@ impl Checker<'_> {
             self.report.existed_by.as_ref().map(|bound| format!("existed by {}", bound.time));
         line.push(bound.unwrap_or("no time is shown".into()));
         self.shows(line.join(" "));
-        let is_answered = matches!(outcome, Some(Outcome::Answer(_)));
-        Ok(Proven { question: id.clone(), is_answered, grades })
+        let answers = |(_, record): &(&Included, &Record)| {
+            matches!(record, Record::Resolution(given)
+                if given.question == *id && matches!(given.outcome, Outcome::Answer(_)))
+        };
+        let answered = forecast.records.iter().zip(&records).find(answers);
+        Ok(Proven { question: id.clone(), answered: answered.map(|(each, _)| each.index), grades })
     }
 
-    /// The operator's board says how often the entrant was scored, so a miss that is left out shows.
+    /// The operator's board says how often the entrant was scored, so a miss that is left out
+    /// shows. But the prover chose the board, and could have chosen none. Returns its record.
     fn against_the_board(
         &mut self,
         proof: &OfEntrant,
         checkpoint: &Checkpoint,
-        answered: u64,
-    ) -> Result<(), Finding> {
+        proven: &[Proven],
+    ) -> Result<Option<u64>, Finding> {
         let OfEntrant { entrant, season, standings, .. } = proof;
         let mut counted = None;
         if let Some(included) = standings {
@@ -121,23 +131,22 @@ impl Checker<'_> {
             let row = board.rows.iter().find(|row| row.entrant == **entrant);
             counted = row.map(|row| (included.index, row.answered));
         }
-        let Some((index, scored)) = counted else {
-            self.lacks("that no forecast is left out, or wrongly listed as skipped");
-            return Ok(());
-        };
+        let Some((index, scored)) = counted else { return Ok(None) };
+        let is_counted = |each: &&Proven| each.answered.is_some_and(|answer| answer < index);
+        let answered = proven.iter().filter(is_counted).count() as u64;
         let board = format!(
             "the board in record {index} counts {} of {entrant}",
             count(scored, "scored forecast")
         );
         if scored > answered {
             self.add(
-                Code::ForecastLeftOut.unproven(format!("{board}, and this file has {answered}")),
+                Code::ForecastLeftOut
+                    .unproven(format!("{board}, and this file has {answered} of them")),
             );
         } else {
             self.shows(format!("{board}, and this file has no fewer"));
         }
-        self.lacks("that this is the newest board, or that no forecast since then is left out");
-        Ok(())
+        Ok(Some(index))
     }
 }
 

@@ -28,14 +28,15 @@ pub(crate) fn about(board: &Board, selection: &Selection) -> Vec<String> {
             board.style.headline().0
         )
     });
-    let overdue = selection.overdue.iter().map(|kind| {
+    let overdue = selection.means.iter().filter(|kind| kind.overdue > 0).map(|kind| {
         let (overdue, title) = (count(kind.overdue, "overdue forecast"), kind.loss.title());
         match kind.mean {
             Some(_) => format!("The mean {title} has {overdue} at the worst, 1."),
             None => format!("With {overdue} there is no mean {title}, since that has no limit."),
         }
     });
-    ranking.into_iter().chain(truth(selection)).chain(overdue).collect()
+    let withdrawn = selection.means.iter().filter_map(super::personal::withdrawn);
+    ranking.into_iter().chain(truth(selection)).chain(overdue).chain(withdrawn).collect()
 }
 
 /// For a rule that takes each mean over the entrant's own questions, where those differ.

@@ -4,7 +4,11 @@ use serde_json::{Value, json};
 
 use super::{scores::in_full, tables};
 use crate::{
-    analysis::{self, Kind, Settings, means, view::View},
+    analysis::{
+        self, Kind, Settings,
+        means::{self, Mean},
+        view::View,
+    },
     audit::Report,
     inquiry::{Item, Stage},
     model::{
@@ -69,12 +73,23 @@ pub(super) fn text(report: &Report) -> Vec<String> {
     }
     let mut parts =
         vec![format!("\n{}", items(&report.items, Format::Table).render(Format::Table))];
-    if let Some(mut sheet) = calibration(report) {
-        sheet.header.remove(0);
-        sheet.rows.iter_mut().for_each(|row| _ = row.remove(0));
-        let about =
-            "Calibration: how often it came true, for each range of probability or interval";
-        parts.push(format!("{about}\n{}", sheet.render(Format::Table)));
+    let Some(all) = calibration(report) else { return parts };
+    for (about, columns) in [
+        ("it came true, for each range of probability", "from to mean_forecast observed n"),
+        ("the answer fell within each central interval", "interval observed n"),
+    ] {
+        let mut sheet = Sheet::new(columns.split(' '));
+        let place = |name| all.header.iter().position(|each| each == name);
+        let places: Option<Vec<usize>> = sheet.header.iter().map(place).collect();
+        let cells = |row: &Vec<Cell>| -> Option<Vec<Cell>> {
+            let filled =
+                |place: &usize| row.get(*place).filter(|cell| **cell != Cell::Empty).cloned();
+            places.as_ref()?.iter().map(filled).collect()
+        };
+        sheet.rows = all.rows.iter().filter_map(cells).collect();
+        if !sheet.rows.is_empty() {
+            parts.push(format!("Calibration: how often {about}\n{}", sheet.render(Format::Table)));
+        }
     }
     parts
 }
@@ -87,7 +102,8 @@ pub(super) fn json(report: &Report) -> Value {
     let means = means::of(&report.cases).into_iter().map(|each| {
         json!({
             "loss": each.loss.column().0, "mean": each.mean, "mean_of_scored": each.of_scored,
-            "scored": each.scored, "overdue": each.overdue,
+            "scored": each.scored, "overdue": each.overdue, "withdrawn": each.withdrawn,
+            "mean_with_withdrawn": each.with_withdrawn,
         })
     });
     let states = Stage::ALL.map(|stage| (stage.name(), at(report, stage)));
@@ -131,6 +147,7 @@ pub(super) fn score(report: &Report) -> Vec<String> {
                 "The mean {title} is {mean:.places$}, over {all}, with {overdue} overdue and counted \
                  as the worst, 1."
             ),
+            None if overdue == 0 => format!("There is no mean {title} yet."),
             None => format!(
                 "There is no mean {title}, with {overdue} of {all} overdue: such a loss has no limit."
             ),
@@ -139,6 +156,7 @@ pub(super) fn score(report: &Report) -> Vec<String> {
             sentence += &format!(" The scored ones alone give {mean:.places$}.");
         }
         sentences.push(sentence);
+        sentences.extend(withdrawn(&each));
     }
     let is_doubtful =
         |item: &&Item| item.stage == Stage::Scored && item.timely < Some(Grade::Attested);
@@ -149,6 +167,19 @@ pub(super) fn score(report: &Report) -> Vec<String> {
         ));
     }
     sentences
+}
+
+/// What the mean could have been if its author had withdrawn nothing.
+pub(super) fn withdrawn(kind: &Mean) -> Option<String> {
+    let (title, places) = (kind.loss.title(), kind.loss.column().1);
+    let could = match kind.with_withdrawn {
+        Some(mean) => format!("up to {mean:.places$}"),
+        None => "anything".into(),
+    };
+    let forecasts = count(kind.withdrawn, "forecast");
+    (kind.withdrawn > 0).then(|| {
+        format!("With the {forecasts} that its author withdrew, the mean {title} could be {could}.")
+    })
 }
 
 fn at(report: &Report, stage: Stage) -> usize {

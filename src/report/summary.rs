@@ -33,8 +33,13 @@ pub(crate) fn sentences(report: &Report) -> Vec<String> {
         sentences.extend(progress(report));
     }
     sentences.extend(report.listed.as_ref().map(|listed| {
+        let checked = match listed.board {
+            Some(index) => format!("checked only against the board in record {index}"),
+            None => "and NOT checked against any board".into(),
+        };
         format!(
-            "It lists {} as skipped and {} as not opened, on the prover's word.",
+            "It lists {} as skipped and {} as not opened. That it leaves no forecast out is the \
+             prover's word, {checked}.",
             count(listed.skipped.len(), "question"),
             listed.unopened.len()
         )

@@ -49,10 +49,11 @@ impl State {
         if sealed.shape.is_none() {
             return Ok(());
         }
-        require(last.release == sealed.release, || {
-            let release = last.release.map_or("none".into(), |time| time.to_string());
-            format!("an update keeps the release that was sealed, which is {release}")
-        })?;
+        if let Some(release) = last.release {
+            require(sealed.release == Some(release), || {
+                format!("an update keeps the release that was sealed, which is {release}")
+            })?;
+        }
         require(sealed.release.is_none_or(|release| now < release), || {
             "its release has passed, so it takes no update".into()
         })?;

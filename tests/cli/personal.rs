@@ -53,6 +53,8 @@ fn an_impossible_forecast_is_refused_and_nothing_is_made() {
     let scratch = Scratch::with_services();
     for (answer, why) in [
         ("7", "not a probability"),
+        ("3.1", "needs its spread"),
+        ("0.5 --source s --period p", "needs --yes-from"),
         ("-0.1", "not a probability"),
         ("120%", "not a probability"),
         ("yes", "give a probability"),
@@ -184,6 +186,41 @@ fn hiding_a_miss_never_gives_a_better_score() {
     scratch.ok("solo resolve --question far --annul cancelled");
     assert_eq!(means(), json!([0.405, 0.233695]));
     assert!(scratch.ok(&format!("solo record {POLICY}")).contains("the annulment of far"));
+
+    scratch.ok("solo resolve --question miss --annul oops --again");
+    assert_eq!(means(), json!([0.0, 0.233695]));
+    let with_withdrawn = column(&record(&scratch)["record"]["means"], "mean_with_withdrawn");
+    assert_eq!(with_withdrawn, json!([0.405, null]));
+    for command in ["solo record", "board my-ledger"] {
+        let told = scratch.ok(&format!("{command} {POLICY}"));
+        assert!(
+            told.contains("could be up to 0.4050") && told.contains("could be anything"),
+            "{told}"
+        );
+    }
+    let restored = json(&scratch, &format!("board my-ledger --restore-annulled {POLICY}"));
+    assert_eq!(restored[0]["brier"], 0.405);
+}
+
+#[test]
+fn a_slip_that_could_not_be_undone_is_refused_or_pointed_out() {
+    let scratch = Scratch::with_services();
+    let seal = "solo seal --question rain --answer .8";
+    assert!(scratch.exits(2, &format!("{seal} --release 2026-01-05")).contains("the time of day"));
+    let said = |command: &str| String::from_utf8(scratch.run(command).stderr).unwrap();
+    assert!(said(seal).contains("with no --release"));
+    assert!(scratch.ok(&format!("{seal} {FRIDAY}")).contains("in place of record 1"));
+    assert_eq!(record(&scratch)["items"][1]["timing"], "attested");
+    assert!(
+        said("solo seal --question late --answer 1 --release 2025-01-05").contains("has passed")
+    );
+
+    scratch.write("a.csv", "Question,Probability,Release\nwind,0.7,2026-01-09\n");
+    assert!(said("solo seal --answers a.csv").contains("the column Release is not read"));
+
+    scratch.ok(r#"solo seal --question trees --answer ["Oak","Elm"]"#);
+    let resolve = r#"solo resolve --question trees --answer ["elm","Oak"]"#;
+    assert!(scratch.exits(2, resolve).contains(r#"which you sealed as "Elm""#));
 }
 
 #[test]
@@ -224,6 +261,7 @@ fn a_file_with_no_question_is_sealed_once() {
     scratch.write("a.txt", "0.25");
     scratch.ok("solo seal a.txt");
     assert!(scratch.ok("solo seal a.txt").contains("already sealed as record 1"));
+    assert!(scratch.exits(2, "solo resolve --record 1 --answer 7").contains("must be yes or no"));
     assert!(scratch.ok("solo resolve --record 1 --answer no").contains("Brier score is 0.0625"));
 }
 
@@ -249,6 +287,14 @@ fn one_file_proves_an_entrants_season_and_lists_what_was_skipped() {
         skips += skipped.len();
     }
     assert!(skips > 0);
+    let mut file: Value = serde_json::from_str(&scratch.read("all.json")).unwrap();
+    file["proof"]["entrant"]["standings"].take();
+    scratch.write("all.json", &file.to_string());
+    assert!(
+        json(&scratch, &format!("check all.json {policy}"))["summary"]
+            .to_string()
+            .contains("NOT checked")
+    );
     assert!(
         scratch
             .exits(2, "prove demo/ledger --entrant nobody -o x.json")

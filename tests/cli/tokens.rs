@@ -112,6 +112,33 @@ fn openssl_issues_tokens_that_verify_and_verifies_those_that_are_exported() {
 }
 
 #[test]
+#[ignore = "needs openssl"]
+fn a_weak_key_accuses_nobody_and_a_signers_certificate_is_no_root() {
+    let scratch = Scratch::new();
+    openssl_authority(&scratch, "rsa:2048", "sha256");
+    scratch.write("f", "bytes");
+    assert!(openssl(&scratch, "ts -query -data f -sha256 -cert -out query"));
+    for (key, issuer, status, why) in [
+        ("rsa:2048", "middle", 0, "token-time"),
+        ("rsa:1024", "middle", 3, "RSA key is not of"),
+        ("rsa:2048", "leaf", 3, "no root that you trust"),
+    ] {
+        let request = format!("req -x509 -config tsa.cnf -nodes -newkey {key} -subj /CN=Other");
+        let by = format!("-extensions leaf -CA {issuer}.pem -CAkey {issuer}.key");
+        assert!(openssl(&scratch, &format!("{request} -keyout own.key -out own.pem {by}")));
+        // With the signer in its own chain, the token carries that certificate twice.
+        let signer = "-signer own.pem -inkey own.key -chain own.pem";
+        assert!(openssl(
+            &scratch,
+            &format!("ts -reply -config tsa.cnf -queryfile query {signer} -out f.tsr")
+        ));
+        let told =
+            scratch.exits(status, &format!("ots verify f.tsr --authority-root {issuer}.pem"));
+        assert!(told.contains(why), "{told}");
+    }
+}
+
+#[test]
 #[ignore = "needs FORESEAL_DATA"]
 fn real_tokens_verify_as_openssl_says() {
     let data = PathBuf::from(std::env::var_os("FORESEAL_DATA").expect("set FORESEAL_DATA"));

@@ -127,6 +127,16 @@ def test_an_error_carries_the_message_and_a_doubt_warns():
         assert foreseal.board(REPOSITORY / "ledger")
 
 
+def test_run_takes_a_subcommand_and_words_that_look_like_flags():
+    Path("-a.txt").write_text("one")
+    foreseal.run("ots", "stamp", "-a.txt")
+    assert foreseal.run("ots verify", "-a.txt.tsr", policy=POLICY)["verdict"] == "verified"
+    Path("-a.txt").write_text("two")
+    with pytest.raises(foreseal.Error, match="other bytes"):
+        foreseal.run("ots", "verify", "-a.txt.tsr", policy=POLICY)
+    assert foreseal.run("show", REPOSITORY / "ledger", 0)
+
+
 def test_evidence_of_misconduct_is_not_true():
     report = foreseal.check(REPOSITORY / "tests/format-v1/kept/conflict.json")
     assert report["verdict"] == "verified"

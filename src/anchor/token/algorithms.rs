@@ -4,7 +4,8 @@ use std::io::{self, BufRead};
 
 use bitcoin::hashes::{sha256, sha384, sha512};
 use der::{
-    asn1::ObjectIdentifier,
+    Decode,
+    asn1::{ObjectIdentifier, Uint},
     oid::db::rfc5912::{
         ECDSA_WITH_SHA_256, ECDSA_WITH_SHA_384, ECDSA_WITH_SHA_512, ID_SHA_256, ID_SHA_384,
         ID_SHA_512, RSA_ENCRYPTION, SHA_256_WITH_RSA_ENCRYPTION, SHA_384_WITH_RSA_ENCRYPTION,
@@ -17,6 +18,7 @@ use rustls_pki_types::{
 };
 use sha2::Digest as _;
 use webpki::{EndEntityCert, ring::*};
+use x509_cert::spki::SubjectPublicKeyInfoOwned;
 
 use super::TokenError;
 use crate::anchor::wire::drain;
@@ -36,6 +38,16 @@ struct P384WithSha512;
 
 pub(super) fn for_certificates() -> Vec<Algorithm> {
     [webpki::ALL_VERIFICATION_ALGS, &[&P384WithSha512]].concat()
+}
+
+/// `ring` takes a key of another size for a false signature, and that would accuse somebody.
+pub(super) fn check_size(key: &SubjectPublicKeyInfoOwned) -> Result<(), TokenError> {
+    if key.algorithm.oid != RSA_ENCRYPTION {
+        return Ok(());
+    }
+    let numbers = Vec::<Uint>::from_der(key.subject_public_key.raw_bytes())?;
+    let modulus = numbers.first().filter(|n| (256..=1024).contains(&n.as_bytes().len()));
+    modulus.map(drop).ok_or(TokenError::KeySize)
 }
 
 /// Checks a token's signature, whose `scheme` may leave the hash and the curve unsaid.

@@ -1,19 +1,26 @@
 //! The messages of RFC 3161. The `x509-tsp` crate has them too, but refuses a time with a fraction
-//! of a second, which many authorities give.
+//! of a second, which many authorities give. The `cms` crate's would sort what was signed, and
+//! refuse a certificate that is carried twice.
 
 use chrono::NaiveDateTime;
-use cms::content_info::ContentInfo;
+use cms::{
+    content_info::ContentInfo,
+    signed_data::{EncapsulatedContentInfo, SignerIdentifier},
+};
 use der::{
-    Any, Sequence, Tag, Tagged,
+    Any, AnyRef, Decode, Reader, Sequence, SliceReader, Tag, Tagged,
     asn1::{BitString, Int, ObjectIdentifier, OctetString, Uint},
     oid::db::rfc5912::ID_SHA_256,
 };
-use x509_cert::{ext::Extensions, spki::AlgorithmIdentifierOwned};
+use x509_cert::{attr::Attribute, ext::Extensions, spki::AlgorithmIdentifierOwned};
 
 use crate::model::{Hash, Time};
 
 pub(crate) const TST_INFO: ObjectIdentifier =
     ObjectIdentifier::new_unwrap("1.2.840.113549.1.9.16.1.4");
+
+/// How many members a list may have, and how deep lists may nest.
+pub(super) const MAX_MEMBERS: usize = 32;
 
 /// `TimeStampReq`, with only the members that Foreseal sends.
 #[derive(Sequence)]
@@ -45,6 +52,34 @@ pub(crate) struct Status {
     failure: Option<BitString>,
 }
 
+/// `SignedData`.
+#[derive(Sequence)]
+pub(super) struct Signed {
+    version: u8,
+    digests: Any,
+    pub(super) carried: EncapsulatedContentInfo,
+    #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true", constructed = "true")]
+    pub(super) certificates: Option<Vec<Any>>,
+    #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true", constructed = "true")]
+    revocations: Option<Vec<Any>>,
+    /// A set, which must hold one [`Signature`].
+    pub(super) signatures: Any,
+}
+
+/// `SignerInfo`.
+#[derive(Sequence)]
+pub(super) struct Signature {
+    version: u8,
+    pub(super) signer: SignerIdentifier,
+    pub(super) digest: AlgorithmIdentifierOwned,
+    #[asn1(context_specific = "0", tag_mode = "IMPLICIT", optional = "true", constructed = "true")]
+    pub(super) attributes: Option<Vec<Attribute>>,
+    pub(super) scheme: AlgorithmIdentifierOwned,
+    pub(super) value: OctetString,
+    #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true", constructed = "true")]
+    unsigned: Option<Vec<Any>>,
+}
+
 /// `TSTInfo`: what the authority signs.
 #[derive(Sequence)]
 pub(crate) struct Info {
@@ -71,6 +106,23 @@ pub(crate) struct Accuracy {
     millis: Option<u16>,
     #[asn1(context_specific = "1", tag_mode = "IMPLICIT", optional = "true")]
     micros: Option<u16>,
+}
+
+/// The library sorts each set that it reads in quadratic time, so this looks at their sizes first.
+pub(super) fn is_within_limits(der: &[u8], depth: usize) -> der::Result<bool> {
+    let mut reader = SliceReader::new(der)?;
+    for _ in 0..MAX_MEMBERS {
+        if reader.is_finished() {
+            break;
+        }
+        let member = AnyRef::decode(&mut reader)?;
+        if member.tag().is_constructed()
+            && !(depth < MAX_MEMBERS && is_within_limits(member.value(), depth + 1)?)
+        {
+            return Ok(false);
+        }
+    }
+    Ok(reader.is_finished())
 }
 
 impl Query {

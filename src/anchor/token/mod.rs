@@ -7,12 +7,9 @@ mod roots;
 
 use std::io::{self, BufRead};
 
-use cms::{
-    cert::CertificateChoices,
-    signed_data::{SignedData, SignerIdentifier, SignerInfo},
-};
+use cms::signed_data::SignerIdentifier;
 use der::{
-    Decode, Encode,
+    Any, Decode, Encode, Tag, Tagged,
     asn1::{ObjectIdentifier, OctetString, Uint},
     oid::db::rfc5911::{ID_CONTENT_TYPE, ID_MESSAGE_DIGEST, ID_SIGNED_DATA},
 };
@@ -23,9 +20,12 @@ use x509_cert::{Certificate, ext::pkix::SubjectKeyIdentifier};
 pub(crate) use self::roots::{Roots, Vouched};
 use self::{
     algorithms::Digest,
-    asn1::{Info, Reply, TST_INFO},
+    asn1::{Info, MAX_MEMBERS, Reply, Signature, Signed, TST_INFO},
 };
 use crate::model::{Bytes, Hash, Time, text::excerpt};
+
+/// Twice a usual chain. The paths through them grow as their factorial.
+const MAX_CERTIFICATES: usize = 6;
 
 /// An authority's whole reply, which is what a `.tsr` file holds.
 pub(crate) struct Token {
@@ -34,7 +34,7 @@ pub(crate) struct Token {
     content: Vec<u8>,
     digest: Digest,
     time: Time,
-    signature: SignerInfo,
+    signature: Signature,
     certificates: Vec<Certificate>,
 }
 
@@ -53,6 +53,8 @@ pub(crate) enum TokenError {
     Refused(String),
     #[error("it uses the algorithm {0}, which Foreseal does not accept")]
     Algorithm(ObjectIdentifier),
+    #[error("its signer's RSA key is not of 2,048 to 8,192 bits")]
+    KeySize,
     #[error("it lacks its signer's certificate")]
     NoCertificate,
     #[error("its signature does not verify")]
@@ -74,12 +76,16 @@ impl Token {
             return Err(malformed(format!("it is over {} bytes", Self::MAX_BYTES)));
         }
         let Reply { status, token } = Reply::from_der(bytes)?;
+        if !asn1::is_within_limits(bytes, 0)? {
+            return Err(malformed(format!(
+                "it has over {MAX_MEMBERS} members in a list, or levels"
+            )));
+        }
         let token = token.filter(|_| status.is_granted()).ok_or_else(|| {
             let words = status.words.unwrap_or_default().join(" ");
             TokenError::Refused(excerpt(format!("status {} {words}", status.code).trim(), 200))
         })?;
-        let signed: SignedData = token.content.decode_as()?;
-        let carried = signed.encap_content_info;
+        let Signed { carried, certificates, signatures, .. } = token.content.decode_as()?;
         let is_timestamp =
             token.content_type == ID_SIGNED_DATA && carried.econtent_type == TST_INFO;
         let content = carried.econtent.filter(|_| is_timestamp);
@@ -89,17 +95,18 @@ impl Token {
         if info.version != 1 || info.extensions.iter().flatten().any(|each| each.critical) {
             return Err(malformed("it has a later version, or a critical extension"));
         }
-        let [signature] = <[SignerInfo; 1]>::try_from(signed.signer_infos.0.into_vec())
-            .map_err(|_| malformed("it must have exactly one signature"))?;
-        let certificates = signed.certificates.into_iter().flat_map(|set| set.0.into_vec());
-        let certificates = certificates.filter_map(|choice| match choice {
-            CertificateChoices::Certificate(certificate) => Some(certificate),
-            CertificateChoices::Other(_) => None,
-        });
+        let signature = Signature::from_der(signatures.value())
+            .map_err(|_| malformed("it must have exactly one signature that can be read"))?;
+        // Some authorities add an attribute certificate, which has another tag.
+        let plain = certificates.iter().flatten().filter(|each| each.tag() == Tag::Sequence);
+        let certificates: Vec<Certificate> = plain.map(Any::decode_as).collect::<Result<_, _>>()?;
+        if certificates.len() > MAX_CERTIFICATES {
+            return Err(malformed(format!("it has over {MAX_CERTIFICATES} certificates")));
+        }
         Ok(Self {
             digest: Digest::named(info.imprint.algorithm.oid)?,
             time: info.latest_time().ok_or_else(|| malformed("its time cannot be read"))?,
-            certificates: certificates.collect(),
+            certificates,
             info,
             content,
             signature,
@@ -138,8 +145,9 @@ impl Token {
         let der = CertificateDer::from(certificate.to_der()?);
         let key = webpki::EndEntityCert::try_from(&der)
             .map_err(|_| TokenError::Usage(roots::name(certificate)))?;
-        let digest = Digest::named(self.signature.digest_alg.oid)?;
-        let attributes = self.signature.signed_attrs.as_ref().ok_or(TokenError::Signature)?;
+        algorithms::check_size(&certificate.tbs_certificate.subject_public_key_info)?;
+        let digest = Digest::named(self.signature.digest.oid)?;
+        let attributes = self.signature.attributes.as_ref().ok_or(TokenError::Signature)?;
         let attribute = |oid| {
             let named = attributes.iter().filter(|attribute| attribute.oid == oid);
             let values: Vec<_> = named.flat_map(|attribute| attribute.values.iter()).collect();
@@ -151,9 +159,9 @@ impl Token {
         {
             return Err(TokenError::Signature);
         }
-        let scheme = self.signature.signature_algorithm.oid;
-        let signature = self.signature.signature.as_bytes();
-        algorithms::verify(&key, scheme, digest, &attributes.to_der()?, signature)?;
+        let signed = Any::new(Tag::Set, Any::encode_from(attributes)?.value())?.to_der()?;
+        let Signature { scheme, value, .. } = &self.signature;
+        algorithms::verify(&key, scheme.oid, digest, &signed, value.as_bytes())?;
         let others = self.certificates.iter().filter(|other| *other != certificate);
         Ok(Signer {
             certificate: Bytes(der.to_vec()),
@@ -163,7 +171,7 @@ impl Token {
 
     fn names(&self, certificate: &Certificate) -> bool {
         let fields = &certificate.tbs_certificate;
-        match &self.signature.sid {
+        match &self.signature.signer {
             SignerIdentifier::IssuerAndSerialNumber(named) => {
                 named.issuer == fields.issuer && named.serial_number == fields.serial_number
             }

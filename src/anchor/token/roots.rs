@@ -18,7 +18,7 @@ use rustls_pki_types::{CertificateDer, UnixTime, pem::PemObject};
 use serde::Deserialize;
 use x509_cert::{
     Certificate,
-    ext::pkix::{ExtendedKeyUsage, KeyUsage},
+    ext::pkix::{BasicConstraints, ExtendedKeyUsage, KeyUsage},
 };
 
 use super::{Signer, TokenError, algorithms};
@@ -104,6 +104,7 @@ impl Roots {
         };
         let roots = self.given.iter().chain(BUILT_IN.iter().filter(|_| self.built_in));
         let (roots, anchors): (Vec<&Root>, Vec<_>) = roots
+            .filter(|root| root.may_vouch())
             .filter_map(|root| Some((root, webpki::anchor_from_trusted_cert(&root.der).ok()?)))
             .unzip();
         let others: Vec<_> = signer.others.iter().map(|other| other.0[..].into()).collect();
@@ -150,6 +151,17 @@ impl Root {
             ));
         }
         Ok(roots)
+    }
+
+    /// A file of roots often holds a signer's certificate too, and that may issue no other.
+    fn may_vouch(&self) -> bool {
+        let fields = &self.certificate.tbs_certificate;
+        let issues = fields.subject == fields.issuer
+            || matches!(fields.get::<BasicConstraints>(), Ok(Some((_, limits))) if limits.ca);
+        let purposes = fields.get::<ExtendedKeyUsage>();
+        issues
+            && purposes
+                .is_ok_and(|all| all.is_none_or(|(_, all)| all.0.contains(&ID_KP_TIME_STAMPING)))
     }
 
     fn is_valid_at(&self, since_1970: Duration) -> bool {

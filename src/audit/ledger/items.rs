@@ -19,7 +19,7 @@ use crate::{
         Shape, Time,
         text::{excerpt, one_line},
     },
-    record::{Outcome, Sealed},
+    record::{Outcome, OwnOutcome, Sealed},
     season::personal::{self, ItemState, OwnQuestion, PRECISION, RULES},
 };
 
@@ -42,6 +42,8 @@ struct Own<'a> {
     sourced: Option<QuestionFacts<'a>>,
     /// The kind of forecast that it is scored as, if it is.
     shape: Option<&'a Shape>,
+    /// The last one that was logged, unless it only keeps a forecast from being scored.
+    outcome: Option<&'a OwnOutcome>,
     is_scoring: bool,
 }
 
@@ -144,17 +146,23 @@ impl<'a> Own<'a> {
             _ if question.shape().is_some() => question.shape(),
             Some(Revealed::Forecast(stated)) => {
                 match question.outcome().map(|given| &given.outcome) {
-                    Some(Outcome::Answer(answer)) => {
-                        Some(&stated.shape).filter(|s| s.admits(answer))
+                    Some(Outcome::Answer(answer)) if stated.shape.admits(answer) => {
+                        Some(&stated.shape)
                     }
                     Some(Outcome::Annulled(_)) => Some(&stated.shape),
-                    None => scoring.file.map(|_| &stated.shape),
+                    _ => scoring.file.map(|_| &stated.shape),
                 }
             }
             Some(Revealed::Other(_)) => None,
             None => scoring.file,
         };
-        Self { audited, question, sourced, shape, is_scoring: scoring.has_begun }
+        let outcome = question.outcome().filter(|given| match (&given.outcome, shape) {
+            (Outcome::Answer(answer), Some(shape)) if question.shape().is_none() => {
+                shape.admits(answer)
+            }
+            _ => true,
+        });
+        Self { audited, question, sourced, shape, outcome, is_scoring: scoring.has_begun }
     }
 
     fn revealed(&self, item: &ItemState) -> Option<&'a Revealed> {
@@ -171,7 +179,7 @@ impl<'a> Own<'a> {
     fn is_overdue(&self) -> bool {
         let is_due = |deadline: Deadline| self.audited.facts.has_passed(deadline.time);
         let last = &self.question.last;
-        self.question.outcome().is_none()
+        self.outcome.is_none()
             && (self.is_scoring || last.reveal.is_none())
             && self.deadline(last).is_some_and(is_due)
     }
@@ -181,7 +189,7 @@ impl<'a> Own<'a> {
         let Self { question, shape, .. } = *self;
         let last = &question.last;
         let loss = OwnLoss::of(shape?);
-        let given = question.outcome();
+        let given = self.outcome;
         let mut entry = Entry::new(AUTHOR, Role::Entrant, None);
         if let Some(Revealed::Forecast(stated)) = self.revealed(last) {
             entry.forecast = Some(stated.forecast.clone());
@@ -196,8 +204,11 @@ impl<'a> Own<'a> {
             (Some(Outcome::Answer(answer)), _) => (Some(answer.clone()), None),
             (Some(given @ Outcome::Annulled(reason)), forced) => {
                 let discretionary = forced.as_ref() != Some(given);
-                let answer =
-                    if let Some(Outcome::Answer(answer)) = forced { Some(answer) } else { None };
+                let typed = question.outcomes.iter().rev().map(|(_, was)| was.outcome.clone());
+                let answer = forced.into_iter().chain(typed).find_map(|outcome| match outcome {
+                    Outcome::Answer(answer) => Some(answer),
+                    Outcome::Annulled(_) => None,
+                });
                 (answer, Some(Annulment { reason: reason.clone(), discretionary }))
             }
         };
@@ -229,7 +240,7 @@ impl<'a> Own<'a> {
         let is_owed = self.is_scoring
             && self.shape.is_some()
             && last.reveal.is_some()
-            && question.outcome().is_none();
+            && self.outcome.is_none();
         let auditors_release = audited.facts.policy.item_release(&last.sealed);
         let grades = OwnQuestionGrades {
             complete: complete::outcome(is_owed, auditors_release, audited.facts.now),
@@ -275,7 +286,7 @@ impl<'a> Own<'a> {
         grades.enter(record, self.question.text(), findings);
         let counts = record == self.question.last.mark.index;
         let entry = case.filter(|_| counts).and_then(|case| case.entries.first());
-        let outcome = self.question.outcome().filter(|_| counts).map(|given| given.outcome.clone());
+        let outcome = self.outcome.filter(|_| counts).map(|given| given.outcome.clone());
         let stage = match (&outcome, entry) {
             _ if !counts => Stage::Replaced,
             (Some(Outcome::Annulled(_)), _) => Stage::Annulled,

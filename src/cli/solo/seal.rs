@@ -19,13 +19,14 @@ use crate::{
     grade::Policy,
     input::json,
     maintainer::own_source::{self, Named},
-    model::{Id, Number, Time, text::excerpt},
+    model::{Id, Number, Shape, Time, text::excerpt},
     record::Threshold,
     store::disk,
     writer::{Config, Progress},
 };
 
 const FORMS: &str = r#"give a probability such as 0.8, {"mean": 3, "sd": 1}, {"quantiles": {"0.1": 2, "0.9": 4}}, an object of those, a ranked list, or a day"#;
+const NUMBER: &str = r#"; a forecast of a number needs its spread, as in {"mean": 3, "sd": 1}"#;
 
 /// Seal and stamp a forecast or a file; only the question, its kind and the times are public
 #[derive(clap::Args)]
@@ -130,8 +131,14 @@ impl Seal {
             let answer = one_answer(text, self.notes.clone()).map_err(|error| {
                 if text.contains(['{', '[']) { error.context("--answer") } else { unknown() }
             })?;
-            let content = Content::answer(question, &answer).context("--answer")?;
-            content.shape.as_ref().ok_or_else(unknown)?;
+            let hint = if text.parse::<f64>().is_ok() { NUMBER } else { "" };
+            let content = Content::answer(question, &answer)
+                .map_err(|why| anyhow!("--answer: {why}{hint}"))?;
+            let is_probability = *content.shape.as_ref().ok_or_else(unknown)? == Shape::Binary;
+            ensure!(
+                self.source.source.is_none() || is_probability == self.source.yes_from.is_some(),
+                "with --source, a probability needs --yes-from, and no other forecast takes it"
+            );
             return Ok(vec![content]);
         }
         if let Some(path) = &self.answers {

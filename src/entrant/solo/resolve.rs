@@ -3,8 +3,8 @@
 use super::{kept_item, reveal};
 use crate::{
     input::forecast::{self, Stated},
-    model::{Answer, text::excerpt},
-    record::{Outcome, OwnOutcome},
+    model::{Answer, Forecast, text::excerpt},
+    record::{Outcome, OwnOutcome, subject},
     season::personal::{self, OwnQuestion, WITHDRAWN},
     writer::{Ledger, Progress, WriteError},
 };
@@ -105,14 +105,37 @@ fn stated(ledger: &Ledger, question: &OwnQuestion) -> Result<Option<Stated>, Wri
     Ok(personal::forecast_in(&content, &last.sealed))
 }
 
-/// A file may only look like a forecast, so it takes an answer of any kind.
+/// A file that holds no forecast takes an answer of any kind.
 fn answer(question: &OwnQuestion, stated: Option<&Stated>, text: &str) -> Result<Answer, String> {
-    if let Some(shape) = question.shape() {
-        let form = || format!("--answer must be {}", forecast::form_of_outcome(shape));
-        return forecast::outcome(text, shape).ok_or_else(form);
+    let Some(shape) = question.shape().or(stated.map(|stated| &stated.shape)) else {
+        return forecast::any_outcome(text).ok_or_else(|| {
+            "--answer must be yes, no, a number, a day, or a JSON list or object of them".into()
+        });
+    };
+    let answer = forecast::outcome(text, shape).ok_or_else(|| {
+        let form = format!("--answer must be {}", forecast::form_of_outcome(shape));
+        let or = "; if what you sealed only looks like such a forecast, withdraw it with --annul";
+        if question.shape().is_some() { form } else { form + or }
+    })?;
+    if let (Some(Forecast::Ranking(said)), Answer::Ranking(given)) =
+        (stated.map(|stated| &stated.forecast), &answer)
+    {
+        check_spelling(said, given)?;
     }
-    let fitting = stated.and_then(|stated| forecast::outcome(text, &stated.shape));
-    fitting.or_else(|| forecast::any_outcome(text)).ok_or_else(|| {
-        "--answer must be yes, no, a number, a day, or a JSON list or object of them".into()
-    })
+    Ok(answer)
+}
+
+/// Items are compared letter by letter, so a slip would turn a hit into a miss.
+fn check_spelling(said: &[String], given: &[String]) -> Result<(), String> {
+    for item in given.iter().filter(|item| !said.contains(item)) {
+        if let Some(own) =
+            said.iter().find(|own| subject(own) == subject(item) && !given.contains(own))
+        {
+            let [item, own] = [item, own].map(|text| excerpt(text, 60));
+            return Err(format!(
+                "--answer has \"{item}\", which you sealed as \"{own}\"; spell it the same"
+            ));
+        }
+    }
+    Ok(())
 }

@@ -4,7 +4,7 @@ use super::{item_name, kept_item};
 use crate::{
     arenas::ssa::python::{self, Form},
     input::{forecast, json::Value},
-    model::{Bytes, Hash, Shape, Time, forecast::Misfit},
+    model::{Bytes, Hash, Shape, Time, forecast::Misfit, time::DAY},
     record::{Feed, Item, Reveal, Sealed, Timelock, canonical},
     seal::timelock::{self, Chain},
     season::personal::{ItemState, Key, MAX_FORECAST, OwnQuestion},
@@ -77,7 +77,6 @@ pub(crate) fn seal(
         shape: content.shape.clone(),
         feed: terms.feed.clone(),
     };
-    let mut progress = Progress::default();
     let mut replaces = String::new();
     if let Some(earlier) = &earlier {
         let last = &earlier.last;
@@ -88,7 +87,9 @@ pub(crate) fn seal(
         } else {
             sealed.shape = None;
         }
-        if let Some(same) = repeated(ledger, earlier, &content) {
+        let adds_release =
+            earlier.shape().is_some() && last.sealed.release.is_none() && sealed.release.is_some();
+        if let Some(same) = repeated(ledger, earlier, &content).filter(|_| !adds_release) {
             let index = same.mark.index;
             let round = terms.until.as_ref().map(|(until, chain)| chain.round_at(*until));
             let was = &same.sealed;
@@ -113,9 +114,7 @@ pub(crate) fn seal(
             )));
         }
     }
-    if let Some(release) = sealed.release.filter(|release| *release <= ledger.now()) {
-        progress.skipped.push(format!("{label} cannot be shown to predate its release, {release}"));
-    }
+    let warning = check_release(&sealed, ledger.now()).map_err(invalid)?;
     let index = ledger.next();
     let pointer = content.question.is_none().then(|| content.pointer());
     let salt = Hash::random().map_err(DiskError::at(&ledger.log.folder))?;
@@ -133,8 +132,29 @@ pub(crate) fn seal(
     // The record is not committed yet, so it is never without its salt.
     ledger.keep_private(&name, &secret)?;
     pointer.iter().try_for_each(|name| ledger.keep_private(name, index.to_string().as_bytes()))?;
-    progress.done.push(format!("sealed {label} as record {index}{replaces}"));
-    Ok((index, progress))
+    warning.inspect(|warning| crate::progress::warn(warning));
+    Ok((index, Progress::did(format!("sealed {label} as record {index}{replaces}"))))
+}
+
+/// Returns what the author should know of the release. It cannot be changed, so a likely slip is refused.
+fn check_release(sealed: &Sealed, now: Time) -> Result<Option<String>, String> {
+    let is_forecast = sealed.shape.is_some();
+    match sealed.release {
+        Some(release) if release > now => Ok(None),
+        Some(release)
+            if is_forecast && release.date() == now.date() && release.unix() % DAY == 0 =>
+        {
+            Err(format!("its release is {release}, which has passed; give the time of day too"))
+        }
+        Some(release) => Ok(Some(format!(
+            "the release, {release}, has passed, so this cannot be shown to predate it"
+        ))),
+        None => Ok(is_forecast.then(|| {
+            "with no --release, nothing can show that a forecast came before its answer; seal it \
+             again to add one"
+                .into()
+        })),
+    }
 }
 
 /// What was sealed before under the same question, or as the same file with none.

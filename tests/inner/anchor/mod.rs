@@ -4,6 +4,7 @@ mod headers;
 mod proofs;
 mod services;
 mod timelock;
+mod tokens;
 
 use std::{
     collections::BTreeMap,

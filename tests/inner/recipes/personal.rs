@@ -41,6 +41,10 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
     "personal-file-left-unresolved": Unproven(ItemUnresolved), "One file is scored, and another that holds a forecast is only revealed.",
         bare().seal("0.8", Some(RELEASED)).put(Content::file(Some("Other".into()), "b".into(), b"0.9".into()), None)
             .take(Anchor).at(AFTER).resolve("yes").reveal(2);
+    "personal-file-answered-in-another-kind": Unproven(ItemUnresolved), "One file is scored, and a miss is resolved with a number.",
+        bare().put(Content::file(Some("Other".into()), "b".into(), b"0.9".into()), None).seal("0.8", Some(RELEASED))
+            .take(Anchor).at(AFTER).resolve("yes").reveal(1)
+            .log(|_| OwnOutcome { sealed: 1, outcome: Outcome::Answer(Answer::Number(number(7.0))), loss: None, snapshot: None, detail: None });
     "personal-void": Note(ForecastVoid), "What is revealed as a probability is 7.",
         as_probability("7").take(Anchor).at(AFTER).resolve("yes");
     "personal-content-missing": Unproven(FileMissing), "The content of a scored forecast is absent, which accuses nobody.",

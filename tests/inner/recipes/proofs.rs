@@ -83,6 +83,18 @@ pub(super) const RECIPES: &[Recipe] = recipes! {
         whole_season();
     "proof-entrant-leaves-out-a-forecast": Unproven(ForecastLeftOut), "The board in the file counts a forecast that the file lacks.",
         two_forecasts().forge(|proof| _ = proof["forecasts"].as_array_mut().unwrap().pop());
+    "proof-entrant-without-board": Unclaimed("complete"), "The board is left out, with a forecast that it counts.",
+        two_forecasts().forge(|proof| {
+            proof["forecasts"].as_array_mut().unwrap().pop();
+            proof.as_object_mut().unwrap().remove("standings");
+        });
+    "proof-entrant-without-manifest": Unproven(ForecastLeftOut), "Nothing shows that the forecast is the one that counted.",
+        whole_season().forge(|proof| {
+            let forecast = &mut proof["forecasts"][0];
+            let is_manifest = |each: &Value| each.to_string().contains(r#"\"type\":\"manifest\""#);
+            forecast["records"].as_array_mut().unwrap().retain(|each| !is_manifest(each));
+            forecast["manifest_path"] = json!([]);
+        });
     "proof-entrant-of-another": Failed(RecordAltered), "The forecasts are ada's, and the file says that they are bob's.",
         whole_season().forge(|proof| proof["entrant"] = json!("bob"));
     "proof-entrant-of-another-season": Failed(RecordAltered), "The questions are not of the season that the file names.",
