@@ -1,4 +1,4 @@
-//! Prints each figure beside its floor or peer, measured in the same run. `docs/performance.md`
+//! Prints each figure beside its floor or peer, measured in the same run. `docs/reference/performance.md`
 //! has the method. `cargo speed replay state` runs only the rows whose names hold those words.
 
 mod aged;

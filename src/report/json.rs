@@ -1,4 +1,4 @@
-//! The report of `verify` for programs. `docs/json.md` lists its fields.
+//! The report of `verify` for programs. `docs/reference/json.md` lists its fields.
 
 use std::collections::BTreeMap;
 
