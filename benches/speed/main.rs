@@ -9,6 +9,7 @@ mod ledger;
 mod limits;
 mod measure;
 mod peers;
+mod site;
 mod solo;
 mod workbook;
 
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 
 type Rows = fn() -> anyhow::Result<()>;
 
-const ROWS: [(&str, Rows); 16] = [
+const ROWS: [(&str, Rows); 17] = [
     // These two first, while this process is still small.
     ("aged-poll", aged::poll),
     ("limits", limits::limits),
@@ -26,6 +27,7 @@ const ROWS: [(&str, Rows); 16] = [
     ("state", ledger::state),
     ("append-prove", ledger::append_and_prove),
     ("solo", solo::seal),
+    ("site", site::site),
     ("serve", intake::serve),
     ("aged-requests", aged::requests),
     ("aged-report", aged::report),

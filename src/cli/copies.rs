@@ -2,32 +2,49 @@
 
 use std::{path::PathBuf, process::ExitCode};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::json;
 
 use super::{
     print::{self, JsonArg},
     proof::write_conflict,
-    writer::ConfigArg,
+    site::{self, HostArgs},
+    trust::TrustArgs,
+    writer::{ConfigArg, clock},
 };
 use crate::{
-    audit::Target, grade::Policy, log::Verifier, model::Verdict, observer::mirror::MirrorError,
+    audit::{Keep, Options, Target},
+    grade::Policy,
+    log::Verifier,
+    maintainer::publish::{publish, publish_site},
+    model::Verdict,
+    net::Network,
+    observer::mirror::MirrorError,
+    remote,
+    report::html::site::{Address, Site},
 };
 
 /// Copy what is new to a folder or an S3 bucket, the checkpoint last
 #[derive(clap::Args)]
 #[command(
-    after_help = "S3 takes its credentials, region and endpoint from the usual AWS_ variables.\n\nExample:\n  foreseal publish ledger s3://my-bucket/arena"
+    after_help = "S3 takes its credentials, region and endpoint from the usual AWS_ variables.\n\nExamples:\n  foreseal publish ledger s3://my-bucket/arena\n  foreseal publish ledger public --site --online --by \"Example Arena\""
 )]
 pub(super) struct Publish {
     /// The ledger's folder
     dir: String,
     /// A folder, or s3://bucket/prefix [default: `publish` in the settings file]
     to: Option<String>,
+    /// Also audit the ledger, and put its website beside it
+    #[arg(long)]
+    site: bool,
     #[command(flatten)]
     config: ConfigArg,
     #[command(flatten)]
     output: JsonArg,
+    #[command(flatten)]
+    host: HostArgs,
+    #[command(flatten)]
+    trust: TrustArgs,
 }
 
 /// Follow a ledger: fetch what is new, and refuse a history that does not extend yours
@@ -56,10 +73,25 @@ pub(super) struct Mirror {
 impl Publish {
     pub(super) fn run(self) -> Result<ExitCode> {
         let to = self.to.or(self.config.read(None)?.publish).context("say where to publish")?;
-        let (had, size) = crate::maintainer::publish::publish(Target::ledger(&self.dir)?, &to)
-            .context(to.clone())?;
-        let told = format!("{to} has {size} records, {} of them new", size - had);
-        self.output.print(json!({ "had": had, "size": size }), told)?;
+        ensure!(self.site || self.host.is_empty(), "--by, --url and --enter go with --site");
+        let policy = self.trust.policy()?;
+        let files = Target::ledger(&self.dir)?;
+        let (had, size) = publish(files.clone(), &to).context(to.clone())?;
+        let mut told = format!("{to} has {size} records, {} of them new", size - had);
+        let mut shown = json!({ "had": had, "size": size });
+        if self.site {
+            let options =
+                Options { now: clock()?.now(), keep: Keep::Forecasts, ..Options::default() };
+            let report =
+                remote::audit(&Target::Ledger(files), &policy, &options, &Network::default())?;
+            let verdict = report.verdict();
+            let site = Site::new(report, self.host.host(Address::Beside, &self.dir, &policy))?;
+            let counts = publish_site(&site, &to).context(to.clone())?;
+            told += &format!("\n{}; the verdict is {verdict}", site::told(&counts));
+            shown["site"] = json!(counts);
+            shown["site"]["verdict"] = json!(verdict);
+        }
+        self.output.print(shown, told)?;
         Ok(ExitCode::SUCCESS)
     }
 }

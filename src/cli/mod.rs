@@ -8,6 +8,7 @@ mod checker;
 mod copies;
 mod entrant;
 mod extract;
+mod help;
 mod inspect;
 mod ledger;
 mod manual;
@@ -17,6 +18,7 @@ mod proof;
 mod rehearse;
 mod season;
 mod serve;
+mod site;
 mod solo;
 mod trust;
 mod unattended;
@@ -91,6 +93,7 @@ commands! {
         Rehearse(rehearse::Rehearse),
     }
     "For anyone" {
+        Site(site::Site),
         Checker(checker::Checker),
         Ots(ots::Args),
         Completions(manual::Completions),
@@ -117,26 +120,8 @@ pub fn run() -> ExitCode {
     })
 }
 
-/// clap has one heading for all commands, so the grouped list is written here.
 fn command() -> clap::Command {
-    let command = Command::command().max_term_width(100);
-    let (mut list, mut commands) = (String::new(), command.get_subcommands());
-    for (heading, count) in GROUPS {
-        list += &format!("{heading}:\n");
-        for each in commands.by_ref().take(*count) {
-            list += &format!(
-                "  {:12} {}\n",
-                each.get_name(),
-                each.get_about().map(ToString::to_string).unwrap_or_default()
-            );
-        }
-        list.push('\n');
-    }
-    drop(commands);
-    let example = "Example:\n  foreseal rehearse demo && foreseal verify demo/ledger --policy demo/policy.toml --board";
-    command.help_template(format!(
-        "{{about}}\n\n{{usage-heading}} {{usage}}\n\n{list}Options:\n{{options}}\n\n{example}\n"
-    ))
+    help::arrange(Command::command(), GROUPS)
 }
 
 #[cfg(test)]

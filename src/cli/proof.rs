@@ -148,7 +148,7 @@ impl Prove {
                     Some(entrant) => {
                         wanted.whole_season(&mut ledger, entrant, self.season.clone())?
                     }
-                    None => wanted.in_ledger(&mut ledger, place)?,
+                    None => wanted.in_ledger(&mut ledger, Some(place))?,
                 }
             }
             Some(Target::Foreign(tree)) if tree.layout == Layout::Ssa => wanted.in_arena(&tree)?,

@@ -14,6 +14,7 @@ use serde_json::json;
 
 use super::{
     print::{self, JsonArg},
+    site::HostArgs,
     unattended::WebhookArg,
     writer::{StampArgs, WriterArgs, clock},
 };
@@ -26,10 +27,10 @@ use crate::{
     maintainer::serve,
     net::{Network, Response, listen},
     observer::witness,
-    report::html,
+    report::html::site::{Address, Host},
 };
 
-/// Take submissions over HTTP, serve the ledger and its report, and tick
+/// Take submissions over HTTP, serve the ledger and its site, and tick
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  foreseal serve ledger --key log.key --config foreseal.toml --listen 127.0.0.1:8080"
@@ -46,13 +47,15 @@ pub(super) struct Serve {
     /// Requests a second from one address; 0 for no limit
     #[arg(long, value_name = "N", default_value_t = 200)]
     rate: u32,
-    /// The policy under which the report is made
+    /// The policy under which the site is made
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     #[command(flatten)]
     webhook: WebhookArg,
     #[command(flatten)]
     stamping: StampArgs,
+    #[command(flatten)]
+    host: HostArgs,
 }
 
 /// Cosign a ledger's checkpoints, so that its operator cannot keep two histories
@@ -81,10 +84,8 @@ pub(super) struct Witness {
 
 impl Serve {
     pub(super) fn run(self) -> Result<ExitCode> {
-        let render: serve::report::Render = |report| {
-            let command = "foreseal verify URL-OF-THIS-SERVER --html report.html";
-            html::render(report, command).map_err(|error| error.to_string())
-        };
+        let policy = self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default();
+        let host = self.host.host(Address::Beside, &self.writer.dir.to_string_lossy(), &policy);
         let settings = serve::Settings {
             key: SecretKey::read(&self.writer.key)?,
             config: self.webhook.settings(&self.writer, &self.stamping)?,
@@ -93,8 +94,8 @@ impl Serve {
             http: Arc::new(Network::default()),
             tick: (self.tick_every > 0).then(|| Duration::from_secs(self.tick_every)),
             rate: NonZeroU32::new(self.rate),
-            policy: self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default(),
-            render,
+            policy,
+            host: Host { is_server: true, ..host },
         };
         serve::serve(listener(self.listen, self.writer.output)?, settings)?;
         Ok(ExitCode::SUCCESS)

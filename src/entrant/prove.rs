@@ -74,11 +74,12 @@ pub(crate) struct Wanted<'a> {
 }
 
 impl Wanted<'_> {
-    /// `place` is the ledger's folder, beside which a personal ledger keeps its salts.
+    /// `place` is the ledger's folder, beside which a personal ledger keeps its salts. Without it,
+    /// an item must have been revealed.
     pub(crate) fn in_ledger(
         &self,
         ledger: &mut Opened,
-        place: &Path,
+        place: Option<&Path>,
     ) -> Result<Evidence, ProveError> {
         let native = self.question.and_then(|name| name.parse::<Id>().ok());
         if let Some(id) = native
@@ -107,7 +108,11 @@ impl Wanted<'_> {
     }
 
     /// A personal ledger's item. Of a forecast that was updated, it is the one that counts.
-    fn item(&self, ledger: &mut Opened, place: &Path) -> Result<Option<Evidence>, ProveError> {
+    fn item(
+        &self,
+        ledger: &mut Opened,
+        place: Option<&Path>,
+    ) -> Result<Option<Evidence>, ProveError> {
         let question = match (self.record, self.question) {
             (Some(index), _) => ledger.cache.recall_item(index),
             (None, Some(text)) => ledger.cache.recall_own(Key::of_question(text)),
@@ -126,7 +131,7 @@ impl Wanted<'_> {
                 name: reveal.name.clone(),
                 content: Bytes(reveal.content.load(&*ledger.reader.files)?),
             },
-            None => kept_item(place, state)?,
+            None => kept_item(place.ok_or(ProveError::Unopened)?, state)?,
         };
         let proof = InLedger { item: Some(item), ..self.records(ledger, index, Vec::new(), None)? };
         Ok(Some(Evidence::Ledger(proof.into())))

@@ -28,6 +28,8 @@ pub(crate) struct Case {
     pub(crate) outcome: Option<Name>,
     /// What its answer was read from by hand.
     pub(crate) document: Option<Box<Document>>,
+    /// Where a source first gave its answer.
+    pub(crate) snapshot: Option<Box<AnswerSnapshot>>,
     pub(crate) lock: Option<Time>,
     pub(crate) release: Option<Time>,
     /// When the answer was recorded.
@@ -69,6 +71,14 @@ pub(crate) struct Document {
     pub(crate) bytes: Option<Vec<u8>>,
 }
 
+#[derive(Clone, Debug)]
+pub(crate) struct AnswerSnapshot {
+    pub(crate) source: String,
+    pub(crate) record: u64,
+    pub(crate) seen: Time,
+    pub(crate) body: Hash,
+}
+
 /// A vintage of a hub's truth.
 #[derive(Clone, Debug)]
 pub(crate) struct Origin {
@@ -97,7 +107,7 @@ pub(crate) struct Entry {
     pub(crate) notes: Option<Box<str>>,
     /// It did not open to a valid forecast, and takes the penalty.
     pub(crate) void: bool,
-    /// A foreign arena's default stands in for a missing forecast.
+    /// A default stands in for a missing forecast.
     pub(crate) imputed: bool,
     /// Re-derived, at full precision.
     pub(crate) loss: Option<f64>,
@@ -141,6 +151,7 @@ impl Case {
             round: None,
             outcome: None,
             document: None,
+            snapshot: None,
             lock: None,
             release: None,
             resolved: None,
@@ -251,21 +262,6 @@ impl Entry {
             published_loss: None,
             published_skill: None,
             trail: Vec::new(),
-        }
-    }
-}
-
-impl Event {
-    pub(crate) fn name(self) -> &'static str {
-        match self {
-            Self::Freeze => "freeze",
-            Self::Lock => "lock",
-            Self::Manifest => "manifest",
-            Self::Anchor => "anchor",
-            Self::Opening => "opening",
-            Self::Release => "declared release",
-            Self::FirstSighting => "first sighting",
-            Self::Revision => "revision",
         }
     }
 }

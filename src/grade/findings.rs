@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Exemption, Outcome, Policy, Standing};
 use crate::{
-    evidence::{Claim, Finding},
+    evidence::{Claim, Code, Finding},
     model::{Grade, Verdict},
 };
 
@@ -120,6 +120,16 @@ impl Findings {
     /// Findings and notes.
     pub(crate) fn list(&self) -> &[Finding] {
         &self.list
+    }
+
+    /// To reword them, which changes no grade.
+    pub(crate) fn messages(&mut self) -> impl Iterator<Item = &mut String> {
+        self.list.iter_mut().map(|finding| &mut finding.message)
+    }
+
+    /// Only a note can be dropped, since it changes no grade.
+    pub(crate) fn drop_notes(&mut self, codes: &[Code]) {
+        self.list.retain(|each| each.code.claim().is_some() || !codes.contains(&each.code));
     }
 
     pub(crate) fn passed(&self) -> u64 {

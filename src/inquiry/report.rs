@@ -106,6 +106,8 @@ pub(crate) struct SeasonInfo {
     pub(crate) id: String,
     pub(crate) title: String,
     pub(crate) style: Style,
+    /// It is a ledger's own, and is not closed.
+    pub(crate) takes_entries: bool,
     pub(crate) retire_after_days: Option<u32>,
     /// Accounts that the arena itself has retired, and when.
     pub(crate) retired: BTreeMap<Name, Option<Time>>,

@@ -2,20 +2,19 @@
 
 use std::{path::Path, sync::Arc};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
 use crate::{
     clock::{Clock, ProcessClock},
     fetch::SourceFile,
     maintainer::{
         ask, capture,
-        serve::{Settings, report::ReportPage},
+        serve::{Settings, site::ServedSite},
         setup,
     },
     model::{Hash, Time, time::DAY},
     record::{Entrant, Method, Poll},
     rehearsal::{START, World, world::BASE},
-    report::html,
     source::Source,
     store::{Files, Folder, disk},
     writer::{Config, Ledger, Services, upgrade},
@@ -104,11 +103,11 @@ pub fn with_report<T>(
         http: world,
         tick: None,
         rate: None,
-        render: |report| html::render(report, "").map_err(|error| error.to_string()),
+        host: Default::default(),
     };
     let files: Arc<dyn Files> = Arc::new(Folder::open(ledger)?);
-    let mut page = ReportPage::default();
-    run(&mut || page.make(&files, &settings).map(|html| html.len()).map_err(|why| anyhow!(why)))
+    let mut served = ServedSite::default();
+    run(&mut || Ok(served.renew(&files, &settings)?.file("index.html")?.unwrap_or_default().len()))
 }
 
 impl<'a> Writer<'a> {

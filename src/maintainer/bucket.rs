@@ -9,8 +9,10 @@ use object_store::{
     path::Path as Key,
 };
 
-use super::publish::{PublishError, headers};
-
+use super::{
+    publish::{PublishError, headers},
+    site_files::Destination,
+};
 use crate::{
     log::{
         CHECKPOINT, LogError, Reader, SignedCheckpoint,
@@ -195,6 +197,44 @@ impl Bucket {
 
     fn key(&self, path: &str) -> Key {
         Key::from(format!("{}/{path}", self.prefix))
+    }
+}
+
+impl Destination for Bucket {
+    fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, PublishError> {
+        self.runtime.block_on(async {
+            match self.store.get(&self.key(path)).await {
+                Err(object_store::Error::NotFound { .. }) => Ok(None),
+                Ok(found) if found.meta.size > limit => {
+                    Err(io::Error::other(format!("{path} is over {limit} bytes")).into())
+                }
+                found => Ok(Some(found?.bytes().await?.into())),
+            }
+        })
+    }
+
+    /// To ask would cost a request for each file.
+    fn keeps(&self, _: &str, _: usize) -> bool {
+        true
+    }
+
+    fn write(&self, mut files: Vec<(&str, Vec<u8>)>) -> Result<(), PublishError> {
+        while !files.is_empty() {
+            let mut tasks = tokio::task::JoinSet::new();
+            for (path, bytes) in files.drain(..files.len().min(AT_ONCE)) {
+                let (store, key) = (self.store.clone(), self.key(path));
+                let options = options(path, PutMode::Overwrite);
+                let put =
+                    async move { store.put_opts(&key, bytes.into(), options).await.map(drop) };
+                tasks.spawn_on(put, self.runtime.handle());
+            }
+            self.runtime.block_on(tasks.join_all()).into_iter().collect::<Result<(), _>>()?;
+        }
+        Ok(())
+    }
+
+    fn remove(&self, path: &str) -> Result<(), PublishError> {
+        Ok(self.runtime.block_on(self.delete(&self.key(path)))?)
     }
 }
 

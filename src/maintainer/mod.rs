@@ -25,6 +25,7 @@ pub(crate) mod publish;
 pub(crate) mod schedule;
 pub(crate) mod serve;
 pub(crate) mod setup;
+pub(crate) mod site_files;
 pub(crate) mod snapshots;
 pub(crate) mod status;
 pub(crate) mod tick;

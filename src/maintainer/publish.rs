@@ -1,14 +1,17 @@
-//! Publishing a ledger to a folder or a bucket.
+//! Publishing a ledger, and its site, to a folder or a bucket.
 
 use std::{path::Path, sync::Arc};
 
-use super::bucket::Bucket;
+use super::{
+    bucket::Bucket,
+    site_files::{self, Counts, InFolder},
+};
 use crate::{
     log::{CHECKPOINT, LogError},
     observer::mirror::{MirrorError, mirror},
     record::stream::Gap,
-    store::Files,
-    writer::listing::LISTING,
+    report::html::site::{self, Site},
+    store::{Files, disk::DiskError},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -25,6 +28,14 @@ pub(crate) enum PublishError {
     Raced(String),
     #[error("a destination is a folder or s3://bucket/prefix")]
     Destination,
+    #[error("it has an index.html that is not Foreseal's, so nothing of the site was written")]
+    OtherSite,
+    #[error("its {0} is not a list of a site's files; remove that and index.html, and try again")]
+    FileList(&'static str),
+    #[error("a page cannot be made: {0}")]
+    Page(#[from] askama::Error),
+    #[error(transparent)]
+    Disk(#[from] DiskError),
     #[error(transparent)]
     Store(#[from] object_store::Error),
     #[error(transparent)]
@@ -51,13 +62,23 @@ pub(crate) fn publish(
     }
 }
 
-/// The `Content-Type` and `Cache-Control` of a ledger's file, wherever it is served from.
+/// Puts a site beside a ledger that has been published.
+pub(crate) fn publish_site(site: &Site, destination: &str) -> Result<Counts, PublishError> {
+    if destination.contains(":/") {
+        return site_files::put(site, &Bucket::open(destination)?);
+    }
+    site_files::put(site, &InFolder(Path::new(destination)))
+}
+
+/// The `Content-Type` and `Cache-Control` of a file of a ledger or its site, wherever it is served from.
 pub(crate) fn headers(path: &str) -> (&'static str, &'static str) {
     match path {
-        LISTING => ("application/json", "no-cache"),
         CHECKPOINT => ("text/plain; charset=utf-8", "no-cache"),
         // An object never changes, but a takedown must be able to reach the caches.
         _ if path.starts_with("objects/") => ("application/octet-stream", "public, max-age=86400"),
-        _ => ("application/octet-stream", "public, max-age=31536000, immutable"),
+        _ if path.starts_with("tile/") => {
+            ("application/octet-stream", "public, max-age=31536000, immutable")
+        }
+        _ => (site::content_type(path), "no-cache"),
     }
 }

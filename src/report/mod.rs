@@ -40,17 +40,22 @@ pub(crate) fn standing(report: &Report, claim: Claim) -> String {
     }
 }
 
-/// What a claim says of this kind of ledger. Only one that holds is worded as if it did.
-pub(crate) fn says(report: &Report, claim: Claim) -> String {
+/// What a claim says of this kind of ledger.
+fn statement(report: &Report, claim: Claim) -> &'static str {
     let archive =
         report.seasons.is_empty() && report.items.is_empty() && !report.sources.is_empty();
-    let says = match claim {
+    match claim {
         Claim::Intact if report.kind == Kind::StampedFiles => "files match their proofs",
         Claim::Timely if report.kind == Kind::StampedFiles => "the files are timestamped",
         Claim::Timely if archive => "first releases are timestamped",
         Claim::Extracted if archive => "values follow from live snapshots",
         _ => claim.says(),
-    };
+    }
+}
+
+/// The same with its grade. Only a claim that holds is worded as if it did.
+pub(crate) fn says(report: &Report, claim: Claim) -> String {
+    let says = statement(report, claim);
     match report.grade(claim) {
         Some(Grade::Proven) => says.into(),
         Some(Grade::Attested) => format!("{says}, on somebody's word"),

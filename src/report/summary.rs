@@ -19,12 +19,29 @@ const MAX_CAUSES: usize = 4;
 /// Names beyond this many are only counted.
 const MAX_NAMES: usize = 3;
 
+/// How a sentence names a claim.
+#[derive(Clone, Copy)]
+enum Wording {
+    /// By its name, which a table beside the sentences explains.
+    Terms,
+    Plain,
+}
+
 /// The most important comes first.
 pub(crate) fn sentences(report: &Report) -> Vec<String> {
+    worded(report, Wording::Terms)
+}
+
+/// The same for a reader who has no table of the claims at hand.
+pub(super) fn for_newcomers(report: &Report) -> Vec<String> {
+    worded(report, Wording::Plain)
+}
+
+fn worded(report: &Report, wording: Wording) -> Vec<String> {
     let mut sentences = match report.verdict() {
         Verdict::Failed => causes(report, Grade::Failed),
-        Verdict::Incomplete => shortfall(report),
-        Verdict::Verified => verified(report),
+        Verdict::Incomplete => shortfall(report, wording),
+        Verdict::Verified => verified(report, wording),
     };
     if report.is_personal() {
         sentences.push(personal::progress(report));
@@ -47,13 +64,13 @@ pub(crate) fn sentences(report: &Report) -> Vec<String> {
     // Beside a failure these would read as if the rest were in order.
     if report.verdict() != Verdict::Failed {
         sentences.extend(somebodys_word(report));
-        sentences.extend(not_claimed(report));
+        sentences.extend(not_claimed(report, wording));
     }
     sentences.extend(remarks(report));
     sentences
 }
 
-fn verified(report: &Report) -> Vec<String> {
+fn verified(report: &Report, wording: Wording) -> Vec<String> {
     let timely = report.grade(Claim::Timely).is_some();
     let main = match report.kind {
         Kind::Conflict => {
@@ -78,7 +95,7 @@ fn verified(report: &Report) -> Vec<String> {
             losses => Some(format!("All {losses} published scores follow from the evidence.")),
         },
     };
-    let proven = claims(|claim| report.grade(claim) == Some(Grade::Proven));
+    let proven = claims(report, wording, |claim| report.grade(claim) == Some(Grade::Proven));
     let strength = match report.findings().next() {
         None => format!("Every claim made is proven: {proven}."),
         Some(_) => format!("Proven: {proven}."),
@@ -86,19 +103,29 @@ fn verified(report: &Report) -> Vec<String> {
     main.into_iter().chain([strength]).collect()
 }
 
-fn shortfall(report: &Report) -> Vec<String> {
+fn shortfall(report: &Report, wording: Wording) -> Vec<String> {
     let short = |wanted: Option<Grade>| {
-        claims(|claim| report.falls_short(claim) && report.grade(claim) == wanted)
+        claims(report, wording, |claim| report.falls_short(claim) && report.grade(claim) == wanted)
     };
     let mut sentences = vec!["Nothing is shown to be false, but the evidence falls short.".into()];
     sentences.extend(causes(report, Grade::Unproven));
     let attested = short(Some(Grade::Attested));
     if !attested.is_empty() {
-        sentences.push(format!("You require proof of {attested}, and have only somebody's word."));
+        sentences.push(match wording {
+            Wording::Terms => {
+                format!("You require proof of {attested}, and have only somebody's word.")
+            }
+            Wording::Plain => {
+                format!("This audit requires proof, and has only somebody's word: {attested}.")
+            }
+        });
     }
     let unmade = short(None);
     if !unmade.is_empty() {
-        sentences.push(format!("You require {unmade}, and that is not claimed here."));
+        sentences.push(match wording {
+            Wording::Terms => format!("You require {unmade}, and that is not claimed here."),
+            Wording::Plain => format!("This audit requires what is not claimed here: {unmade}."),
+        });
     }
     if report.losses > 0 {
         sentences.push(format!("Re-derived: {}.", count(report.losses, "published score")));
@@ -258,26 +285,29 @@ fn is_judged(finding: &Finding, report: &Report) -> bool {
 }
 
 /// One sentence for each reason why some claims are not made.
-fn not_claimed(report: &Report) -> Vec<String> {
-    let mut reasons: BTreeMap<Exemption, Vec<String>> = BTreeMap::new();
+fn not_claimed(report: &Report, wording: Wording) -> Vec<String> {
+    let mut reasons: BTreeMap<Exemption, Vec<Claim>> = BTreeMap::new();
     for claim in Claim::ALL.into_iter().filter(|claim| report.grade(*claim).is_none()) {
         if let Some(exemption) = report.findings.exemption(claim) {
-            reasons.entry(exemption).or_default().push(claim.to_string());
+            reasons.entry(exemption).or_default().push(claim);
         }
     }
-    let sentence = |(exemption, claims): (Exemption, Vec<String>)| {
+    let sentence = |(exemption, excused): (Exemption, Vec<Claim>)| {
         let why = match exemption {
             Exemption::OpenSeason => "forecasts were not sealed from everybody",
             Exemption::Retrospective => "there are questions about the past",
             Exemption::NoDeadline => "an item names no release",
             Exemption::Unrecorded => "the files keep no record of it",
-            Exemption::NotYetDue if report.kind == Kind::Arena && claims == ["scored"] => {
+            Exemption::NotYetDue if report.kind == Kind::Arena && excused == [Claim::Scored] => {
                 "there is no published score to check"
             }
             Exemption::NotYetDue => "nothing has come that far yet",
             Exemption::Annulled => "the questions were annulled",
         };
-        format!("Not claimed, since {why}: {}.", listed(&claims))
+        format!(
+            "Not claimed, since {why}: {}.",
+            claims(report, wording, |claim| excused.contains(&claim))
+        )
     };
     reasons.into_iter().map(sentence).collect()
 }
@@ -339,9 +369,11 @@ fn named(name: &str) -> String {
     if short.contains(' ') { format!("\"{short}\"") } else { short }
 }
 
-fn claims(chosen: impl Fn(Claim) -> bool) -> String {
-    let names =
-        Claim::ALL.into_iter().filter(|claim| chosen(*claim)).map(|claim| claim.to_string());
+fn claims(report: &Report, wording: Wording, chosen: impl Fn(Claim) -> bool) -> String {
+    let names = Claim::ALL.into_iter().filter(|claim| chosen(*claim)).map(|claim| match wording {
+        Wording::Terms => claim.to_string(),
+        Wording::Plain => format!("that {}", super::statement(report, claim)),
+    });
     listed(&names.collect::<Vec<_>>())
 }
 

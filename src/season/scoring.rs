@@ -104,9 +104,10 @@ pub(crate) fn case(
                 counting.clone().next().filter(|_| !counting.any(|id| answered(&id.name())))
             {
                 let default = default_forecast(question, answer.as_ref());
-                added.extend(
-                    default.map(|forecast| Entry::new(first.name(), Role::Entrant, Some(forecast))),
-                );
+                added.extend(default.map(|forecast| Entry {
+                    imputed: true,
+                    ..Entry::new(first.name(), Role::Entrant, Some(forecast))
+                }));
             }
         }
     }

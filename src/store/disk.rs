@@ -54,6 +54,17 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<(), DiskError> {
     sync_folder(parent(path))
 }
 
+/// The same without waiting for the disk, for the many files that can be made again.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<(), DiskError> {
+    let temporary = parent(path).join(temporary_name());
+    let attempt = || {
+        fs::create_dir_all(parent(path))?;
+        fs::write(&temporary, bytes)?;
+        fs::rename(&temporary, path)
+    };
+    attempt().inspect_err(|_| _ = remove(&temporary)).map_err(DiskError::at(path))
+}
+
 /// Writes a file that only its owner can read, and never over an existing one.
 pub(crate) fn write_secret(path: &Path, bytes: &[u8]) -> Result<(), DiskError> {
     make_folder(parent(path))?;
@@ -71,10 +82,8 @@ pub(crate) fn write_secret(path: &Path, bytes: &[u8]) -> Result<(), DiskError> {
 /// Puts synced bytes at `path` by a rename, from `staging` if given so that no temporary file ever
 /// lies in a served folder. The new name is durable only after [`sync_folder`].
 pub(crate) fn place(path: &Path, bytes: &[u8], staging: Option<&Path>) -> Result<(), DiskError> {
-    static SERIAL: AtomicU64 = AtomicU64::new(0);
     make_folder(parent(path))?;
-    let name = format!(".tmp-{}-{}", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed));
-    let temporary = staging.unwrap_or(parent(path)).join(name);
+    let temporary = staging.unwrap_or(parent(path)).join(temporary_name());
     let attempt = || {
         step()?;
         let mut file = File::create(&temporary)?;
@@ -91,6 +100,11 @@ pub(crate) fn place(path: &Path, bytes: &[u8], staging: Option<&Path>) -> Result
         io::ErrorKind::CrossesDevices if staging.is_some() => place(path, bytes, None),
         _ => Err(DiskError::at(path)(cause)),
     }
+}
+
+fn temporary_name() -> String {
+    static SERIAL: AtomicU64 = AtomicU64::new(0);
+    format!(".tmp-{}-{}", std::process::id(), SERIAL.fetch_add(1, Ordering::Relaxed))
 }
 
 /// Makes `folder` and its parents, durably.

@@ -101,7 +101,7 @@ test("a good proof shows its forecast and block, and a forged one nothing that i
     const good = named("scheduled 0");
     const { text } = await drop(page, good);
     const { mean } = good.file.proof.ledger.secret.forecast.number.normal;
-    assert.match(text, /^On a test chain: verified/);
+    assert.match(text, /^The forecast is shown to predate its answer\s+On a test chain: verified/);
     assert.ok(text.includes(`${mean} ±`));
     assert.ok(text.includes(/block \d+ \((\w{64})\)/.exec(check(good).shows.join())[1]));
 
@@ -125,7 +125,7 @@ test("by keyboard, a test chain counts only with its headers and the box", () =>
       const [chooser] = await Promise.all([page.waitForEvent("filechooser"), press("Space")]);
       await chooser.setFiles({ name, mimeType: "text/plain", buffer: bytesOf(content) });
     };
-    const reads = (name) => page.getByRole("heading", { name, exact: true }).waitFor();
+    const reads = (name) => page.locator("#result header", { hasText: name }).waitFor();
     await press("Tab");
     await choose("proof.json", file);
     await reads("Incomplete");
@@ -136,6 +136,37 @@ test("by keyboard, a test chain counts only with its headers and the box", () =>
     await reads("On a test chain: verified");
     await press("Shift+Tab", "Enter");
     await reads("On a test chain: incomplete");
+  }));
+
+test("each dropped proof gets a result, and a stray table blocks none", () =>
+  visit(browser, checker, async (page) => {
+    const dropAll = (files) =>
+      page.evaluate((files) => {
+        const dataTransfer = new DataTransfer();
+        files.forEach(([name, content]) => dataTransfer.items.add(new File([content], name)));
+        document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
+      }, files);
+    await dropAll([[`${MARKUP}.csv`, "question,probability\nrain,0.8\n"]]);
+    await page.getByText("neither a proof nor a table of block headers").waitFor();
+    assert.ok((await page.innerText("#result")).includes(MARKUP));
+
+    const good = named("scheduled 0");
+    await page.evaluate(() => (document.getElementById("test-chain").checked = true));
+    await dropAll([
+      ["good.json", JSON.stringify(good.file)],
+      ["late.json", JSON.stringify(named("late item").file)],
+      ["stray.csv", "a,b\n"],
+      ["none.json", "{}"],
+      ["headers.csv", good.headers],
+    ]);
+    await page.getByText("none.json").waitFor();
+    assert.deepEqual(await page.locator("#result h2").allInnerTexts(), [
+      "This file was not used",
+      "The forecast is shown to predate its answer",
+      "The forecast is not shown to predate its answer",
+      "Not checked",
+    ]);
+    assert.equal(await page.getByText("What to do:").count(), 1);
   }));
 
 test("markup stays text, and fits a phone", () =>

@@ -5,7 +5,7 @@ import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { after, test } from "node:test";
 
-import { foreseal, launch, scratch, visit } from "./support.mjs";
+import { foreseal, launch, scratch, seriousViolations, visit } from "./support.mjs";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 const [browser, folder] = [await launch(), scratch()];
@@ -64,7 +64,7 @@ function dishonestArena() {
  * @returns {Promise<string[]>} The entrants of the board that shows, from the top.
  */
 function shownBoard(page) {
-  return page.locator("table.board:visible tbody td:nth-child(2)").allInnerTexts();
+  return page.locator("table.board:visible tbody td:nth-child(2) a").allInnerTexts();
 }
 
 /**
@@ -77,9 +77,10 @@ function printedBoard(args) {
 
 test("the first screen has the verdict, the claims, what is trusted and the command", () =>
   visit(browser, samplePage, async (page) => {
-    assert.match(await page.innerText("h1"), /^Verified on a TEST chain/);
+    assert.match(await page.innerText(".word"), /^Verified on a TEST chain/);
+    assert.match(await page.innerText(".meaning"), /that forecasts came before the answers/);
     assert.equal(await page.locator(".claims li").count(), 8);
-    for (const part of [".claims", ".trusted", "pre"]) {
+    for (const part of [".leader", ".claims", ".trusted", "pre"]) {
       const { y, height } = await page.locator(part).boundingBox();
       assert.ok(y + height <= 720, `${part} ends at ${y + height}`);
     }
@@ -95,7 +96,8 @@ test("the command on the page writes the same page again", () =>
 
 test("each view shows the board that the command line prints", () =>
   visit(browser, arenaPage, async (page) => {
-    const names = (args) => printedBoard([...arena, ...args]).map((row) => row.entrant);
+    const marked = (name) => (name === "glm-web" ? `✕ ${name}` : name);
+    const names = (args) => printedBoard([...arena, ...args]).map((row) => marked(row.entrant));
     assert.notDeepEqual(names([]), names(["--view", "all"]));
     assert.deepEqual(await shownBoard(page), names([]));
     await page.getByRole("button", { name: "All history" }).click();
@@ -110,9 +112,61 @@ test("a metric orders the board, and rank puts it back with its leads", () =>
     assert.notDeepEqual(bySkill, rows);
     assert.deepEqual(await shownBoard(page), bySkill.map((row) => row.entrant));
     assert.equal(await page.locator("table.board svg:visible").count(), 0);
+    await page.getByRole("button", { name: "skill" }).click();
+    assert.deepEqual(await shownBoard(page), bySkill.map((row) => row.entrant).reverse());
     await page.getByRole("button", { name: "rank" }).click();
     assert.deepEqual(await shownBoard(page), rows.map((row) => row.entrant));
     assert.equal(await page.locator("table.board svg:visible").count(), 1);
+  }));
+
+test("a view, a search and an opened question survive a reload, and Back undoes each", () =>
+  visit(browser, samplePage, async (page) => {
+    const state = async () => [
+      await page.innerText("#board [aria-pressed=true]"),
+      await page.locator("#questions details:visible").count(),
+      await page.locator("#questions details[open]").count(),
+    ];
+    await page.getByRole("button", { name: "Revised answers" }).click();
+    await page.getByLabel("Search the questions").pressSequentially("2026-01-09 bot-1 approval rating");
+    await page.locator("#questions summary:visible").click();
+    await page.reload();
+    for (const expected of [
+      ["Revised answers", 1, 1],
+      ["Revised answers", 1, 0],
+      ["Revised answers", 9, 0],
+    ]) {
+      assert.deepEqual(await state(), expected);
+      await page.goBack();
+    }
+    assert.deepEqual(await state(), ["Season", 9, 0]);
+  }));
+
+test("a row leads to its entrant's forecasts, and one with failed evidence is marked", () =>
+  visit(browser, arenaPage, async (page) => {
+    assert.deepEqual((await shownBoard(page)).filter((name) => name.includes("✕")), ["✕ glm-web"]);
+    await page.getByLabel("Search the entrants").fill("web glm");
+    assert.equal(await page.locator("#entrants details:visible").count(), 1);
+    await page.locator("table.board:visible a", { hasText: "grok-web" }).click();
+    assert.match(await page.innerText("#e-grok-web table"), /Which leads.*skipped.*How high.*42 ± 1/s);
+  }));
+
+test("the navigation hides no control that has the focus", () =>
+  visit(browser, samplePage, async (page) => {
+    await page.locator("#sources summary").last().focus();
+    for (let step = 0; step < 45; step++) {
+      await page.keyboard.press("Shift+Tab");
+      const isHidden = await page.evaluate(() => {
+        const [own, bar] = [document.activeElement, document.querySelector("nav")].map((it) => it.getBoundingClientRect());
+        return !document.activeElement.closest("nav") && own.bottom <= bar.bottom && own.bottom > bar.top;
+      });
+      assert.ok(!isHidden, `step ${step}`);
+    }
+  }, { viewport: { width: 360, height: 500 } }));
+
+test("axe finds nothing serious", () =>
+  visit(browser, arenaPage, async (page) => {
+    await page.locator("details").evaluateAll((all) => all.forEach((each) => (each.open = true)));
+    assert.deepEqual(await seriousViolations(page), []);
   }));
 
 test("the charts show one at a time, and all in print", () =>

@@ -6,6 +6,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 
+import axe from "axe-core";
 import { chromium } from "playwright-core";
 
 /**
@@ -46,8 +47,8 @@ export function launch() {
 }
 
 /**
- * Opens a file offline and hands it to `use`. Fails on any console message, page error, dialog or
- * request for anything else.
+ * Opens a file offline, or a site's front page on loopback, and hands it to `use`. Fails on any
+ * console message, page error, dialog, or request for anything but that file or that site.
  * @param {import("playwright-core").Browser} browser
  * @param {string} file
  * @param {(page: import("playwright-core").Page) => Promise<void>} use
@@ -55,8 +56,10 @@ export function launch() {
  * @returns {Promise<void>}
  */
 export async function visit(browser, file, use, options = {}) {
-  const context = await browser.newContext({ offline: true, ...options });
-  const [page, address, problems] = [await context.newPage(), pathToFileURL(file).href, []];
+  const isServed = file.startsWith("http:");
+  const context = await browser.newContext({ offline: !isServed, ...options });
+  const [page, address, problems] = [await context.newPage(), isServed ? file : pathToFileURL(file).href, []];
+  const own = address.replace(/index\.html$/, "");
   page.on("console", (message) => problems.push(`console: ${message.text()}`));
   page.on("pageerror", (error) => problems.push(`error: ${error.message}`));
   page.on("dialog", (dialog) => {
@@ -64,7 +67,7 @@ export async function visit(browser, file, use, options = {}) {
     return dialog.dismiss();
   });
   page.on("request", (request) => {
-    if (request.url().split("#")[0] !== address) problems.push(`request: ${request.url()}`);
+    if (!request.url().startsWith(own)) problems.push(`request: ${request.url()}`);
   });
   try {
     await page.goto(address);
@@ -73,4 +76,17 @@ export async function visit(browser, file, use, options = {}) {
   } finally {
     await context.close();
   }
+}
+
+/**
+ * What axe holds to be a serious or critical barrier on the page.
+ * @param {import("playwright-core").Page} page
+ * @returns {Promise<string[]>}
+ */
+export async function seriousViolations(page) {
+  await page.evaluate(axe.source);
+  // To preload is to fetch the styles again, which a page's policy forbids.
+  const { violations } = await page.evaluate(() => window.axe.run({ preload: false }));
+  const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
+  return serious.map(({ id, nodes }) => `${page.url()}: ${id}: ${nodes[0].html}`);
 }

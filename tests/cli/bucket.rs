@@ -1,6 +1,9 @@
 //! Publishing to a real S3-compatible server on loopback.
 
-use crate::support::{BINARY, Scratch};
+use crate::{
+    server::request,
+    support::{BINARY, Scratch},
+};
 
 #[test]
 #[ignore = "needs an S3 server with a public bucket `foreseal`, at the loopback URL in FORESEAL_S3"]
@@ -17,6 +20,7 @@ fn a_published_ledger_verifies_by_url_and_a_rival_writer_loses() {
         scratch
             .program(BINARY)
             .args(["publish", ledger, &format!("s3://{prefix}")])
+            .args(ledger.starts_with("demo").then_some("--site"))
             .envs(settings)
             .output()
             .unwrap()
@@ -49,6 +53,11 @@ fn a_published_ledger_verifies_by_url_and_a_rival_writer_loses() {
     let prefix = format!("{prefix}-season");
     scratch.ok("rehearse demo --questions 18");
     assert!(publish_to("demo/ledger", &prefix).status.success());
+    let (head, front) = request(&endpoint, &format!("GET /{prefix}/index.html"), "").unwrap();
+    assert!(head.contains("text/html") && front.contains("A simulated season"), "{head}");
+    // Only the time on two pages can have changed.
+    let again = String::from_utf8(publish_to("demo/ledger", &prefix).stdout).unwrap();
+    assert!([": 0 written", ": 2 written"].iter().any(|few| again.contains(few)), "{again}");
     let target = format!("{endpoint}/{prefix} --policy demo/policy.toml");
     scratch.ok(&format!("verify {target}"));
     assert_eq!(

@@ -14,6 +14,7 @@ mod questions;
 mod seasons;
 mod sentences;
 mod server;
+mod site;
 mod sources;
 mod support;
 mod tokens;

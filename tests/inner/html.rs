@@ -1,4 +1,6 @@
-//! The HTML report, from reports made by hand. `tests/browser` drives it in a browser.
+//! The report and the site, from reports made by hand. `tests/browser` drives them in a browser.
+
+use std::collections::BTreeMap;
 
 use crate::{
     Code, Grade, Policy, Report,
@@ -12,7 +14,10 @@ use crate::{
         time::{DAY, HOUR},
     },
     record::Method,
-    report::html,
+    report::html::{
+        self,
+        site::{Host, Site},
+    },
     score::Rule,
     season::archive::Sighting,
 };
@@ -90,6 +95,16 @@ fn body(report: &Report) -> String {
     page.split_once("<body>").unwrap().1.split_once("<script>").unwrap().0.into()
 }
 
+/// Each page of the site, but for the checker.
+fn pages(report: Report) -> BTreeMap<String, String> {
+    let markup = || Some(MARKUP.to_owned());
+    let site =
+        Site::new(report, Host { by: markup(), enter: markup(), ..Host::default() }).unwrap();
+    let paths = site.paths().filter(|path| path.ends_with(".html") && *path != "checker.html");
+    let page = |path| String::from_utf8(site.file(path).unwrap().unwrap()).unwrap();
+    paths.map(|path| (path.into(), page(path))).collect()
+}
+
 #[test]
 fn other_peoples_text_stays_text_wherever_it_appears() {
     let list = || vec![MARKUP.to_owned(), "b".into()];
@@ -128,8 +143,18 @@ fn other_peoples_text_stays_text_wherever_it_appears() {
         loss: None,
     });
     let page = html::render(&report, MARKUP).unwrap();
-    assert!(!page.contains("<x-y") && !page.contains("\"'") && !page.contains('\u{202e}'));
     assert!(page.matches("&#60;x-y z=1&#62;").count() > 30);
+    let page = page.split_once("<script>").unwrap().0.to_owned();
+    for (path, page) in pages(report).into_iter().chain([("one.html".into(), page)]) {
+        assert!(path.chars().all(|c| c.is_ascii_alphanumeric() || "-./".contains(c)), "{path}");
+        for raw in ["<x-y", "\"'", "\u{202e}"] {
+            assert!(
+                !page.contains(raw),
+                "{path}: {}",
+                page.split(raw).next().unwrap().lines().last().unwrap()
+            );
+        }
+    }
 }
 
 #[test]
@@ -141,10 +166,12 @@ fn a_late_anchor_is_marked_only_where_it_leaves_the_timing_unproven() {
         body(&season("s", Style::Pairwise, [Case { timely, ..case }]))
     };
     let late = page(3, Some(Grade::Unproven));
-    assert!(late.contains("anchor: late") && late.contains("3.0 hours after the declared release"));
-    assert!(page(-3, Some(Grade::Proven)).contains("3.0 hours before the declared release"));
+    assert!(
+        late.contains("timestamped: late") && late.contains("3.0 hours after the answer was due")
+    );
+    assert!(page(-3, Some(Grade::Proven)).contains("3.0 hours before the answer was due"));
     for fine in [page(-3, Some(Grade::Unproven)), page(3, Some(Grade::Proven)), page(3, None)] {
-        assert!(!fine.contains("anchor: late") && !fine.contains("stamped late"));
+        assert!(!fine.contains("timestamped: late") && !fine.contains("stamped late"));
     }
 }
 
@@ -152,8 +179,93 @@ fn a_late_anchor_is_marked_only_where_it_leaves_the_timing_unproven() {
 fn only_a_lead_that_could_be_luck_is_drawn_as_a_tie() {
     let cases = (0..41).map(|at| numeric(at, [(at % 2) as f64, 0.5, 9.0]));
     let page = body(&season("s", Style::Pairwise, cases));
-    assert_eq!(page.matches("<tr class=\"tie\">").count(), 1);
-    assert!(page.contains("<tr class=\"tie\"><td>1<td>bot-0"));
+    let leads =
+        page.split("<td class=\"lead\">").skip(1).map(|rest| rest.split('<').next().unwrap());
+    assert_eq!(leads.collect::<Vec<_>>(), ["≈ tie", "clear", ""]);
+    assert!(page.contains("First is bot-0, but it is a tie with bot-1"));
+}
+
+#[test]
+fn a_row_is_marked_if_a_failure_is_about_it_or_about_a_question_that_it_answered() {
+    let marked = |finding: crate::Finding| {
+        let mut report =
+            season("s", Style::Pairwise, [numeric(0, [1.0, 2.0, 3.0]), numeric(1, [1.0, 2.0])]);
+        report.findings.add(finding);
+        let front = pages(report).remove("index.html").unwrap();
+        ["bot-0", "bot-1", "bot-2"].map(|name| front.contains(&format!(">✕ {name}</a>")))
+    };
+    let wrong = || Code::LossWrong.failed("it differs");
+    assert_eq!(marked(wrong().on("question-0").by("bot-1")), [false, true, false]);
+    assert_eq!(marked(wrong().on("question-1")), [true, true, false]);
+    assert_eq!(marked(Code::StampAbsent.unproven("none").on("question-0")), [false; 3]);
+}
+
+#[test]
+fn a_markets_price_is_called_that_and_is_drawn_beside_the_ensemble() {
+    let priced = |at| {
+        let mut case = binary(at);
+        case.reference = Some(Forecast::Probability(number(0.5)));
+        case.entries.push(Entry::new("crowd", Role::Derived, case.reference.clone()));
+        case.score();
+        case
+    };
+    let pages = pages(season("s", Style::Brier, (0..6).map(priced)));
+    let front = &pages["index.html"];
+    assert!(front.contains("<a href=\"entrants/crowd.html\">market price</a>"));
+    let ensemble = front.split_once("id=\"chart-ensemble\"").unwrap().1;
+    assert!(
+        ensemble.contains("<title>market price</title>") && front.contains("on only 6 questions")
+    );
+    assert!(pages["entrants/crowd.html"].contains("price when entries closed"));
+}
+
+#[test]
+fn an_empty_view_says_why() {
+    let unproven = Case { timely: Some(Grade::Unproven), ..numeric(0, [1.0, 2.0]) };
+    assert!(
+        body(&season("s", Style::Pairwise, [unproven]))
+            .contains("No scored forecast has that proof")
+    );
+    assert!(body(&season("s", Style::Pairwise, [])).contains("No question has been scored yet"));
+}
+
+#[test]
+fn a_long_site_lists_every_question_once_and_one_more_changes_few_pages() {
+    // bot-1 skips every other question.
+    let site = |count| {
+        let cases = (0..count).map(|at| numeric(at, [1.0, 2.0].into_iter().take(1 + at % 2)));
+        pages(season("s", Style::Pairwise, cases))
+    };
+    let (before, after) = (site(650), site(651));
+    let lists = after.iter().filter(|(path, _)| path.contains("bot-1"));
+    let listed: String = lists.map(|(_, page)| page.as_str()).collect();
+    assert!((0..651).all(|at| listed.matches(&format!("/question-{at}.html")).count() == 1));
+    assert_eq!(listed.matches("<td>skipped").count(), 326);
+    let changed = after.iter().filter(|(path, page)| before.get(*path) != Some(page));
+    let changed: Vec<&str> = changed.map(|(path, _)| path.as_str()).collect();
+    let expected = "entrants.html entrants/bot-0.html entrants/bot-1.html index.html questions.html questions/question-650.html";
+    assert_eq!(changed.join(" "), expected);
+}
+
+#[test]
+fn no_page_of_a_site_is_over_1_mb() {
+    let wide = |at| {
+        let mut case = numeric(at, (0..400).map(f64::from));
+        case.entries.iter_mut().for_each(|entry| entry.notes = Some("<".repeat(3_000).into()));
+        case
+    };
+    let long = |at| Case {
+        text: "<".repeat(5_000),
+        id: format!("{}{at}", "&".repeat(200)),
+        ..numeric(at, [1.0])
+    };
+    let mut report = season("s", Style::Pairwise, (0..2).map(wide).chain((2..399).map(long)));
+    for _ in 0..3_000 {
+        report.findings.add(Code::StampAbsent.unproven("&".repeat(900)).on("question-0"));
+    }
+    for (path, page) in pages(report) {
+        assert!(page.len() < 1_000_000, "{path}: {}", page.len());
+    }
 }
 
 #[test]
@@ -193,7 +305,7 @@ fn a_ledger_without_a_season_shows_what_it_has_and_names_a_test_chain_first() {
     policy.bitcoin.network = Network::Regtest;
     let mut report = Report::new(crate::Kind::Ledger, &policy, day(9));
     let page = body(&report);
-    let first = page.split_once("</h1>").unwrap().0;
+    let first = page.split_once("</p>").unwrap().0;
     assert!(first.contains("Incomplete") && first.contains("on a TEST chain"));
     assert!(
         ["board", "questions", "sources", "items"]

@@ -116,8 +116,13 @@ fn every_settings_example_can_be_read() {
         writer::Config,
     };
     let mut examples = 0;
-    for page in ["docs", "specs"].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap()) {
+    for page in
+        ["docs", "docs/reference", "specs"].into_iter().flat_map(|it| fs::read_dir(it).unwrap())
+    {
         let path = page.unwrap().path();
+        if path.is_dir() {
+            continue;
+        }
         let text = String::from_utf8_lossy(&fs::read(&path).unwrap()).into_owned();
         for example in text.split("```toml\n").skip(1).map(|rest| rest.split("```").next().unwrap())
         {

@@ -29,7 +29,8 @@ fn prove(ledger: &std::path::Path, question: &str) -> Result<Vec<u8>, String> {
         services,
         now: options().now,
     };
-    let evidence = wanted.in_ledger(&mut Opened::at(ledger.to_str().unwrap()).unwrap(), ledger);
+    let evidence =
+        wanted.in_ledger(&mut Opened::at(ledger.to_str().unwrap()).unwrap(), Some(ledger));
     evidence
         .map(|evidence| json::pretty(&ProofFile::new(evidence)))
         .map_err(|error| error.to_string())

@@ -241,13 +241,11 @@ impl Question {
         let mut tags: BTreeMap<String, String> = values
             .map(|(id, value)| (id.name.clone(), config.words.text(*value).to_string()))
             .collect();
-        let text: Vec<String> =
-            tags.iter().map(|(name, value)| [name, "=", value].concat()).collect();
         tags.insert("output_type".into(), key.output.name().into());
         let event = config.words.text(config.target(&key.task)).to_string();
         let pool = Pool { axis: key.output.name().into(), event, ..Pool::default() };
         let mut case = Case {
-            text: text.join(", "),
+            text: config.title(&key.task),
             tags,
             round: Some(config.words.text(self.round)),
             lock: config.rounds.deadline(self.round),

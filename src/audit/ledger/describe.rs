@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::{
     board::{About, Name},
-    evidence::{Case, Event},
+    evidence::{AnswerSnapshot, Case, Event},
     grade::{Deadline, QuestionFacts},
     model::time::span,
     record::{Description, Oracle, Outcome},
@@ -95,6 +95,10 @@ pub(super) fn answer(facts: &QuestionFacts, case: &mut Case) {
         case.revised = Some(answer).filter(|answer| Some(answer) != case.answer.as_ref());
     }
     case.outcome = outcome(facts).map(Name::from);
+    case.snapshot = question.feed().zip(sightings.first()).map(|(feed, first)| {
+        let source = feed.source.to_string();
+        Box::new(AnswerSnapshot { source, record: first.index, seen: first.seen, body: first.body })
+    });
     case.trail.extend(sightings.first().map(|first| {
         let absent = first.absent_at.map(|time| format!("; the poll at {time} did not have it"));
         let read = format!(

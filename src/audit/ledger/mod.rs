@@ -112,6 +112,7 @@ pub(super) fn audit(
             id: id.to_string(),
             title: season.title.clone(),
             style: rules.and_then(|rules| Style::named(&rules.board)).unwrap_or_default(),
+            takes_entries: !season.closed,
             retire_after_days: rules.and_then(|rules| rules.retire_after_days),
             ..SeasonInfo::default()
         };

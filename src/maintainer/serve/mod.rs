@@ -1,6 +1,6 @@
-//! The small server: takes submissions, serves the ledger, and ticks. `specs/http.md` has its routes.
+//! The small server: takes submissions, serves the ledger and its site, and ticks. `specs/http.md` has its routes.
 
-pub(crate) mod report;
+pub(crate) mod site;
 pub(crate) mod writer_thread;
 
 use std::{
@@ -27,7 +27,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use self::{
-    report::{Render, ReportPage},
+    site::{REPORT, ServedSite},
     writer_thread::{Job, WriterThread},
 };
 use super::{alert, door::Door, publish::headers};
@@ -37,6 +37,7 @@ use crate::{
     grade::Policy,
     log::{CHECKPOINT, SecretKey, tile::MAX_BUNDLE, writer::beside},
     net::{Http, listen},
+    report::html::site::Host,
     store::{Files, Folder, disk::DiskError, object::MAX_STORED},
     writer::{Config, WriteError, listing::LISTING},
 };
@@ -59,9 +60,9 @@ pub(crate) struct Settings {
     pub(crate) tick: Option<Duration>,
     /// Requests a second from one address.
     pub(crate) rate: Option<NonZeroU32>,
-    /// The policy under which the report is made.
+    /// The policy under which the site is made.
     pub(crate) policy: Policy,
-    pub(crate) render: Render,
+    pub(crate) host: Host,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -83,7 +84,7 @@ struct Shared {
     jobs: SyncSender<Job>,
     is_well: Arc<AtomicBool>,
     limiter: Option<DefaultKeyedRateLimiter<IpAddr>>,
-    report: tokio::sync::Mutex<ReportPage>,
+    site: tokio::sync::Mutex<ServedSite>,
 }
 
 type App = Arc<Shared>;
@@ -102,7 +103,7 @@ pub(crate) fn serve(listener: std::net::TcpListener, settings: Settings) -> Resu
         jobs,
         is_well,
         limiter: settings.rate.map(|rate| RateLimiter::keyed(quota(rate))),
-        report: tokio::sync::Mutex::default(),
+        site: tokio::sync::Mutex::default(),
         settings,
     });
     // The sender is dropped when the thread ends, however it does.
@@ -121,8 +122,6 @@ fn router(app: App) -> Router {
     Router::new()
         .route("/submissions", post(submissions))
         .route("/questions", get(questions))
-        .route("/", get(report_page))
-        .route("/report", get(report_page))
         .fallback(get(file))
         .route("/health", get(health))
         .with_state(app)
@@ -172,38 +171,36 @@ async fn health(State(app): State<App>) -> Response {
     )
 }
 
-async fn report_page(State(app): State<App>, _: WithinRate) -> Response {
-    let mut report = app.report.lock().await;
-    match tokio::task::block_in_place(|| report.get(&app.files, &app.settings)) {
-        Some(page) => {
-            let html = (header::CONTENT_TYPE, "text/html; charset=utf-8");
-            ([html, (header::CACHE_CONTROL, "no-cache")], page).into_response()
-        }
-        None => later(StatusCode::SERVICE_UNAVAILABLE),
-    }
-}
-
 async fn file(State(app): State<App>, _: WithinRate, uri: Uri) -> Response {
-    let path = uri.path().trim_start_matches('/');
-    let ours = ([CHECKPOINT, LISTING].contains(&path)
+    let path = Some(uri.path().trim_start_matches('/')).filter(|path| !path.is_empty());
+    let path = path.unwrap_or("index.html");
+    let is_of_the_ledger = [CHECKPOINT, LISTING].contains(&path)
         || path.starts_with("tile/")
-        || path.starts_with("objects/"))
-        && !path.contains("/.");
-    let read = || app.files.read(path, MAX_BUNDLE.max(MAX_STORED)).ok().flatten();
-    let (content_type, cache) = headers(path);
-    match ours.then(|| tokio::task::block_in_place(read)).flatten() {
-        Some(bytes) => (
-            [
-                (header::CONTENT_TYPE, content_type),
-                (header::CACHE_CONTROL, cache),
-                (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
-            ],
-            bytes,
-        )
-            .into_response(),
-        None => (StatusCode::NOT_FOUND, [(header::CACHE_CONTROL, "no-store")], "not found\n")
-            .into_response(),
-    }
+        || path.starts_with("objects/");
+    let found = if is_of_the_ledger {
+        let read = || app.files.read(path, MAX_BUNDLE.max(MAX_STORED)).ok().flatten();
+        (!path.contains("/.")).then(|| tokio::task::block_in_place(read)).flatten().map(Into::into)
+    } else {
+        let mut site = app.site.lock().await;
+        match tokio::task::block_in_place(|| site.get(path, &app.files, &app.settings)) {
+            Ok(found) => found,
+            Err(why) => {
+                tracing::error!("{why}");
+                return later(StatusCode::SERVICE_UNAVAILABLE);
+            }
+        }
+    };
+    let Some(bytes) = found else {
+        let headers = [(header::CACHE_CONTROL, "no-store")];
+        return (StatusCode::NOT_FOUND, headers, "not found\n").into_response();
+    };
+    let (content_type, cache) = headers(if path == REPORT { "report.html" } else { path });
+    let headers = [
+        (header::CONTENT_TYPE, content_type),
+        (header::CACHE_CONTROL, cache),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    ];
+    (headers, bytes).into_response()
 }
 
 /// A request whose address has not sent too many. The ledger's own files are not counted, since one

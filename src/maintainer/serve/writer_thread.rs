@@ -276,7 +276,7 @@ impl Job {
 }
 
 impl Settings {
-    fn services(&self) -> Services<'_> {
+    pub(super) fn services(&self) -> Services<'_> {
         Services { config: &self.config, http: &*self.http }
     }
 }

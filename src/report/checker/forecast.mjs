@@ -65,6 +65,7 @@ function checkTiming(result, { timing, price, oracle }) {
   const attested = (cause) =>
     result.find("timely", "attested", `${cause}, so when it was decided is the operator's word.`);
   if (timing === "retrospective") {
+    result.advice = "Take it as a test of knowledge. No proof can make it a forecast.";
     result.find(
       "timely",
       "unproven",

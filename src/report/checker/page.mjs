@@ -7,27 +7,32 @@ import { checkProof } from "./proof.mjs";
 
 const MAX_FILE_BYTES = 64 * 2 ** 20;
 const MAX_SHOWN = 2000;
+const MAX_PROOFS = 100;
 const SIGNS = { proven: "✓", attested: "~", unproven: "?", failed: "✕", unclaimed: "–" };
 const MEANINGS = {
   failed: "This file does not prove what it claims. It was damaged or forged.",
   incomplete: "Nothing here is shown to be false, but the evidence is not enough.",
 };
+const ADVICE = {
+  failed: "Do not rely on it. Make the proof yourself from the ledger, with foreseal prove.",
+  incomplete: "Run foreseal check with --online on this file. It reads all that this page cannot.",
+};
 
 const byId = (/** @type {string} */ id) => /** @type {HTMLInputElement} */ (document.getElementById(id));
 
-/** @type {{ proof?: File, headers?: File }} */
-const chosen = {};
+/** @type {{ proofs: File[], headers?: File }} */
+const chosen = { proofs: [] };
 let latest = 0;
 
-for (const role of /** @type {const} */ (["proof", "headers"])) {
+for (const role of ["proof", "headers"]) {
   byId(role).addEventListener("change", () => {
-    chosen[role] = byId(role).files?.[0] ?? chosen[role];
+    const files = [...(byId(role).files ?? [])];
     // Otherwise choosing a newer file of the same name would not be noticed.
     byId(role).value = "";
-    refresh();
+    take(files, (file) => role === "headers" || isTable(file));
   });
 }
-byId("test-chain").addEventListener("change", refresh);
+byId("test-chain").addEventListener("change", () => refresh());
 byId("forget").addEventListener("click", () => {
   chosen.headers = undefined;
   byId("headers").focus();
@@ -36,29 +41,63 @@ byId("forget").addEventListener("click", () => {
 document.addEventListener("dragover", (event) => event.preventDefault());
 document.addEventListener("drop", (event) => {
   event.preventDefault();
-  for (const file of event.dataTransfer?.files ?? [])
-    chosen[/\.[ct]sv$/i.test(file.name) ? "headers" : "proof"] = file;
-  refresh();
+  take([...(event.dataTransfer?.files ?? [])], isTable);
 });
 
-async function refresh() {
-  const [turn, { proof, headers }, mainnet] = [++latest, chosen, !byId("test-chain").checked];
+/** @param {File} file */
+const isTable = (file) => /\.[ct]sv$/i.test(file.name);
+
+/**
+ * A table that holds no headers gets a message and is not kept, so it stands in the way of no proof.
+ * @param {File[]} files @param {(file: File) => boolean} isForHeaders
+ */
+async function take(files, isForHeaders) {
+  // A check that is still running must not show its result for these files.
+  latest++;
+  const proofs = files.filter((file) => !isForHeaders(file));
+  if (proofs.length > 0) chosen.proofs = proofs;
+  byId("result").replaceChildren(element("p", "subject", "Checking…"));
+  const strays = [];
+  for (const file of files.filter(isForHeaders)) {
+    const read = async (/** @type {boolean} */ mainnet) => readChain(decode(await contents(file)), mainnet);
+    try {
+      await read(true).catch(() => read(false));
+      chosen.headers = file;
+    } catch (error) {
+      const cause = error instanceof Malformed ? error.message : String(error);
+      const why = `It is neither a proof nor a table of block headers: ${cause}. A proof is a .json file.`;
+      strays.push(banner("unreadable", "This file was not used", [why], file));
+    }
+  }
+  await refresh(strays);
+}
+
+/** @param {HTMLElement[]} messages What to show above the results. */
+async function refresh(messages = []) {
+  const turn = ++latest;
+  const { proofs, headers } = chosen;
   byId("headers-name").textContent = legible(headers?.name ?? "");
   byId("forget").hidden = !headers;
   if (headers) byId("own").setAttribute("open", "");
-  if (!proof) return;
-  byId("result").replaceChildren(element("p", "subject", "Checking…"));
-  let [reading, parts] = [headers, /** @type {HTMLElement[]} */ ([])];
+  const results = [...messages];
+  for (const proof of proofs.slice(0, MAX_PROOFS)) {
+    results.push(element("article", "", ...(await resultOf(proof, headers, !byId("test-chain").checked))));
+  }
+  if (proofs.length > MAX_PROOFS)
+    results.push(element("p", "subject", `Only the first ${MAX_PROOFS} of ${proofs.length} files were checked.`));
+  if (turn !== latest) return;
+  byId("result").replaceChildren(...results);
+  byId("result").querySelector("header")?.scrollIntoView({ block: "nearest" });
+}
+
+/** @param {File} proof @param {File | undefined} headers @param {boolean} mainnet */
+async function resultOf(proof, headers, mainnet) {
+  let reading = headers;
   try {
     const own = headers && (await readChain(decode(await contents(headers)), mainnet));
     reading = proof;
-    parts.push(
-      ...report(
-        await checkProof(await contents(proof), { mainnet, own, now: Date.now() / 1000 }),
-        proof,
-        mainnet,
-      ),
-    );
+    const result = await checkProof(await contents(proof), { mainnet, own, now: Date.now() / 1000 });
+    return report(result, proof, mainnet);
   } catch (error) {
     const kind =
       reading === proof ? "a Foreseal proof" : mainnet ? "Bitcoin's headers" : "a test chain's headers";
@@ -66,11 +105,9 @@ async function refresh() {
       error instanceof Malformed
         ? `The file cannot be read as ${kind}: ${error.message}.`
         : `This browser could not finish the check. It needs WebCrypto with Ed25519, and a page opened as a file or over HTTPS. (${error})`;
-    parts = [banner("unreadable", "Not checked", why, reading ?? proof)];
+    const advice = reading === proof ? [] : ["Below, say whether the headers are a test chain's, or remove them."];
+    return [banner("unreadable", "Not checked", [why, ...advice], reading ?? proof)];
   }
-  if (turn !== latest) return;
-  byId("result").replaceChildren(...parts);
-  byId("result").querySelector("header")?.scrollIntoView({ block: "nearest" });
 }
 
 /** @param {File} file */
@@ -84,13 +121,17 @@ async function contents(file) {
 /** @param {Result} result @param {File} file @param {boolean} mainnet */
 function report(result, file, mainnet) {
   const { verdict, block } = result;
-  const title = mainnet ? verdict[0].toUpperCase() + verdict.slice(1) : `On a test chain: ${verdict}`;
-  const caution = mainnet ? "" : "A test chain proves nothing about real time. ";
+  const word = mainnet
+    ? `${verdict[0].toUpperCase()}${verdict.slice(1)}.`
+    : `On a test chain: ${verdict}. A test chain proves nothing about real time.`;
   const attested = result.findings.some((finding) => finding.grade === "attested");
-  const verified = result.meaning + (attested ? " Part of this is only attested, as explained below." : "");
-  const parts = [
-    banner(verdict, title, caution + (verdict === "verified" ? verified : MEANINGS[verdict]), file),
-  ];
+  const lines =
+    verdict === "verified"
+      ? [`${word} ${result.meaning}${attested ? " Part of this is only attested, as explained below." : ""}`]
+      : [`${word} ${MEANINGS[verdict]}`];
+  const advice = verdict === "failed" ? ADVICE.failed : (result.advice ?? (verdict === "incomplete" && ADVICE.incomplete));
+  if (advice) lines.push(`What to do: ${advice}`);
+  const parts = [banner(verdict, headline(result), lines, file)];
 
   const claims = result.claims.map((claim) => {
     const { grade, message } = result.standing(claim);
@@ -131,13 +172,23 @@ function report(result, file, mainnet) {
   return parts;
 }
 
-/** @param {string} tone @param {string} title @param {string} meaning @param {File} file */
-const banner = (tone, title, meaning, file) =>
+/** The answer to the question that a reader came with. @param {Result} result */
+function headline(result) {
+  const { verdict } = result;
+  if (!result.claims.includes("timely"))
+    return verdict === "verified" ? "This is evidence of misconduct" : "This does not show misconduct";
+  const { grade } = result.standing("timely");
+  if (verdict !== "verified" || !grade) return "The forecast is not shown to predate its answer";
+  return `The forecast is shown to predate its answer${grade === "proven" ? "" : ", partly on somebody's word"}`;
+}
+
+/** @param {string} tone @param {string} title @param {string[]} lines @param {File} file */
+const banner = (tone, title, lines, file) =>
   element(
     "header",
     tone,
     element("h2", "", title),
-    element("p", "meaning", meaning),
+    ...lines.map((line) => element("p", "meaning", line)),
     element("p", "subject", file.name),
   );
 

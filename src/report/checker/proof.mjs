@@ -42,8 +42,9 @@ export async function checkProof(file, trust) {
 function tellOfTokens(result) {
   result.limits.push("Anything about its RFC 3161 token, which this page does not verify. foreseal check does.");
   const timely = result.standing("timely");
-  if (timely.grade === "unproven")
-    timely.message += " It also has an authority's token, which this page does not verify. Use foreseal check.";
+  if (timely.grade !== "unproven") return;
+  timely.message += " It also has an authority's token, which this page does not verify.";
+  result.advice = `Run foreseal check, which reads its token too. ${result.advice ?? ""}`;
 }
 
 /** @param {Result} result @param {Proof<"own">} proof @param {Trust} trust */

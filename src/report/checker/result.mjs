@@ -49,6 +49,8 @@ export class Result {
   limits = [];
   /** What a verdict of "verified" means for this file. */
   meaning = "";
+  /** What a reader can do if the forecast is not shown to predate its answer. @type {string | undefined} */
+  advice;
   /** @type {{ height: number, hash: string, bound: number } | undefined} */
   block;
 

@@ -26,20 +26,24 @@ const MAX_RUNS = 128;
  * @param {Deadline | undefined} deadline @param {Trust} trust
  */
 export async function checkTime(result, timestamp, digest, deadline, trust) {
-  /** @param {string} message */
-  const unproven = (message) => result.find("timely", "unproven", message);
+  /** @param {string} message @param {string} [advice] */
+  const unproven = (message, advice) => {
+    result.advice ??= advice;
+    result.find("timely", "unproven", message);
+  };
   if (deadline) {
     result.facts.push(["Deadline", `${moment(deadline.time)}, ${deadline.name}`]);
     result.limits.push("That the answer is right, or that it was not known before the deadline.");
   }
   if (!timestamp)
-    return unproven("The proof has no timestamp. Ask for a new one, made once a timestamp covers it.");
+    return unproven("The proof has no Bitcoin timestamp.", "Get a new proof once the forecast has been stamped.");
   const ots = await embedded("The timestamp", () => readOts(fromBase64(timestamp.ots)), "timely");
   demand(same(ots.digest, digest), "The timestamp is that of something else.", "timely");
   if (ots.blocks.length === 0) {
     if (ots.pending)
       return unproven(
-        "The timestamp has not reached Bitcoin yet. That takes a few hours; then ask for a new proof.",
+        "The timestamp has not reached Bitcoin yet.",
+        "Get a new proof in a few hours, when its timestamp has reached Bitcoin.",
       );
     return unproven("The timestamp names no Bitcoin block.");
   }
@@ -59,7 +63,10 @@ export async function checkTime(result, timestamp, digest, deadline, trust) {
   const heights = [...new Set(ots.blocks.map((block) => block.height))].sort((a, b) => a - b);
   const judged = heights.map((height) => judge(height, ots.blocks, runs, trust));
   const { grade, message, run } = judged.sort((a, b) => GRADES.indexOf(b.grade) - GRADES.indexOf(a.grade))[0];
-  if (!run) return result.find("timely", grade, message);
+  if (!run) {
+    result.advice ??= "Add block headers that you trust below, or run foreseal check with --online.";
+    return result.find("timely", grade, message);
+  }
 
   const [{ height, hash, root }, bound] = [run[0], boundOf(run)];
   if (!ots.blocks.some((block) => block.height === height && same(block.message, root) && !block.weak)) {
@@ -80,12 +87,14 @@ export async function checkTime(result, timestamp, digest, deadline, trust) {
   result.facts.push(["Existed by", `${moment(bound)}, ${rule}`]);
   if (!deadline) {
     const exemption = "It names no release time, so it does not claim to be on time.";
+    result.advice = "Compare the time by which it existed, below, with when you know the answer came out.";
     result.exemptions.set("timely", `${exemption} It existed by ${moment(bound)}. ${message}`);
     return;
   }
   if (bound >= deadline.time) {
     return unproven(
       `It is only shown to have existed by ${moment(bound)}, which is not before ${deadline.name}. It may still have been on time.`,
+      "Ask its author for a proof with an earlier timestamp. Without one, its timing is their word.",
     );
   }
   const lead = `${((deadline.time - bound) / HOUR).toFixed(1)} hours before ${deadline.name}`;

@@ -1,61 +1,93 @@
-//! What a ledger holds outside any season: its sources' releases, and sealed items.
+//! What lies outside any season: a source's releases, sealed items, and timestamped files.
 
 use askama::Template;
 
 use super::{
-    Html, Room,
+    Budget, Html,
     chart::{Axis, Chart},
+    links::Context,
+    minute, newest,
     table::Table,
 };
 use crate::{
     audit::{Release, Report, SourceReport},
-    model::{
-        Answer,
-        text::{count, excerpt},
-    },
+    model::{Answer, text::excerpt},
     report::{personal, tables},
     season::sighting::revisions,
-    sheet::Format,
+    sheet::{Cell, Format, Sheet},
 };
 
-/// The newest periods of a source, and the newest items, that are shown.
-const MAX_PERIODS: usize = 200;
 const MAX_ITEMS: usize = 1_000;
-
-pub(super) struct Archive {
-    pub(super) sources: Vec<Html>,
-    /// `None` if there are none, or they do not fit.
-    pub(super) items: Option<Html>,
-    pub(super) items_shown: usize,
-}
 
 #[derive(Template)]
 #[template(path = "source.html")]
-struct Source<'a> {
+pub(super) struct Source<'a> {
     source: &'a SourceReport,
-    open: bool,
-    revised: usize,
+    shown: usize,
     chart: Option<Chart>,
     table: Table,
 }
 
-pub(super) fn of(report: &Report, room: &mut Room) -> askama::Result<Archive> {
-    let newest = newest(&report.items, MAX_ITEMS);
-    let table = Table::new("plain", personal::items(newest, Format::Table));
-    let items = if newest.is_empty() { None } else { room.fit(&table)? };
-    let open = |at: usize| at == 0 && report.seasons.is_empty();
-    let sources = report.sources.iter().enumerate().map(|(at, each)| source(each, open(at)));
-    let items_shown = items.as_ref().map_or(0, |_| newest.len());
-    Ok(Archive { sources: room.fill(sources)?, items, items_shown })
+#[derive(Template)]
+#[template(path = "holdings.html")]
+struct Holdings<'a> {
+    report: &'a Report,
+    most: usize,
+    items: Table,
+    files: Table,
 }
 
-fn source(source: &SourceReport, open: bool) -> Source<'_> {
-    let releases = newest(&source.releases, MAX_PERIODS);
-    let mut sheet = tables::releases(releases);
-    sheet.rows.reverse();
-    let is_revised = |release: &&Release| revisions(&release.values).next().is_some();
-    let revised = source.releases.iter().filter(is_revised).count();
-    Source { source, open, revised, chart: chart(releases), table: Table::new("plain", sheet) }
+/// The newest sealed items and timestamped files, as many as fit.
+pub(super) fn holdings(context: Context, budget: &mut Budget) -> askama::Result<Html> {
+    let report = context.report;
+    budget.fit_rows(MAX_ITEMS, |most| {
+        let items = newest(&report.items, most);
+        let links = items.iter().map(|item| context.question_with(item.question.as_ref()?));
+        Holdings {
+            report,
+            most,
+            items: Table::new("plain", personal::items(items, Format::Table)).linked(1, links),
+            files: Table::new("plain", tables::stamped(newest(&report.stamped, most))),
+        }
+    })
+}
+
+/// How many of a source's periods have been revised.
+pub(super) fn revised(source: &SourceReport) -> usize {
+    source.releases.iter().filter(|release| revisions(&release.values).next().is_some()).count()
+}
+
+impl<'a> Source<'a> {
+    /// With at most so many of its periods, the newest.
+    pub(super) fn new(source: &'a SourceReport, most: usize) -> Self {
+        let releases = newest(&source.releases, most);
+        Self { source, shown: releases.len(), chart: chart(releases), table: table(releases) }
+    }
+}
+
+fn table(releases: &[Release]) -> Table {
+    let mut sheet = Sheet::new([
+        "period",
+        "first release",
+        "revised to",
+        "first seen",
+        "timestamped by",
+        "record",
+    ]);
+    for release in releases.iter().rev() {
+        let Some(first) = release.values.first() else { continue };
+        let revision = revisions(&release.values).last();
+        let stamped = release.existed_by.as_ref();
+        sheet.rows.push(vec![
+            Cell::text(&release.period),
+            tables::value(&first.value),
+            revision.map_or(Cell::Empty, |revision| tables::value(&revision.value)),
+            Cell::text(format!("{} ({})", minute(first.seen), first.method.name())),
+            Cell::maybe(stamped.map(|bound| format!("{} ({})", minute(bound.time), bound.grade()))),
+            Cell::count(first.index),
+        ]);
+    }
+    Table::new("plain", sheet)
 }
 
 /// First releases against their newest revisions, where the values are numbers.
@@ -72,8 +104,4 @@ fn chart(releases: &[Release]) -> Option<Chart> {
     let y = Axis::numbers(first.iter().chain(&latest).map(|(_, value)| *value));
     let chart = Chart::new("First release against revisions", Axis::labelled(periods, 3), y);
     Some(chart.lines([("first release", first), ("newest value", latest)]))
-}
-
-fn newest<T>(all: &[T], most: usize) -> &[T] {
-    &all[all.len().saturating_sub(most)..]
 }

@@ -41,15 +41,19 @@ impl Chart {
     }
 
     /// Lines in order of importance, with a legend.
-    pub(super) fn lines<'a>(
+    pub(super) fn lines(
         mut self,
-        lines: impl IntoIterator<Item = (&'a str, Vec<(f64, f64)>)>,
+        lines: impl IntoIterator<Item = (impl AsRef<str>, Vec<(f64, f64)>)>,
     ) -> Self {
         for (at, (name, points)) in lines.into_iter().take(MAX_LINES).enumerate() {
             let named = at < NAMED;
             let radius = if named && points.len() <= MAX_DOTS { 3.0 } else { 0.0 };
             let class = if named { format!("s{at}") } else { "rest".into() };
-            self.add(name, class, points.into_iter().map(|(x, y)| (x, y, radius)).collect());
+            self.add(
+                name.as_ref(),
+                class,
+                points.into_iter().map(|(x, y)| (x, y, radius)).collect(),
+            );
         }
         Self { legend: self.lines.len() > 1, ..self }
     }

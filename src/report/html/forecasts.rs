@@ -1,29 +1,54 @@
 //! A question's forecasts against its answer.
 
 use super::{
+    links::Context,
     scale::{Scale, brief},
     table::{Strip, Table},
 };
 use crate::{
     evidence::{Case, Entry, Finding, Role},
-    model::{
-        Answer, Date, Distribution, Forecast, Grade, Number, Shape, forecast::HubForecast,
-        text::excerpt,
-    },
+    model::{Answer, Date, Distribution, Forecast, Grade, Number, Shape, forecast::HubForecast},
     score::crps,
     sheet::{Cell, Sheet},
 };
 
 pub(super) const MAX_ENTRIES: usize = 300;
+/// How to read a table of forecasts.
+pub(super) const KEY: &str = "The upright line is the answer. A dot is a forecast's median, its bar \
+     holds 80%, and an arrow is off the scale. A tick marks a ranked item that is in the answer. \
+     Rows in italics are computed, and nobody sent them in.";
 
-/// The forecasts, best first. A row is marked if a finding about its entrant has failed.
-pub(super) fn table(case: &Case, findings: &[&Finding]) -> Table {
-    let loss = |entry: &Entry| entry.loss.or(entry.published_loss).unwrap_or(f64::INFINITY);
+/// At most so many entries, the best first.
+pub(super) fn best(case: &Case, most: usize) -> Vec<&Entry> {
+    let key = |entry: &Entry| loss(entry).unwrap_or(f64::INFINITY);
     let mut entries: Vec<&Entry> = case.entries.iter().collect();
-    entries.sort_by(|a, b| loss(a).total_cmp(&loss(b)));
-    entries.truncate(MAX_ENTRIES);
-    let places = case.precision.map_or(4, usize::from);
-    let shown = |value: Option<f64>| Cell::number(value, places);
+    entries.sort_by(|a, b| key(a).total_cmp(&key(b)));
+    entries.truncate(most);
+    entries
+}
+
+/// A published loss stands in where none was derived.
+pub(super) fn loss(entry: &Entry) -> Option<f64> {
+    entry.loss.or(entry.published_loss)
+}
+
+pub(super) fn places(case: &Case) -> usize {
+    case.precision.map_or(4, usize::from)
+}
+
+/// Whether one of a question's findings has failed, and is about this entrant.
+pub(super) fn has_failed(entry: &Entry, findings: &[&Finding]) -> bool {
+    let mut failed = findings.iter().take_while(|finding| finding.grade == Grade::Failed);
+    failed.any(|finding| finding.entrant.as_deref() == Some(&entry.entrant))
+}
+
+pub(super) fn table(
+    context: Context,
+    case: &Case,
+    entries: &[&Entry],
+    findings: &[&Finding],
+) -> Table {
+    let shown = |value: Option<f64>| Cell::number(value, places(case));
     let differs = |entry: &Entry| {
         entry.published_loss.is_some()
             && shown(entry.loss).to_string() != shown(entry.published_loss).to_string()
@@ -31,36 +56,35 @@ pub(super) fn table(case: &Case, findings: &[&Finding]) -> Table {
     let published = entries.iter().any(|entry| differs(entry));
     let header = ["entrant", "loss"].into_iter().chain(published.then_some("published"));
     let mut sheet = Sheet::new(header.chain(["forecast"]));
-    let failed = |entry: &Entry| {
-        let mut failed = findings.iter().take_while(|finding| finding.grade == Grade::Failed);
-        failed.any(|finding| finding.entrant.as_deref() == Some(&entry.entrant))
-    };
-    for entry in &entries {
-        let absent = if entry.void { "void" } else { "sealed or absent" };
-        let forecast = entry.forecast.as_ref().map_or(absent.into(), |given| words(given, case));
-        let remark = match entry.role {
-            Role::Unscored => " (not scored)",
-            _ if entry.imputed => " (imputed)",
-            _ => "",
-        };
-        let mark = if failed(entry) { "✕ " } else { "" };
-        let name = format!("{mark}{}{remark}", excerpt(&entry.entrant, 80));
+    for entry in entries {
+        let mark = if has_failed(entry, findings) { "✕ " } else { "" };
+        let name = format!("{mark}{}", context.label(&entry.entrant));
         let cells = [Cell::text(name), shown(entry.loss)].into_iter();
         let cells = cells.chain(published.then(|| shown(entry.published_loss)));
-        sheet.rows.push(cells.chain([Cell::text(forecast)]).collect());
+        sheet.rows.push(cells.chain([Cell::text(words(entry, case))]).collect());
     }
+    let remarks = entries.iter().map(|entry| match entry.role {
+        Role::Unscored => Some("not scored".into()),
+        _ => entry.imputed.then(|| "a default".into()),
+    });
     let classes = entries.iter().map(|entry| match entry.role {
-        _ if failed(entry) => "flagged",
+        _ if has_failed(entry, findings) => "flagged",
         Role::Entrant => "",
         _ => "aside",
     });
-    let strip = strip(case, &entries);
+    let strip = strip(case, entries);
     Table::new(if strip.is_some() { "forecasts" } else { "forecasts long" }, sheet)
         .classed(classes)
+        .linked(0, entries.iter().map(|entry| context.entrant(&entry.entrant)))
+        .remarked(0, remarks)
         .beside(strip)
 }
 
-fn words(forecast: &Forecast, case: &Case) -> String {
+/// An entry's forecast in brief, or why it is not shown.
+pub(super) fn words(entry: &Entry, case: &Case) -> String {
+    let Some(forecast) = &entry.forecast else {
+        return if entry.void { "void" } else { "not public" }.into();
+    };
     let percent = |p: &Number| format!("{}%", brief(100.0 * p.get()));
     match (forecast, &case.answer) {
         (Forecast::Number(Distribution::Normal { mean, sd }), _) => {
@@ -141,13 +165,13 @@ fn around(mut values: Vec<f64>, answer: Option<f64>) -> Scale {
 }
 
 /// A resolved profile's cells, each with how far every forecast's median was from the answer.
-pub(super) fn cells(case: &Case) -> Option<Table> {
+pub(super) fn cells(case: &Case, entries: &[&Entry]) -> Option<Table> {
     let Some(Answer::Profile(answers)) = &case.answer else { return None };
-    let scored = || case.entries.iter().filter(|entry| entry.role != Role::Unscored);
+    let scored = || entries.iter().filter(|entry| entry.role != Role::Unscored);
     let (mut sheet, mut misses) = (Sheet::new(["cell", "answer"]), Vec::new());
     for (row, (name, answer)) in answers.iter().enumerate() {
         sheet.rows.push(vec![Cell::text(name), Cell::text(brief(answer.get()))]);
-        for entry in scored().take(MAX_ENTRIES) {
+        for entry in scored() {
             let Some(Forecast::Profile(cells)) = &entry.forecast else { continue };
             misses.extend(cells.get(name).map(|cell| (row, spread(cell)[1] - answer.get())));
         }

@@ -14,16 +14,23 @@ const MAX_CELL: usize = 1_200;
 #[template(path = "table.html")]
 pub(super) struct Table {
     class: &'static str,
-    header: Vec<String>,
+    header: Vec<Datum>,
     rows: Vec<Row>,
     strip: Option<Strip>,
 }
 
 struct Row {
     class: &'static str,
-    cells: Vec<String>,
-    /// Where its second cell leads. Admission lets only web addresses through.
+    cells: Vec<Datum>,
+}
+
+#[derive(Default)]
+struct Datum {
+    text: String,
+    class: &'static str,
     link: Option<String>,
+    /// Smaller words after the text.
+    remark: Option<String>,
 }
 
 /// One drawing beside all rows. A path for each kind of mark keeps a large season's page small.
@@ -38,13 +45,12 @@ pub(super) struct Strip {
 
 impl Table {
     pub(super) fn new(class: &'static str, sheet: Sheet) -> Self {
-        let text = |cell: &Cell| excerpt(&cell.to_string(), MAX_CELL);
+        let datum = |text| Datum { text, ..Datum::default() };
         let row = |cells: &Vec<Cell>| Row {
             class: "",
-            cells: cells.iter().map(text).collect(),
-            link: None,
+            cells: cells.iter().map(|cell| datum(excerpt(&cell.to_string(), MAX_CELL))).collect(),
         };
-        let header = sheet.header.iter().map(|name| name.replace('_', " ")).collect();
+        let header = sheet.header.iter().map(|name| datum(name.replace('_', " "))).collect();
         Self { class, header, rows: sheet.rows.iter().map(row).collect(), strip: None }
     }
 
@@ -52,8 +58,22 @@ impl Table {
         Self { strip, ..self }
     }
 
-    pub(super) fn linked(mut self, links: impl IntoIterator<Item = Option<String>>) -> Self {
-        self.rows.iter_mut().zip(links).for_each(|(row, link)| row.link = link);
+    /// Gives each cell of a column the address that it leads to.
+    pub(super) fn linked(
+        mut self,
+        column: usize,
+        links: impl IntoIterator<Item = Option<String>>,
+    ) -> Self {
+        self.column(column).zip(links).for_each(|(cell, link)| cell.link = link);
+        self
+    }
+
+    pub(super) fn remarked(
+        mut self,
+        column: usize,
+        remarks: impl IntoIterator<Item = Option<String>>,
+    ) -> Self {
+        self.column(column).zip(remarks).for_each(|(cell, remark)| cell.remark = remark);
         self
     }
 
@@ -61,6 +81,16 @@ impl Table {
     pub(super) fn classed(mut self, classes: impl IntoIterator<Item = &'static str>) -> Self {
         self.rows.iter_mut().zip(classes).for_each(|(row, class)| row.class = class);
         self
+    }
+
+    pub(super) fn column_classed(mut self, column: usize, class: &'static str) -> Self {
+        self.column(column).for_each(|cell| cell.class = class);
+        self.header.get_mut(column).into_iter().for_each(|cell| cell.class = class);
+        self
+    }
+
+    fn column(&mut self, column: usize) -> impl Iterator<Item = &mut Datum> {
+        self.rows.iter_mut().filter_map(move |row| row.cells.get_mut(column))
     }
 }
 

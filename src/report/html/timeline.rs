@@ -1,6 +1,7 @@
 //! A question's events against the moment after which a timestamp proves nothing.
 
 use super::{
+    glossary::step,
     minute,
     scale::Scale,
     table::{Strip, Table},
@@ -28,33 +29,35 @@ pub(super) fn table(case: &Case) -> Option<Table> {
     let scale = Scale::over(events.iter().map(|(time, _)| at(*time)));
     let unanchored = case.timely.is_some() && time_of(case, Event::Anchor).is_none();
     let rows = events.len() + usize::from(unanchored);
-    let mut sheet = Sheet::new(["event", "UTC", ""]);
+    let mut sheet = Sheet::new(["step", "UTC"]);
     let mut strip = Strip::new(1, "timeline", Default::default());
     if let Some((deadline, _)) = deadline(case) {
         strip.shade(rows, scale, at(deadline));
         strip.rule(0..rows, scale, at(deadline));
     }
     let mut classes = Vec::new();
+    let mut remarks = Vec::new();
     for (row, &(time, event)) in events.iter().enumerate() {
         let late = is_late(case, time, event);
-        let remark = match (deadline(case), event) {
+        remarks.push(match (deadline(case), event) {
             (Some((deadline, what)), Event::Anchor | Event::Manifest) => {
                 let side = if time < deadline { "before" } else { "after" };
-                format!("{} {side} the {}", span(time.since(deadline)), what.name())
+                let was = if what == Event::Release { "due" } else { "seen" };
+                Some(format!("{} {side} the answer was {was}", span(time.since(deadline))))
             }
-            _ => String::new(),
-        };
-        let name = format!("{}{}", event.name(), if late { ": late" } else { "" });
-        sheet.rows.push(vec![Cell::text(name), Cell::text(minute(time)), Cell::text(remark)]);
+            _ => None,
+        });
+        let name = format!("{}{}", step(event).0, if late { ": late" } else { "" });
+        sheet.rows.push(vec![Cell::text(name), Cell::text(minute(time))]);
         strip.span("faint", row, scale, [0.0, at(time)]);
         strip.dot(if late { "alarm" } else { "dot" }, row, scale, at(time));
         classes.push(if late { "flagged" } else { "" });
     }
     if unanchored {
-        sheet.rows.push(vec![Cell::text(Event::Anchor.name()), Cell::text("none"), Cell::Empty]);
+        sheet.rows.push(vec![Cell::text(step(Event::Anchor).0), Cell::text("no timestamp")]);
         classes.push("aside");
     }
-    Some(Table::new("events", sheet).classed(classes).beside(Some(strip)))
+    Some(Table::new("events", sheet).classed(classes).remarked(1, remarks).beside(Some(strip)))
 }
 
 /// Whether the anchor, or the manifest that it would cover, came too late to prove anything.

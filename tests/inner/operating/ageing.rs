@@ -13,7 +13,7 @@ use crate::{
     Code,
     clock::Clock,
     entrant::questions,
-    maintainer::{capture, lifecycle, serve::report::ReportPage},
+    maintainer::{capture, lifecycle, serve::site::ServedSite},
     model::{Hash, Shape, Time},
     record::{KeyChange, Method, Poll, Takedown, stream},
     season::State,
@@ -162,19 +162,19 @@ fn the_servers_report_goes_on_from_the_last_and_says_what_a_fresh_one_does() {
     let arena = Arena::new(true);
     let settings = arena.server_settings();
     let files: Arc<dyn Files> = Arc::new(Folder::open(&arena.path("ledger")).unwrap());
-    let render = |page: &mut ReportPage| {
-        let mut json: serde_json::Value =
-            serde_json::from_str(&page.make(&files, &settings).unwrap()).unwrap();
+    let render = |page: &mut ServedSite| {
+        let report = page.audit(&files, &settings).unwrap();
+        let mut json = serde_json::to_value(crate::report::json::render(&report)).unwrap();
         let is_resumed = json["summary"].take().to_string().contains("An earlier audit");
         (json, is_resumed)
     };
-    let mut page = ReportPage::default();
+    let mut page = ServedSite::default();
     assert!(!render(&mut page).1);
     copy(&arena.path("ledger"), &arena.path("backup"));
     arena.put_in_inbox("ada.json", &arena.sealed("ada", FIRST, 1).unwrap());
     for time in ["06T09:00", "07T14:01", "07T20:00", "08T14:01", "09T14:05", "10T09:00"] {
         arena.at(time).tick().unwrap();
-        assert_eq!(render(&mut page), (render(&mut ReportPage::default()).0, true), "{time}");
+        assert_eq!(render(&mut page), (render(&mut ServedSite::default()).0, true), "{time}");
     }
     copy(&arena.path("backup"), &arena.path("ledger"));
     assert!(render(&mut page).0["findings"].to_string().contains(Code::LogTruncated.name()));

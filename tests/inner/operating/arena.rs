@@ -170,9 +170,7 @@ impl Arena {
             tick: None,
             rate: None,
             policy: self.policy(),
-            render: |report| {
-                Ok(serde_json::to_string(&crate::report::json::render(report)).unwrap())
-            },
+            host: Default::default(),
         }
     }
 

@@ -595,7 +595,7 @@ impl Player<'_> {
                 services: Services { config: &Config::default(), http: &*self.scenario.world },
                 now: self.scenario.now(),
             };
-            let evidence = wanted.in_ledger(&mut opened, &folder).unwrap();
+            let evidence = wanted.in_ledger(&mut opened, Some(&folder)).unwrap();
             let Evidence::Ledger(proof) = &evidence else { panic!("it is not of a ledger") };
             let manifest = opened.cache.state.questions[question].manifest;
             let stamp = proof.stamped.as_ref().zip(manifest);

@@ -252,7 +252,7 @@ fn prove(scenario: Scenario, question: Option<&str>, record: Option<u64>) -> Vec
         let evidence = wanted.whole_season(&mut ledger, &id("ada"), None);
         return vector.into_proof("entrant", json!(evidence.unwrap())["entrant"].take());
     }
-    let evidence = wanted.in_ledger(&mut ledger, &path);
+    let evidence = wanted.in_ledger(&mut ledger, Some(&path));
     vector.into_proof("ledger", json!(evidence.unwrap())["ledger"].take())
 }
 

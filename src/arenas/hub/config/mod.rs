@@ -4,6 +4,7 @@ mod admin;
 mod rounds;
 mod rules;
 mod spelling;
+mod titles;
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -52,6 +53,7 @@ pub(super) struct Config {
     pub(super) date_column: Option<String>,
     pub(super) admin: Admin,
     pub(super) rounds: Rounds,
+    titles: titles::Titles,
 }
 
 pub(super) struct TaskId {
@@ -91,6 +93,7 @@ impl Config {
             date_column: target_data.get("date_col").as_str().map(str::to_owned),
             admin: Admin::new(&admin, history, findings),
             rounds: Rounds::default(),
+            titles: titles::Titles::read(tree, &tasks),
         };
         config.find_roles(&tasks, &target_data);
         config.rounds = Rounds::new(&config, &versions, grace);

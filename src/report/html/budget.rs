@@ -1,16 +1,23 @@
-//! Keeping the page's size bounded, however large the season.
+//! Keeping a page's size bounded, however large the season.
 
 use std::fmt;
 
 use askama::Template;
 
 /// The bytes that are still free.
-pub(super) struct Room(usize);
+pub(super) struct Budget(usize);
 
 /// What a template has written, and so has escaped already.
+#[derive(Clone, Default)]
 pub(super) struct Html(String);
 
-impl Room {
+impl Html {
+    pub(super) fn of(part: &impl Template) -> askama::Result<Self> {
+        part.render().map(Self)
+    }
+}
+
+impl Budget {
     pub(super) fn new(bytes: usize) -> Self {
         Self(bytes)
     }
@@ -33,6 +40,23 @@ impl Room {
         parts: impl IntoIterator<Item = impl Template>,
     ) -> askama::Result<Vec<Html>> {
         parts.into_iter().map_while(|part| self.fit(&part).transpose()).collect()
+    }
+
+    /// The part with up to `most` rows, and with fewer until it fits. With none it is always taken.
+    pub(super) fn fit_rows<T: Template>(
+        &mut self,
+        mut most: usize,
+        part: impl Fn(usize) -> T,
+    ) -> askama::Result<Html> {
+        while most > 0 {
+            if let Some(html) = self.fit(&part(most))? {
+                return Ok(html);
+            }
+            most /= 2;
+        }
+        let least = Html::of(&part(0))?;
+        self.0 = self.0.saturating_sub(least.0.len());
+        Ok(least)
     }
 
     /// Puts `part` in the place of `old`, if it fits there.
