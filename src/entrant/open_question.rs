@@ -61,7 +61,7 @@ impl OpenQuestion {
         })
     }
 
-    /// The question in plain JSON, as `docs/programs.md` describes it. It has neither a market's
+    /// The question in plain JSON, as `docs/reference/programs.md` describes it. It has neither a market's
     /// price nor its id.
     pub(crate) fn for_program(&self) -> serde_json::Value {
         let question = &self.state.question;

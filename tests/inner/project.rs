@@ -143,6 +143,30 @@ fn every_settings_example_can_be_read() {
 }
 
 #[test]
+fn every_link_between_the_pages_leads_somewhere() {
+    let folders = [".", "docs", "docs/reference", "specs"];
+    let pages = folders.iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    let pages = pages.map(|page| page.unwrap().path());
+    for page in pages.filter(|path| path.extension().is_some_and(|end| end == "md")) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        for link in links.filter(|link| !link.contains("://") && !link.contains(' ')) {
+            let (file, heading) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let anchor = |line: &str| {
+                let words = line.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+                words.replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+            };
+            let has_heading = || {
+                let text = fs::read_to_string(&target).unwrap();
+                text.lines().any(|line| line.starts_with('#') && anchor(line) == heading)
+            };
+            assert!(target.exists() && (heading.is_empty() || has_heading()), "{page:?}: {link}");
+        }
+    }
+}
+
+#[test]
 fn the_sealing_vector_holds() {
     let (ledger, question_hash, entrant, key) =
         (Hash([1; 32]), Hash([2; 32]), "ada".parse().unwrap(), SecretKey::from_seed(Hash([4; 32])));

@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     analysis::view::{Scope, Selection, View, WhatIf},
-    audit::Report,
+    audit::{Kind, Report},
     board::{Board, Name, TeamError},
     evidence::Case,
     model::{
@@ -21,6 +21,10 @@ use crate::{
     },
     report::board::{about as about_board, cautions},
 };
+
+/// A caution names the view of common questions as the command line does, and a page has a tab for it.
+const COMMON_FLAG: &str = "`--view common`";
+const COMMON_TAB: &str = "\"Common questions\"";
 
 type Ranked<'a> = Result<(Board, Selection<'a>), TeamError>;
 
@@ -84,7 +88,13 @@ pub(super) fn of(
         0 => "No question has been scored yet.",
         _ => "No scored question counts under this season's rules.",
     };
-    let own = Choice::new("Season", "By the season's own rules", if_empty);
+    let own = match report.kind {
+        _ if report.is_personal() => {
+            Choice::new("All", "Each scored or overdue forecast", if_empty)
+        }
+        Kind::Arena => Choice::new("Season", "The main board", if_empty),
+        _ => Choice::new("Season", "By the season's own rules", if_empty),
+    };
     let mut panels = vec![Panel::new(context, own, &main, None)];
     for (name, about, if_empty, view) in views(report, &base) {
         let ranked = report.board(&view);
@@ -202,7 +212,10 @@ impl Panel {
         Self {
             choice,
             counted: excerpt(&counted, 300),
-            notes: notes.flatten().map(|note| prose(&note)).collect(),
+            notes: notes
+                .flatten()
+                .map(|note| prose(&note.replace(COMMON_FLAG, COMMON_TAB)))
+                .collect(),
             table: board.map(|board| table(context, board, before)),
             terms: board.map_or_else(Vec::new, |board| terms(context, board, before.is_some())),
             more_rows: board.map_or(0, |board| board.rows.len().saturating_sub(MAX_ROWS)),

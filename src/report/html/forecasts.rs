@@ -13,10 +13,35 @@ use crate::{
 };
 
 pub(super) const MAX_ENTRIES: usize = 300;
-/// How to read a table of forecasts.
-pub(super) const KEY: &str = "The upright line is the answer. A dot is a forecast's median, its bar \
-     holds 80%, and an arrow is off the scale. A tick marks a ranked item that is in the answer. \
-     Rows in italics are computed, and nobody sent them in.";
+
+/// How to read the tables of these questions.
+pub(super) fn key<'a>(cases: impl IntoIterator<Item = &'a Case> + Clone) -> String {
+    let any = |test: fn(&Case) -> bool| cases.clone().into_iter().any(test);
+    let parts = [
+        (
+            any(|case| !matches!(case.shape, Shape::Ranking { .. })),
+            "The upright line is the answer, and a dot is a forecast's middle.",
+        ),
+        (
+            any(|case| case.shape == Shape::Number),
+            "A bar holds 80%, and an arrow is off the scale.",
+        ),
+        (
+            any(|case| matches!(case.shape, Shape::Ranking { .. })),
+            "A tick marks a ranked item that is in the answer.",
+        ),
+        (
+            any(|case| case.entries.iter().any(|entry| entry.role == Role::Derived)),
+            "Rows in italics are computed, and nobody sent them in.",
+        ),
+    ];
+    parts
+        .iter()
+        .filter(|(applies, _)| *applies)
+        .map(|(_, part)| *part)
+        .collect::<Vec<_>>()
+        .join(" ")
+}
 
 /// At most so many entries, the best first.
 pub(super) fn best(case: &Case, most: usize) -> Vec<&Entry> {

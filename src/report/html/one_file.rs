@@ -40,7 +40,8 @@ struct Page<'a> {
     entrants: Vec<Html>,
     all_entrants: usize,
     questions: Questions,
-    /// The steps of the timelines, which are explained once.
+    /// The plots and the steps of the timelines are explained once.
+    key: String,
     terms: Vec<(&'static str, &'static str)>,
     sources: Vec<Html>,
     holdings: Html,
@@ -90,6 +91,7 @@ pub(crate) fn render(report: &Report, command: &str) -> askama::Result<String> {
         entrants: budget.within(1_500_000, |budget| list_entrants(context, &boards, budget))?,
         all_entrants: catalog.entrants.len(),
         questions: list_questions(context, &cases, &mut budget)?,
+        key: forecasts::key(&report.cases),
         terms: glossary::steps(&report.cases),
         boards,
         style: Inline::new(STYLE),

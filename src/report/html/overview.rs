@@ -19,6 +19,7 @@ pub(super) struct Verdict<'a> {
     report: &'a Report,
     sentences: Vec<String>,
     leader: Option<String>,
+    findings: String,
 }
 
 #[derive(Template)]
@@ -54,6 +55,7 @@ impl<'a> Verdict<'a> {
         Self {
             report: context.report,
             sentences: summary::for_newcomers(context.report),
+            findings: context.evidence("findings"),
             leader: board.and_then(|board| standings::leader(context, board)),
         }
     }

@@ -74,6 +74,10 @@ impl<'a> Detail<'a> {
         }
     }
 
+    fn key(&self) -> String {
+        forecasts::key([self.case])
+    }
+
     fn is_on_site(&self) -> bool {
         matches!(self.context.form, Form::Site { .. })
     }

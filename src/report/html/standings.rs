@@ -33,6 +33,9 @@ pub(super) fn leader(context: Context, board: &Board) -> Option<String> {
         (None, id) => id,
     };
     let [one, other] = [first, second].map(name);
+    if is_flagged(context, first) {
+        return Some(format!("First is {one}, but some of the evidence behind that has failed."));
+    }
     Some(match first.lead.map(Margin::of) {
         _ if first.rank == second.rank => {
             format!("First place is a tie: {one} and {other} are level.")
@@ -68,7 +71,7 @@ pub(super) fn table(context: Context, board: &Board, before: Option<&Board>) -> 
     }
     const LEAD: usize = 3;
     if has_leads {
-        sheet.header.splice(LEAD..LEAD, ["lead", "95% interval"].map(String::from));
+        sheet.header.splice(LEAD..LEAD, ["against next", "95% interval"].map(String::from));
         for (cells, row) in sheet.rows.iter_mut().zip(rows) {
             let margin = Cell::maybe(row.lead.map(|lead| Margin::of(lead).term().0));
             let interval = Cell::maybe(row.lead.map(|lead| interval(lead, board.places())));
@@ -98,13 +101,13 @@ fn is_flagged(context: Context, row: &Standing) -> bool {
 
 fn description(context: Context, row: &Standing) -> Option<String> {
     let entrant = context.catalog.entrants.get(&row.entrant)?;
-    let words: Vec<String> = match () {
-        _ if entrant.is_derived => vec!["computed".into()],
-        _ if !entrant.members.is_empty() => vec!["team".into()],
-        _ => row.about.name.iter().map(|name| excerpt(name, 40)).collect(),
-    };
+    if entrant.is_derived {
+        return (!entrant.is_price).then(|| "computed".into());
+    }
+    let name = row.about.name.as_ref().map(|name| excerpt(name, 40));
+    let name = if entrant.members.is_empty() { name } else { Some("team".into()) };
     let words: Vec<String> =
-        words.into_iter().chain(row.about.kind.map(|kind| kind.name().into())).collect();
+        name.into_iter().chain(row.about.kind.map(|kind| kind.name().into())).collect();
     (!words.is_empty()).then(|| words.join(", "))
 }
 
@@ -124,7 +127,7 @@ fn strip(rows: &[Standing], column: usize) -> Strip {
     let ends = |lead: Lead| lead.interval.map_or([lead.gap; 2], <[f64; 2]>::from);
     let values = leads().flat_map(|(_, lead)| ends(lead).into_iter().chain([lead.gap]));
     let scale = Scale::over(values.chain([0.0]));
-    let mut strip = Strip::new(column, "over the next row", Default::default());
+    let mut strip = Strip::new(column, "lead", Default::default());
     strip.rule(0..rows.len(), scale, 0.0);
     for (row, lead) in leads() {
         let (line, dot) = if lead.is_tie() { ("faint", "ring") } else { ("bar", "dot") };

@@ -35,7 +35,7 @@ impl Titles {
 }
 
 impl Config {
-    /// Such as `Flu admissions in California on 2026-01-17, 1 week ahead of 2026-01-10`.
+    /// Such as `Flu admissions in California on 2026-01-17, 1 week ahead`.
     pub(in crate::arenas::hub) fn title(&self, task: &[Word]) -> String {
         let value = |place: Option<usize>| {
             let word = *task.get(place?).filter(|word| **word != Word::NONE)?;
@@ -58,8 +58,10 @@ impl Config {
             format!("{steps} {}{plural} ahead", unit.as_deref().unwrap_or("step"))
         });
         title += &match (horizon, value(self.round_id)) {
-            (Some(horizon), Some(round)) => format!(", {horizon} of {round}"),
-            (Some(horizon), None) => format!(", {horizon}"),
+            (Some(horizon), Some(round)) if value(self.date_id).is_none() => {
+                format!(", {horizon} of {round}")
+            }
+            (Some(horizon), _) => format!(", {horizon}"),
             (None, Some(round)) => format!(", as forecast for {round}"),
             (None, None) => String::new(),
         };

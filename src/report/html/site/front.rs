@@ -90,8 +90,8 @@ impl Check<'_> {
     fn maker(&self) -> String {
         match (&self.host.by, &self.host.address) {
             (Some(name), _) => excerpt(name, 200),
-            (None, Address::Beside) => "Whoever publishes this ledger".into(),
-            (None, _) => "Whoever runs this site".into(),
+            (None, Address::Beside) => "The ledger's publisher".into(),
+            (None, _) => "Its host".into(),
         }
     }
 }
