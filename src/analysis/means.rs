@@ -18,7 +18,7 @@ pub(crate) struct Mean {
     pub(crate) scored: usize,
     pub(crate) overdue: usize,
     pub(crate) withdrawn: usize,
-    /// With the withdrawn ones too: at their loss if an answer was logged, and else at their worst.
+    /// With the withdrawn ones too: at their loss if a source had answered, and else at their worst.
     pub(crate) with_withdrawn: Option<f64>,
 }
 
@@ -60,7 +60,9 @@ pub(crate) fn of<'a>(cases: impl IntoIterator<Item = &'a Case>) -> Vec<Mean> {
     means.filter(|kind| kind.scored + kind.overdue + kind.withdrawn > 0).collect()
 }
 
+/// Only by a source's answer, since a typed one can be changed just before it is withdrawn.
 fn had_it_stood(case: &Case, entry: &Entry) -> Option<f64> {
+    case.snapshot.as_ref()?;
     case.rule?.loss(&case.shape, entry.forecast.as_ref()?, case.answer.as_ref()?)
 }
 

@@ -126,7 +126,17 @@ impl Report {
     /// The board of a view, with the interval on each gap.
     pub(crate) fn board(&self, view: &View) -> Result<(Board, Selection<'_>), TeamError> {
         let selection = self.select(view)?;
-        let mut board = selection.board(&selection.heats);
+        let board = selection.board(&selection.heats);
+        Ok(self.with_leads(board, selection, view))
+    }
+
+    /// The part of a board that takes longest.
+    pub(crate) fn with_leads<'a>(
+        &self,
+        mut board: Board,
+        selection: Selection<'a>,
+        view: &View,
+    ) -> (Board, Selection<'a>) {
         match selection.relative {
             Some(_) => relative::add_leads(&mut board, &selection.heats, view.seed),
             None => resample::add_leads(&mut board, &selection.heats, view.seed),
@@ -134,7 +144,7 @@ impl Report {
         for row in &mut board.rows {
             row.about = self.entrants.get(&row.entrant).cloned().unwrap_or_default();
         }
-        Ok((board, selection))
+        (board, selection)
     }
 
     /// Takes the tests on the kind of an entrant out of a filter. `kind` is a tag of questions too,

@@ -127,8 +127,13 @@ fn local_names(target: &str, policy: &Policy) -> Vec<(String, String)> {
         let paths = [whole.display().to_string()].into_iter().chain(given.map(String::from));
         names.extend(paths.filter(|path| path != "/").map(|path| (path, name.clone())));
     }
-    let node = policy.bitcoin.node.as_ref().and_then(|node| url::Url::parse(node).ok());
-    names.extend(node.map(|url| (url.origin().ascii_serialization(), "a private address".into())));
+    let servers = policy.bitcoin.node.iter().chain(&policy.bitcoin.esplora);
+    let servers = servers.filter_map(|server| url::Url::parse(server).ok());
+    names.extend(
+        servers.map(|url| {
+            (url.origin().ascii_serialization(), "an address of the host's choice".into())
+        }),
+    );
     names
 }
 

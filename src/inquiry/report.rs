@@ -105,6 +105,8 @@ pub(crate) struct Questions {
 pub(crate) struct SeasonInfo {
     pub(crate) id: String,
     pub(crate) title: String,
+    /// What another arena calls itself, where its title says only what kind it is.
+    pub(crate) own_name: Option<String>,
     pub(crate) style: Style,
     /// It is a ledger's own, and is not closed.
     pub(crate) takes_entries: bool,

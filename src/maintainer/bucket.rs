@@ -213,6 +213,17 @@ impl Destination for Bucket {
         })
     }
 
+    /// Only the few in the top folder are worth a request each.
+    fn is_taken(&self, path: &str) -> Result<bool, PublishError> {
+        if path.contains('/') {
+            return Ok(false);
+        }
+        match self.runtime.block_on(self.store.head(&self.key(path))) {
+            Err(object_store::Error::NotFound { .. }) => Ok(false),
+            found => Ok(found.map(|_| true)?),
+        }
+    }
+
     /// To ask would cost a request for each file.
     fn keeps(&self, _: &str, _: usize) -> bool {
         true

@@ -28,9 +28,9 @@ pub(crate) enum PublishError {
     Raced(String),
     #[error("a destination is a folder or s3://bucket/prefix")]
     Destination,
-    #[error("it has an index.html that is not Foreseal's, so nothing of the site was written")]
-    OtherSite,
-    #[error("its {0} is not a list of a site's files; remove that and index.html, and try again")]
+    #[error("its {0} is not Foreseal's, so nothing of the site was written")]
+    Taken(String),
+    #[error("its {0} is not a list of a site's files; remove the site, and try again")]
     FileList(&'static str),
     #[error("a page cannot be made: {0}")]
     Page(#[from] askama::Error),

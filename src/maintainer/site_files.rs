@@ -7,7 +7,10 @@ use rayon::prelude::*;
 
 use super::publish::PublishError;
 use crate::{
-    input::json, model::Hash, report::html::site::Site, store::disk, writer::listing::LISTING,
+    input::json,
+    model::Hash,
+    report::html::site::{self, Site},
+    store::disk,
 };
 
 const FILE_LIST: &str = "site-files.json";
@@ -21,6 +24,8 @@ type FileList = BTreeMap<String, Option<Hash>>;
 /// Where a site's files go.
 pub(crate) trait Destination: Sync {
     fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, PublishError>;
+    /// Whether something lies where a new file would go.
+    fn is_taken(&self, path: &str) -> Result<bool, PublishError>;
     /// Whether a file that was written earlier may be taken to be there still.
     fn keeps(&self, path: &str, length: usize) -> bool;
     fn write(&self, files: Vec<(&str, Vec<u8>)>) -> Result<(), PublishError>;
@@ -38,6 +43,11 @@ pub(crate) struct InFolder<'a>(pub(crate) &'a Path);
 
 pub(crate) fn put(site: &Site, destination: &dyn Destination) -> Result<Counts, PublishError> {
     let before = read_list(destination)?;
+    for path in site.paths().filter(|path| !before.contains_key(*path)) {
+        if destination.is_taken(path)? {
+            return Err(PublishError::Taken(path.into()));
+        }
+    }
     // The pages that lead to the others come last, so that no link is ever broken.
     let mut paths: Vec<&str> = site.paths().collect();
     paths.sort_by_key(|path| !path.contains('/'));
@@ -65,7 +75,7 @@ pub(crate) fn put(site: &Site, destination: &dyn Destination) -> Result<Counts, 
         destination.write(changed)?;
         bar.inc(batch.len() as u64);
     }
-    for path in before.keys().filter(|path| !after.contains_key(*path)) {
+    for path in before.keys().filter(|path| !after.contains_key(*path) && site::is_passing(path)) {
         destination.remove(path)?;
         counts.removed += 1;
     }
@@ -75,14 +85,9 @@ pub(crate) fn put(site: &Site, destination: &dyn Destination) -> Result<Counts, 
 
 fn read_list(destination: &dyn Destination) -> Result<FileList, PublishError> {
     let Some(bytes) = destination.read(FILE_LIST, MAX_FILE_LIST)? else {
-        return match destination.read("index.html", MAX_FILE_LIST)? {
-            Some(_) => Err(PublishError::OtherSite),
-            None => Ok(FileList::new()),
-        };
+        return Ok(FileList::new());
     };
-    let list: Option<FileList> = json::typed(&bytes).ok();
-    list.filter(|list| list.keys().all(|path| could_be_ours(path)))
-        .ok_or(PublishError::FileList(FILE_LIST))
+    json::typed(&bytes).map_err(|_| PublishError::FileList(FILE_LIST))
 }
 
 fn write_list(destination: &dyn Destination, list: &FileList) -> Result<(), PublishError> {
@@ -90,19 +95,11 @@ fn write_list(destination: &dyn Destination, list: &FileList) -> Result<(), Publ
     destination.write(vec![(FILE_LIST, bytes)])
 }
 
-/// What the list names may be removed, so it must not lead out of the site, or into a ledger.
-fn could_be_ours(path: &str) -> bool {
-    let is_plain = |part: &str| {
-        part.starts_with(|c: char| c.is_ascii_alphanumeric())
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    };
-    let kinds = [".html", ".css", ".js", ".json", ".csv", ".bin"];
-    path.split('/').all(is_plain)
-        && kinds.iter().any(|kind| path.ends_with(kind))
-        && path != LISTING
-}
-
 impl Destination for InFolder<'_> {
+    fn is_taken(&self, path: &str) -> Result<bool, PublishError> {
+        Ok(self.0.join(path).symlink_metadata().is_ok())
+    }
+
     fn read(&self, path: &str, limit: u64) -> Result<Option<Vec<u8>>, PublishError> {
         Ok(disk::read_if_present(&self.0.join(path), limit)?)
     }

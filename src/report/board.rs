@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crate::{
     analysis::view::Selection,
-    board::{Board, resample},
+    board::{Board, Style, resample},
     evidence::{Case, Origin},
     model::{
         text::{count, excerpt},
@@ -39,8 +39,14 @@ pub(crate) fn about(board: &Board, selection: &Selection) -> Vec<String> {
     ranking.into_iter().chain(truth(selection)).chain(overdue).chain(withdrawn).collect()
 }
 
-/// For a rule that takes each mean over the entrant's own questions, where those differ.
+/// Where the board's rule may mislead: it does not fit the questions, or it takes each mean over the
+/// entrant's own questions, and those differ.
 pub(crate) fn cautions(board: &Board, selection: &Selection) -> Vec<String> {
+    if has_no_axis(board, selection) {
+        let why = "This board's rule, calibration-v1, ranks only questions about the past. These are \
+                   not, so every row has 50, and the order says nothing.";
+        return vec![why.into()];
+    }
     if !board.is_uneven() {
         return Vec::new();
     }
@@ -57,6 +63,11 @@ pub(crate) fn cautions(board: &Board, selection: &Selection) -> Vec<String> {
         )
     });
     [general.into()].into_iter().chain(told).collect()
+}
+
+fn has_no_axis(board: &Board, selection: &Selection) -> bool {
+    let mut axes = selection.heats.iter().map(|heat| &heat.weight.pool.axis);
+    board.style == Style::Calibration && !board.rows.is_empty() && axes.all(String::is_empty)
 }
 
 /// Which vintages of a hub's truth the questions were scored on.

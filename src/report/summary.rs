@@ -16,6 +16,8 @@ use crate::{
 
 /// Causes beyond this many are left to the list of findings.
 const MAX_CAUSES: usize = 4;
+/// A newcomer gets only the title of a cause whose example is longer than this.
+const MAX_PLAIN: usize = 160;
 /// Names beyond this many are only counted.
 const MAX_NAMES: usize = 3;
 
@@ -39,7 +41,7 @@ pub(super) fn for_newcomers(report: &Report) -> Vec<String> {
 
 fn worded(report: &Report, wording: Wording) -> Vec<String> {
     let mut sentences = match report.verdict() {
-        Verdict::Failed => causes(report, Grade::Failed),
+        Verdict::Failed => causes(report, Grade::Failed, wording),
         Verdict::Incomplete => shortfall(report, wording),
         Verdict::Verified => verified(report, wording),
     };
@@ -108,7 +110,7 @@ fn shortfall(report: &Report, wording: Wording) -> Vec<String> {
         claims(report, wording, |claim| report.falls_short(claim) && report.grade(claim) == wanted)
     };
     let mut sentences = vec!["Nothing is shown to be false, but the evidence falls short.".into()];
-    sentences.extend(causes(report, Grade::Unproven));
+    sentences.extend(causes(report, Grade::Unproven, wording));
     let attested = short(Some(Grade::Attested));
     if !attested.is_empty() {
         sentences.push(match wording {
@@ -134,7 +136,7 @@ fn shortfall(report: &Report, wording: Wording) -> Vec<String> {
 }
 
 /// One sentence for each of a few causes with this grade. Each claim gets one before any gets two.
-fn causes(report: &Report, grade: Grade) -> Vec<String> {
+fn causes(report: &Report, grade: Grade, wording: Wording) -> Vec<String> {
     let mut groups = report.groups();
     groups.retain(|group| group.first().is_some_and(|first| first.grade == grade));
     let mut named = BTreeSet::new();
@@ -149,7 +151,17 @@ fn causes(report: &Report, grade: Grade) -> Vec<String> {
             1 => " There is 1 more like it.".into(),
             more => format!(" There are {more} more like it."),
         };
-        Some(format!("{}{more}", describe(first, report)))
+        let example = describe(first, report);
+        Some(match wording {
+            Wording::Terms => example + &more,
+            Wording::Plain if example.len() > MAX_PLAIN => {
+                format!("{} ({}).", capitalised(first.code.title()), count(group.len(), "finding"))
+            }
+            Wording::Plain => {
+                let arena = format!("{}: ", report.season().id);
+                example.strip_prefix(&arena).map_or(example.clone(), capitalised) + &more
+            }
+        })
     };
     let mut sentences: Vec<String> = groups.iter().take(MAX_CAUSES).filter_map(sentence).collect();
     if let Some(left @ 1..) = groups.len().checked_sub(MAX_CAUSES) {

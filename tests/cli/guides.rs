@@ -58,7 +58,8 @@ fn the_auditors_guide_runs_on_the_sample_season() {
 #[test]
 #[ignore = "needs bash"]
 fn the_guide_to_a_site_prints_what_it_shows() {
-    let out = run(&Scratch::new(), "docs/site.md", "cp -r \"$REPOSITORY\"/{ledger,examples} .", &[]);
+    let out =
+        run(&Scratch::new(), "docs/site.md", "cp -r \"$REPOSITORY\"/{ledger,examples} .", &[]);
     let page = std::fs::read_to_string(repository("docs/site.md")).unwrap();
     let shown = page.split("```text\n").skip(1).map(|rest| rest.split("```").next().unwrap());
     assert_eq!(out, shown.collect::<String>());

@@ -190,11 +190,11 @@ fn hiding_a_miss_never_gives_a_better_score() {
     scratch.ok("solo resolve --question miss --annul oops --again");
     assert_eq!(means(), json!([0.0, 0.233695]));
     let with_withdrawn = column(&record(&scratch)["record"]["means"], "mean_with_withdrawn");
-    assert_eq!(with_withdrawn, json!([0.405, null]));
+    assert_eq!(with_withdrawn, json!([0.5, null]));
     for command in ["solo record", "board my-ledger"] {
         let told = scratch.ok(&format!("{command} {POLICY}"));
         assert!(
-            told.contains("could be up to 0.4050") && told.contains("could be anything"),
+            told.contains("could be up to 0.5000") && told.contains("could be anything"),
             "{told}"
         );
     }
@@ -253,6 +253,19 @@ fn a_source_answers_with_its_first_release() {
         (&record["verdict"], &record["claims"]["extracted"]["grade"]),
         (&json!("verified"), &json!("proven"))
     );
+}
+
+#[test]
+fn a_miss_that_is_withdrawn_after_its_source_has_answered_shows_its_real_loss() {
+    let scratch = Scratch::with_arena(false);
+    let source = "--source approval --period 2026-01-09 --sources sources.toml --yes-from 45";
+    scratch.ok(&format!("solo seal --question other --answer 1 {FRIDAY} {source}"));
+    scratch.ok(&format!("solo seal --question high --answer 0.1 {FRIDAY} {source}"));
+    scratch.set_clock("2026-01-09T14:05Z");
+    scratch.ok("solo resolve --question other");
+    scratch.ok("solo resolve --question high --annul unfair");
+    let means = record(&scratch)["record"]["means"][0].take();
+    assert_eq!([&means["mean"], &means["mean_with_withdrawn"]], [0.0, 0.405]);
 }
 
 #[test]

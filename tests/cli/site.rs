@@ -117,7 +117,8 @@ fn no_kind_of_target_gives_away_a_local_path_or_a_sealed_item() {
     for (number, target) in targets.iter().enumerate() {
         let local = target.parent().unwrap().display().to_string();
         let root = scratch.path("practice/authority.pem");
-        let trust = format!("--authority-root {} --node {}", root.display(), scratch.url());
+        let server = ["--node", "--esplora"][number % 2];
+        let trust = format!("--authority-root {} {server} {}", root.display(), scratch.url());
         let made = scratch.run(&format!("site {} -o out{number} {trust}", target.display()));
         assert!(String::from_utf8_lossy(&made.stdout).contains("written"), "{made:?}");
         let all = everything(&scratch.path(&format!("out{number}")));
@@ -149,13 +150,16 @@ fn publish_writes_only_what_changed_and_touches_no_other_file() {
     assert!(
         !scratch.path(&format!("public/{PAGE}")).exists() && scratch.path("public/CNAME").exists()
     );
-    for path in ["../log.key", "checkpoint", "../sealed.json"] {
-        scratch.write("public/site-files.json", &format!(r#"{{"{path}": null}}"#));
-        assert!(scratch.exits(2, "site arena -o public").contains("not a list of a site's files"));
-    }
-    scratch.write("index.html", "mine");
-    assert!(scratch.exits(2, "site arena -o .").contains("not Foreseal's"));
-    assert_eq!(scratch.read("index.html"), "mine");
+    let mut list: Value = serde_json::from_str(&scratch.read("public/site-files.json")).unwrap();
+    let others = ["../log.key", "checkpoint", "CNAME", "questions/../../sealed.json"];
+    others.iter().for_each(|path| list[path] = Value::Null);
+    scratch.write("public/site-files.json", &list.to_string());
+    scratch.ok("site arena -o public");
+    assert!(others.iter().all(|path| scratch.path(&format!("public/{path}")).exists()));
+
+    scratch.write("scores.csv", "mine");
+    assert!(scratch.exits(2, "site arena -o .").contains("its scores.csv is not Foreseal's"));
+    assert!(scratch.read("scores.csv") == "mine" && !scratch.path("index.html").exists());
 }
 
 #[test]

@@ -220,6 +220,29 @@ fn a_markets_price_is_called_that_and_is_drawn_beside_the_ensemble() {
 }
 
 #[test]
+fn a_default_counts_as_a_skip_and_a_baseline_skips_nothing() {
+    let mut first = numeric(0, [1.0, 2.0]);
+    first.entries[1].imputed = true;
+    first.entries.push(Entry {
+        role: Role::Derived,
+        entrant: "trend".into(),
+        ..first.entries[0].clone()
+    });
+    let pages = pages(season("s", Style::Pairwise, [first, numeric(1, [1.0, 2.0])]));
+    assert!(pages["entrants/bot-1.html"].contains("<h2>1 forecast, 1 skipped</h2>"));
+    assert!(pages["entrants/trend.html"].contains("<h2>1 forecast</h2>"));
+    assert!(pages["index.html"].contains("but over only 2 questions"));
+}
+
+#[test]
+fn a_board_whose_rule_fits_none_of_its_questions_says_so() {
+    assert!(
+        body(&season("s", Style::Calibration, (0..3).map(binary)))
+            .contains("the order says nothing")
+    );
+}
+
+#[test]
 fn an_empty_view_says_why() {
     let unproven = Case { timely: Some(Grade::Unproven), ..numeric(0, [1.0, 2.0]) };
     assert!(

@@ -41,10 +41,10 @@ pub(crate) fn files(folder: &Folder) -> Result<Listing, ReadError> {
         let is_read = table::is_table(&path);
         listing.add(path, is_read);
     }
-    let settings = folder.walk("hub-config", 1)?.into_iter();
-    listing
-        .read
-        .extend(settings.filter(|path| [TASKS, ADMIN, TARGET_DATA].contains(&path.as_str())));
+    let settings =
+        [folder.walk("hub-config", 1)?, folder.walk(AUXILIARY, 1)?].into_iter().flatten();
+    let named = [TASKS, ADMIN, TARGET_DATA, config::LOCATIONS];
+    listing.read.extend(settings.filter(|path| named.contains(&path.as_str())));
     Ok(listing)
 }
 

@@ -151,6 +151,7 @@ pub(super) fn audit(
     }
     let season = SeasonInfo {
         title: "A hubverse hub".into(),
+        own_name: config.admin.name.clone(),
         style: Style::Hub(Output::Quantile),
         tags: tally.tags(&config),
         is_relative: true,

@@ -17,6 +17,7 @@ use std::{
 
 use axum::{
     Router,
+    body::Bytes,
     extract::{ConnectInfo, FromRequestParts, Request, State},
     http::{StatusCode, Uri, header, request::Parts},
     response::{IntoResponse, Response},
@@ -27,7 +28,7 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use self::{
-    site::{REPORT, ServedSite},
+    site::{Found, REPORT, ServedSite, SiteError},
     writer_thread::{Job, WriterThread},
 };
 use super::{alert, door::Door, publish::headers};
@@ -85,6 +86,8 @@ struct Shared {
     is_well: Arc<AtomicBool>,
     limiter: Option<DefaultKeyedRateLimiter<IpAddr>>,
     site: tokio::sync::Mutex<ServedSite>,
+    /// One proof is made at a time.
+    proving: tokio::sync::Mutex<()>,
 }
 
 type App = Arc<Shared>;
@@ -104,6 +107,7 @@ pub(crate) fn serve(listener: std::net::TcpListener, settings: Settings) -> Resu
         is_well,
         limiter: settings.rate.map(|rate| RateLimiter::keyed(quota(rate))),
         site: tokio::sync::Mutex::default(),
+        proving: tokio::sync::Mutex::default(),
         settings,
     });
     // The sender is dropped when the thread ends, however it does.
@@ -181,8 +185,7 @@ async fn file(State(app): State<App>, _: WithinRate, uri: Uri) -> Response {
         let read = || app.files.read(path, MAX_BUNDLE.max(MAX_STORED)).ok().flatten();
         (!path.contains("/.")).then(|| tokio::task::block_in_place(read)).flatten().map(Into::into)
     } else {
-        let mut site = app.site.lock().await;
-        match tokio::task::block_in_place(|| site.get(path, &app.files, &app.settings)) {
+        match of_the_site(&app, path).await {
             Ok(found) => found,
             Err(why) => {
                 tracing::error!("{why}");
@@ -201,6 +204,20 @@ async fn file(State(app): State<App>, _: WithinRate, uri: Uri) -> Response {
         (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];
     (headers, bytes).into_response()
+}
+
+async fn of_the_site(app: &App, path: &str) -> Result<Option<Bytes>, SiteError> {
+    let mut site = app.site.lock().await;
+    let found = tokio::task::block_in_place(|| site.get(path, &app.files, &app.settings))?;
+    drop(site);
+    match found {
+        Found::File(bytes) => Ok(bytes),
+        Found::Proof { question, entrant } => {
+            let _turn = app.proving.lock().await;
+            let prove = || site::proof(&question, &entrant, &app.files, &app.settings);
+            Ok(tokio::task::block_in_place(prove)?)
+        }
+    }
 }
 
 /// A request whose address has not sent too many. The ledger's own files are not counted, since one

@@ -15,7 +15,7 @@ use crate::{
     entrant::prove::{ProveError, Wanted},
     proof::ProofFile,
     remote,
-    report::html::{self, site::Site},
+    report::html::site::Site,
     store::Files,
     writer::Opened,
 };
@@ -39,6 +39,13 @@ pub(crate) enum SiteError {
     Proof(#[from] ProveError),
 }
 
+pub(super) enum Found {
+    /// `None` if the site has nothing there.
+    File(Option<Bytes>),
+    /// It is still to be made, which may wait for a header server, and must not hold up the pages.
+    Proof { question: String, entrant: String },
+}
+
 #[derive(Default)]
 pub(crate) struct ServedSite {
     made: Option<Instant>,
@@ -49,13 +56,12 @@ pub(crate) struct ServedSite {
 }
 
 impl ServedSite {
-    /// `None` if the site has nothing at `path`.
     pub(super) fn get(
         &mut self,
         path: &str,
         files: &Arc<dyn Files>,
         settings: &Settings,
-    ) -> Result<Option<Bytes>, SiteError> {
+    ) -> Result<Found, SiteError> {
         if self.made.is_none_or(|made| made.elapsed() > SITE_AGE) {
             let renewed = self.renew(files, settings).map(drop);
             self.made = Some(Instant::now());
@@ -63,19 +69,16 @@ impl ServedSite {
         }
         let site = self.site.as_ref().ok_or(SiteError::Absent)?;
         if let Some(bytes) = self.kept.get(path) {
-            return Ok(Some(bytes.clone()));
+            return Ok(Found::File(Some(bytes.clone())));
         }
-        let bytes = match site.proof_at(path) {
-            Some((question, entrant)) => proof(question, entrant, files, settings)?,
-            None if path == REPORT => {
-                let command = "foreseal verify URL-OF-THIS-SERVER --html report.html";
-                Some(html::render(site.report(), command)?.into_bytes())
-            }
-            None => site.file(path)?,
-        };
+        if let Some((question, entrant)) = site.proof_at(path) {
+            return Ok(Found::Proof { question: question.into(), entrant: entrant.into() });
+        }
+        let bytes =
+            if path == REPORT { Some(site.one_file()?.into_bytes()) } else { site.file(path)? };
         let bytes = bytes.map(Bytes::from);
         self.kept.extend(bytes.clone().filter(|_| !path.contains('/')).map(|it| (path.into(), it)));
-        Ok(bytes)
+        Ok(Found::File(bytes))
     }
 
     pub(crate) fn renew(
@@ -107,12 +110,12 @@ impl ServedSite {
 }
 
 /// From the public ledger alone, so that nothing sealed can be in it.
-fn proof(
+pub(super) fn proof(
     question: &str,
     entrant: &str,
     files: &Arc<dyn Files>,
     settings: &Settings,
-) -> Result<Option<Vec<u8>>, ProveError> {
+) -> Result<Option<Bytes>, ProveError> {
     let wanted = Wanted {
         question: Some(question),
         entrant: Some(entrant),
@@ -123,7 +126,7 @@ fn proof(
     };
     let mut ledger = Opened::of(files.clone(), &settings.folder.to_string_lossy())?;
     match wanted.in_ledger(&mut ledger, None) {
-        Ok(evidence) => Ok(serde_json::to_vec(&ProofFile::new(evidence)).ok()),
+        Ok(evidence) => Ok(serde_json::to_vec(&ProofFile::new(evidence)).ok().map(Bytes::from)),
         Err(ProveError::Unopened | ProveError::Missing(_)) => Ok(None),
         Err(error) => Err(error),
     }

@@ -177,6 +177,7 @@ function headline(result) {
   const { verdict } = result;
   if (!result.claims.includes("timely"))
     return verdict === "verified" ? "This is evidence of misconduct" : "This does not show misconduct";
+  if (result.standing("intact").grade === "unproven") return "This page cannot check this file";
   const { grade } = result.standing("timely");
   if (verdict !== "verified" || !grade) return "The forecast is not shown to predate its answer";
   return `The forecast is shown to predate its answer${grade === "proven" ? "" : ", partly on somebody's word"}`;

@@ -64,7 +64,7 @@ export async function checkTime(result, timestamp, digest, deadline, trust) {
   const judged = heights.map((height) => judge(height, ots.blocks, runs, trust));
   const { grade, message, run } = judged.sort((a, b) => GRADES.indexOf(b.grade) - GRADES.indexOf(a.grade))[0];
   if (!run) {
-    result.advice ??= "Add block headers that you trust below, or run foreseal check with --online.";
+    result.advice ??= "Add block headers that you trust below. For real Bitcoin, foreseal check --online fetches them.";
     return result.find("timely", grade, message);
   }
 

@@ -1,6 +1,7 @@
 //! The board in each of its views.
 
 use askama::Template;
+use rayon::prelude::*;
 
 use super::{
     Budget, Html, Prose,
@@ -80,10 +81,16 @@ pub(super) fn of(
     let Some((season, earlier)) = report.seasons.split_last() else { return Ok(boards) };
     let base = View { as_of, ..View::default() };
     let main = report.board(&base);
-    if let Ok((board, selection)) = &main {
-        boards.charts = budget
-            .within(budget.free() / 2, |budget| trends::of(context, board, selection, budget))?;
-    }
+    let charts = || match &main {
+        Ok((board, selection)) => {
+            budget.within(budget.free() / 2, |budget| trends::of(context, board, selection, budget))
+        }
+        Err(_) => Ok(trends::Charts::default()),
+    };
+    let views = views(report, &base);
+    let others = || views.par_iter().map(|(.., view)| if_different(report, view, &main)).collect();
+    let (charts, others): (_, Vec<Option<Ranked>>) = rayon::join(charts, others);
+    boards.charts = charts?;
     let if_empty = match report.questions.scored {
         0 => "No question has been scored yet.",
         _ => "No scored question counts under this season's rules.",
@@ -96,15 +103,14 @@ pub(super) fn of(
         _ => Choice::new("Season", "By the season's own rules", if_empty),
     };
     let mut panels = vec![Panel::new(context, own, &main, None)];
-    for (name, about, if_empty, view) in views(report, &base) {
-        let ranked = report.board(&view);
-        if figures(&ranked).eq(figures(&main)) {
+    for ((name, about, if_empty, view), ranked) in views.into_iter().zip(others) {
+        let Some(ranked) = ranked else {
             boards.same.push(name);
-        } else {
-            let before = main.as_ref().ok().filter(|_| view.scope == Scope::Season);
-            let choice = Choice::new(name, about, if_empty);
-            panels.push(Panel::new(context, choice, &ranked, before.map(|(board, _)| board)));
-        }
+            continue;
+        };
+        let before = main.as_ref().ok().filter(|_| view.scope == Scope::Season);
+        let choice = Choice::new(name, about, if_empty);
+        panels.push(Panel::new(context, choice, &ranked, before.map(|(board, _)| board)));
     }
     for (number, season) in earlier.iter().enumerate().rev() {
         let mut alone = Report::new(report.kind, &report.policy, report.as_of);
@@ -129,8 +135,19 @@ pub(super) fn of(
     Ok(boards)
 }
 
-fn figures<'a>(ranked: &'a Ranked) -> impl Iterator<Item = (&'a Name, &'a [Option<f64>])> {
-    ranked.iter().flat_map(|(board, _)| &board.rows).map(|row| (&row.entrant, &row.values[..]))
+/// The board of a view, unless it has the figures of the `main` one.
+fn if_different<'a>(report: &'a Report, view: &View, main: &Ranked) -> Option<Ranked<'a>> {
+    let selection = match report.select(view) {
+        Ok(selection) => selection,
+        Err(why) => return Some(Err(why)),
+    };
+    let board = selection.board(&selection.heats);
+    let is_same = main.as_ref().is_ok_and(|(main, _)| figures(main).eq(figures(&board)));
+    (!is_same).then(|| Ok(report.with_leads(board, selection, view)))
+}
+
+fn figures(board: &Board) -> impl Iterator<Item = (&Name, &[Option<f64>])> {
+    board.rows.iter().map(|row| (&row.entrant, &row.values[..]))
 }
 
 /// The other views, each with its name, what it counts, and why it may be empty. A "what if" is

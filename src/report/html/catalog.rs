@@ -103,7 +103,11 @@ impl Catalog {
             let can_be_skipped = is_closed(case, report);
             for (name, entrant) in &mut self.entrants {
                 let mut accounts = entrant.members.iter().chain([name]);
-                let entry = accounts.find_map(|account| entries.get(&**account).copied());
+                let speaks = |at: &usize| {
+                    entrant.members.is_empty() || case.entries[*at].role != Role::Unscored
+                };
+                let entry = accounts.find_map(|it| entries.get(&**it).copied().filter(speaks));
+                let can_be_skipped = can_be_skipped && !entrant.is_derived;
                 if entry.is_some() || (can_be_skipped && entrant.seasons.contains(&case.season)) {
                     entrant.turns.push(Turn { case: place, entry });
                 }

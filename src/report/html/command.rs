@@ -1,6 +1,6 @@
 //! The command lines that a published page may show.
 
-use crate::model::Time;
+use crate::{audit::Report, model::Time};
 
 /// The flags that change a score and name no file, each with whether it takes a value.
 const SCORING: [(&str, bool); 9] = [
@@ -43,6 +43,11 @@ pub(crate) fn scoring_flags(arguments: impl IntoIterator<Item = String>) -> Vec<
         }
     }
     kept
+}
+
+/// The flag with which a reader checks the timestamps for themselves.
+pub(super) fn trust_flag(report: &Report) -> &'static str {
+    if report.policy.test_roots().is_some() { "--policy policy.toml" } else { "--online" }
 }
 
 pub(super) fn without_login(argument: &str) -> String {

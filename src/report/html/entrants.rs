@@ -50,7 +50,7 @@ impl<'a> Detail<'a> {
                 values.map(|(value, column)| value.map(|it| Cell::number(it, column.places)));
             let figures = standings::metrics(board).zip(values);
             figures.filter_map(|((name, meaning), value)| {
-                Some((format!("{name} {}", value?), meaning))
+                Some((format!("{name} = {}", value?), meaning))
             })
         });
         Self {
@@ -65,14 +65,18 @@ impl<'a> Detail<'a> {
         }
     }
 
-    fn is_on_site(&self) -> bool {
-        matches!(self.context.form, Form::Site { .. })
+    fn tally(&self) -> String {
+        tally(self.context, self.entrant)
     }
 }
 
 /// `8 forecasts, 1 skipped`.
-pub(super) fn tally(entrant: &Entrant) -> String {
-    let made = entrant.turns.iter().filter(|turn| turn.entry.is_some()).count();
+pub(super) fn tally(context: Context, entrant: &Entrant) -> String {
+    let entry = |turn: &Turn| context.report.cases[turn.case].entries.get(turn.entry?);
+    let made = entrant.turns.iter().filter_map(entry).filter(|entry| !entry.imputed).count();
+    if entrant.is_derived {
+        return count(made, "forecast");
+    }
     format!("{}, {} skipped", count(made, "forecast"), entrant.turns.len() - made)
 }
 
@@ -126,7 +130,7 @@ pub(super) fn table(
             if forecasts::has_failed(entry, &findings) { "flagged" } else { "" }
         }
     });
-    let day = |case: &Case| Some(case.lock.or(case.release)?.date().to_string());
+    let day = |case: &Case| Some(format!("(entries by {})", case.lock?.date()));
     Table::new("turns record", sheet)
         .classed(classes)
         .linked(0, turns.iter().map(|(place, ..)| context.question(*place)))
@@ -138,7 +142,9 @@ pub(super) fn table(
 /// `2 of 8`, among the scored forecasts of a question.
 fn place(case: &Case, loss: f64) -> Option<String> {
     let scored = case.entries.iter().filter(|entry| entry.role != Role::Unscored);
-    let losses: Vec<f64> = scored.filter_map(forecasts::loss).collect();
-    let better = losses.iter().filter(|other| case.rounded(**other) < case.rounded(loss)).count();
-    (losses.len() > 1).then(|| format!("{} of {}", better + 1, losses.len()))
+    let losses = scored.filter_map(forecasts::loss);
+    let own = case.rounded(loss);
+    let better = losses.clone().filter(|other| *other < loss && case.rounded(*other) < own).count();
+    let all = losses.count();
+    (all > 1).then(|| format!("{} of {all}", better + 1))
 }

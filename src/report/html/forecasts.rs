@@ -6,7 +6,7 @@ use super::{
     table::{Strip, Table},
 };
 use crate::{
-    evidence::{Case, Entry, Finding, Role},
+    evidence::{Case, Entry, Event, Finding, Role},
     model::{Answer, Date, Distribution, Forecast, Grade, Number, Shape, forecast::HubForecast},
     score::crps,
     sheet::{Cell, Sheet},
@@ -19,7 +19,7 @@ pub(super) fn key<'a>(cases: impl IntoIterator<Item = &'a Case> + Clone) -> Stri
     let any = |test: fn(&Case) -> bool| cases.clone().into_iter().any(test);
     let parts = [
         (
-            any(|case| !matches!(case.shape, Shape::Ranking { .. })),
+            any(|case| case.answer.is_some() && !matches!(case.shape, Shape::Ranking { .. })),
             "The upright line is the answer, and a dot is a forecast's middle.",
         ),
         (
@@ -108,7 +108,9 @@ pub(super) fn table(
 /// An entry's forecast in brief, or why it is not shown.
 pub(super) fn words(entry: &Entry, case: &Case) -> String {
     let Some(forecast) = &entry.forecast else {
-        return if entry.void { "void" } else { "not public" }.into();
+        let is_sealed = case.timeline.iter().any(|(_, event)| *event == Event::Opening);
+        let absent = if is_sealed { "not opened" } else { "not available" };
+        return if entry.void { "void" } else { absent }.into();
     };
     let percent = |p: &Number| format!("{}%", brief(100.0 * p.get()));
     match (forecast, &case.answer) {
@@ -159,7 +161,7 @@ fn strip(case: &Case, entries: &[&Entry]) -> Option<Strip> {
     places.iter().flatten().next()?;
     let scale = match case.shape {
         Shape::Binary => Scale::over([0.0, 1.0]),
-        _ => around(places.iter().flatten().flatten().copied().collect(), answer),
+        _ => Scale::around(places.iter().flatten().flatten().copied().collect(), answer),
     };
     let ends = [scale.low, scale.high].map(|end| match case.shape {
         Shape::Binary => if end > 0.5 { "yes" } else { "no" }.into(),
@@ -178,17 +180,6 @@ fn strip(case: &Case, entries: &[&Entry]) -> Option<Strip> {
     Some(strip)
 }
 
-/// A range with the answer and the bulk of the values, so that one wild forecast does not squeeze
-/// the others into a point.
-fn around(mut values: Vec<f64>, answer: Option<f64>) -> Scale {
-    values.sort_by(f64::total_cmp);
-    let tenth = values.len() / 10;
-    let bulk = values.iter().skip(tenth).take(values.len() - 2 * tenth).copied();
-    let Scale { low, high } = Scale::over(bulk.chain(answer));
-    let near = |value: &f64| (2.0 * low - high..=2.0 * high - low).contains(value);
-    Scale::over(values.into_iter().filter(near).chain(answer))
-}
-
 /// A resolved profile's cells, each with how far every forecast's median was from the answer.
 pub(super) fn cells(case: &Case, entries: &[&Entry]) -> Option<Table> {
     let Some(Answer::Profile(answers)) = &case.answer else { return None };
@@ -201,7 +192,7 @@ pub(super) fn cells(case: &Case, entries: &[&Entry]) -> Option<Table> {
             misses.extend(cells.get(name).map(|cell| (row, spread(cell)[1] - answer.get())));
         }
     }
-    let scale = around(misses.iter().map(|(_, miss)| *miss).collect(), Some(0.0));
+    let scale = Scale::around(misses.iter().map(|(_, miss)| *miss).collect(), Some(0.0));
     let mut strip = Strip::new(1, "miss", [scale.low, scale.high].map(brief));
     strip.rule(0..answers.len(), scale, 0.0);
     misses.into_iter().for_each(|(row, miss)| strip.dot("speck", row, scale, miss));

@@ -27,8 +27,8 @@ pub(super) fn metric(column: &str, style: Style) -> Option<&'static str> {
              question earns nothing. Higher is better."
         }
         "skill" => {
-            "How much smaller the loss is than that of repeating the last value, in percent. \
-             Higher is better."
+            "How much smaller the loss is than that of the market's price, or else of repeating \
+             the last value, in percent. Higher is better."
         }
         "answered" => "How many of these questions it has a score on.",
         "brier" => {
@@ -38,8 +38,8 @@ pub(super) fn metric(column: &str, style: Style) -> Option<&'static str> {
         "skill_vs_crowd" => {
             "The Brier score of the market's price, minus its own. Above zero beats the market."
         }
-        "calibration" => "Its probabilities, out of 100. Knowing nothing earns 50.",
-        "temporal" => "Its guesses at dates, out of 100. Knowing nothing earns 50.",
+        "calibration" => "How good its probabilities are, out of 100. Higher is better.",
+        "temporal" => "How good its guesses at dates are, out of 100. Higher is better.",
         "overall" if style == Style::Calibration => "The mean of those two. Higher is better.",
         "overall" => "The mean of its dataset and market Brier scores. Lower is better.",
         "dataset" => "The mean Brier score on questions that a data series answers.",
@@ -77,9 +77,7 @@ pub(super) fn derived(name: &str, entrant: &Entrant) -> &'static str {
         _ if entrant.is_price && entrant.is_pool => {
             "The market's price on a question of yes or no, and else all the entrants' forecasts pooled."
         }
-        _ if entrant.is_price => {
-            "The market's price when entries closed, taken as a probability. Its id is crowd."
-        }
+        _ if entrant.is_price => "The market's price when entries closed, taken as a probability.",
         "crowd" => "All the entrants' forecasts pooled into one.",
         "ensemble" => "The mean of the entrants' probabilities.",
         "hybrid" => {
@@ -112,10 +110,10 @@ pub(super) fn loss(rule: Rule) -> &'static str {
         }
         Rule::Kendall => "the share of pairs that a list has in the wrong order",
         Rule::AbsoluteError | Rule::Hub(Output::Median) => "the distance from the answer",
-        Rule::DayMiss { .. } | Rule::DayError { .. } => {
-            "how far a date is off, against a blind guess"
+        Rule::DayMiss { .. } => {
+            "the share of the days in its period that are as near to the answer"
         }
-        Rule::DaysOff => "how many days a date is off",
+        Rule::DayError { .. } | Rule::DaysOff => "how many days a date is off",
         Rule::Hub(Output::Quantile) => {
             "the weighted interval score, which is how far a forecast's intervals are from the answer"
         }
@@ -137,15 +135,17 @@ pub(super) fn steps<'a>(
 pub(super) fn step(event: Event) -> (&'static str, &'static str) {
     match event {
         Event::Freeze => ("question asked", "Its text and rules were fixed."),
-        Event::Lock => ("entries closed", "No forecast counts that came later."),
+        Event::Lock => ("entries close", "No forecast counts that comes later."),
         Event::Manifest => ("forecasts listed", "The operator listed the forecasts that count."),
         Event::Anchor => (
             "timestamped",
             "An outside clock, such as Bitcoin's, shows that the forecasts existed by then. That \
              must be before the answer is due or seen, which is shaded.",
         ),
-        Event::Opening => ("forecasts opened", "Until then they were encrypted."),
-        Event::Release => ("answer due", "When the answer was said to come out."),
+        Event::Opening => {
+            ("forecasts can open", "Until then they are encrypted, and nobody can read them.")
+        }
+        Event::Release => ("answer due", "When the question says that its answer comes out."),
         Event::FirstSighting => ("answer seen", "When the answer was first on record."),
         Event::Revision => {
             ("answer revised", "The source changed its value, which changes no score.")

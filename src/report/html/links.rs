@@ -1,4 +1,4 @@
-//! Where a link leads, which is all that differs between the one file and the site.
+//! Which form a part is made for, and so where its links lead.
 
 use std::collections::HashSet;
 
@@ -33,6 +33,15 @@ pub(super) struct Listed {
 }
 
 impl<'a> Context<'a> {
+    pub(super) fn is_on_site(self) -> bool {
+        matches!(self.form, Form::Site { .. })
+    }
+
+    /// What leads from the page to the site's top folder.
+    pub(super) fn root(self) -> &'static str {
+        if let Form::Site { root, .. } = self.form { root } else { "" }
+    }
+
     pub(super) fn question(self, case: usize) -> Option<String> {
         let stem = &self.catalog.questions.get(case)?.stem;
         match self.form {
@@ -81,6 +90,12 @@ impl<'a> Context<'a> {
             Form::OneFile(_) => "LEDGER".into(),
             Form::Site { host, .. } => host.target(),
         }
+    }
+
+    /// An account's name beside its id. A team has none, whatever its first member is called.
+    pub(super) fn full_name(self, id: &str) -> Option<&'a str> {
+        self.catalog.entrants.get(id).filter(|entrant| entrant.members.is_empty())?;
+        self.report.entrants.get(id)?.name.as_deref()
     }
 
     /// What a page calls an entrant: its id, except that a market's price is called that.

@@ -150,7 +150,6 @@ fn list_entrants(
     let all = &context.catalog.entrants;
     let share = budget.free() / all.len().clamp(1, MAX_ENTRANTS);
     let lines = all.iter().take(MAX_ENTRANTS).map(|(name, entrant)| {
-        let about = context.report.entrants.get(name);
         let line = |most: usize| {
             let turns = entrant.turns.len().saturating_sub(most)..entrant.turns.len();
             let detail =
@@ -158,9 +157,9 @@ fn list_entrants(
             Opening {
                 id: format!("e-{}", entrant.stem),
                 name: context.label(name),
-                words: about.and_then(|about| about.name.as_deref()).unwrap_or_default(),
+                words: context.full_name(name).unwrap_or_default(),
                 tags: Vec::new(),
-                state: entrants::tally(entrant),
+                state: entrants::tally(context, entrant),
                 is_open: false,
                 detail: Some(detail),
             }

@@ -42,7 +42,7 @@ struct ClaimLine {
 pub(super) fn title(report: &Report) -> String {
     match &report.seasons[..] {
         [season] if season.title.is_empty() => excerpt(&season.id, 120),
-        [season] => excerpt(&season.title, 120),
+        [season] => excerpt(season.own_name.as_ref().unwrap_or(&season.title), 120),
         [] if !report.stamped.is_empty() => "Timestamped files".into(),
         [] if !report.sources.is_empty() => "An archive of first releases".into(),
         [] => "A ledger".into(),

@@ -4,7 +4,7 @@
 use askama::Template;
 
 use super::{
-    command::quoted,
+    command::{quoted, trust_flag},
     links::{Context, Form},
 };
 use crate::evidence::{Case, Entry, Event, Role};
@@ -14,6 +14,8 @@ use crate::evidence::{Case, Entry, Event, Role};
 pub(super) struct Proofs {
     /// `None` in the one file, which has no checker beside it.
     checker: Option<String>,
+    /// The flag with which `check` trusts what the audit did.
+    trust: &'static str,
     lines: Vec<Line>,
 }
 
@@ -42,10 +44,11 @@ pub(super) fn of_question(context: Context, place: usize, entries: &[&Entry]) ->
         entries.iter().copied().filter(|entry| is_provable(context, case, entry)).collect();
     provable.sort_by_key(|entry| &entry.entrant);
     provable.first()?;
+    let trust = trust_flag(context.report);
     let Form::Site { host, root } = context.form else {
         let command = command(context, case, "ENTRANT");
         let line = Line { id: String::new(), entrant: String::new(), command, file: None };
-        return Some(Proofs { checker: None, lines: vec![line] });
+        return Some(Proofs { checker: None, trust, lines: vec![line] });
     };
     let line = |entry: &Entry| {
         let entrant = &context.catalog.entrants.get(&entry.entrant)?.stem;
@@ -58,12 +61,18 @@ pub(super) fn of_question(context: Context, place: usize, entries: &[&Entry]) ->
         })
     };
     let lines = provable.into_iter().filter_map(line).collect();
-    Some(Proofs { checker: Some(format!("{root}checker.html")), lines })
+    Some(Proofs { checker: Some(format!("{root}checker.html")), trust, lines })
 }
 
 fn command(context: Context, case: &Case, entrant: &str) -> String {
     // An item with no question is named after its record.
     let record = case.id.strip_prefix("record ").and_then(|index| index.parse::<u64>().ok());
+    let items = &context.report.items;
+    let is_unnamed = |index: &u64| {
+        let place = items.binary_search_by_key(index, |item| item.record);
+        place.is_ok_and(|place| items[place].question.is_none())
+    };
+    let record = record.filter(is_unnamed);
     let which = match (context.report.is_personal(), record) {
         (true, Some(index)) => format!("--record {index}"),
         (true, None) => flag("question", &case.id),

@@ -78,10 +78,6 @@ impl<'a> Detail<'a> {
         forecasts::key([self.case])
     }
 
-    fn is_on_site(&self) -> bool {
-        matches!(self.context.form, Form::Site { .. })
-    }
-
     /// The document itself, as a download. Its type is one that no browser runs or shows.
     fn document_link(&self, document: &Document) -> Option<String> {
         let bytes = document.bytes.as_ref()?;

@@ -25,6 +25,17 @@ impl Scale {
         Self { low: low - pad, high: high + pad }
     }
 
+    /// A range with the `fixed` value and the bulk of the others, so that one wild value does not
+    /// squeeze them into a point.
+    pub(super) fn around(mut values: Vec<f64>, fixed: Option<f64>) -> Self {
+        values.sort_by(f64::total_cmp);
+        let tenth = values.len() / 10;
+        let bulk = values.iter().skip(tenth).take(values.len() - 2 * tenth).copied();
+        let Self { low, high } = Self::over(bulk.chain(fixed));
+        let near = |value: &f64| (2.0 * low - high..=2.0 * high - low).contains(value);
+        Self::over(values.into_iter().filter(near).chain(fixed))
+    }
+
     /// The range widened to round numbers, with a few of those from one end to the other.
     pub(super) fn rounded(self) -> (Self, Vec<f64>) {
         let rough = (self.high - self.low) / 5.0;

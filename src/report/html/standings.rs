@@ -8,11 +8,13 @@ use super::{
 };
 use crate::{
     board::{Board, Standing, resample::Lead},
-    model::text::excerpt,
+    model::{number::round, text::excerpt},
     sheet::{Cell, Sheet},
 };
 
 pub(super) const MAX_ROWS: usize = 300;
+/// With fewer than these, resampling them says too little of what others would bring.
+const FEW_QUESTIONS: u64 = 8;
 
 /// What a row's lead over the next one shows.
 #[derive(Clone, Copy, PartialEq)]
@@ -27,7 +29,8 @@ enum Margin {
 /// Who is first, and whether that could be luck.
 pub(super) fn leader(context: Context, board: &Board) -> Option<String> {
     let [first, second, ..] = &board.rows[..] else { return None };
-    let name = |row: &Standing| match (&row.about.name, context.label(&row.entrant)) {
+    let name = |row: &Standing| match (context.full_name(&row.entrant), context.label(&row.entrant))
+    {
         (Some(name), id) => format!("{} ({id})", excerpt(name, 60)),
         (None, id) if *id != *row.entrant => format!("the {id}"),
         (None, id) => id,
@@ -39,6 +42,12 @@ pub(super) fn leader(context: Context, board: &Board) -> Option<String> {
     Some(match first.lead.map(Margin::of) {
         _ if first.rank == second.rank => {
             format!("First place is a tie: {one} and {other} are level.")
+        }
+        Some(Margin::Clear) if board.questions < FEW_QUESTIONS => {
+            format!(
+                "First is {one}, ahead of {other}, but over only {} questions.",
+                board.questions
+            )
         }
         Some(Margin::Clear) => format!("First place goes to {one}, clearly ahead of {other}."),
         Some(Margin::Tie) => {
@@ -119,14 +128,15 @@ fn moved(row: &Standing, before: &Board) -> Option<String> {
 
 fn interval(lead: Lead, places: usize) -> String {
     let ends = lead.interval.map(|(low, high)| format!(" ({low:+.places$} to {high:+.places$})"));
-    format!("{:.places$}{}", lead.gap, ends.unwrap_or_default())
+    // Adding zero turns -0 into 0.
+    format!("{:.places$}{}", round(lead.gap, places as u8) + 0.0, ends.unwrap_or_default())
 }
 
 fn strip(rows: &[Standing], column: usize) -> Strip {
     let leads = || rows.iter().enumerate().filter_map(|(at, row)| Some((at, row.lead?)));
     let ends = |lead: Lead| lead.interval.map_or([lead.gap; 2], <[f64; 2]>::from);
     let values = leads().flat_map(|(_, lead)| ends(lead).into_iter().chain([lead.gap]));
-    let scale = Scale::over(values.chain([0.0]));
+    let scale = Scale::around(values.collect(), Some(0.0));
     let mut strip = Strip::new(column, "lead", Default::default());
     strip.rule(0..rows.len(), scale, 0.0);
     for (row, lead) in leads() {
@@ -149,7 +159,11 @@ pub(super) fn terms(
     let mut terms: Vec<_> = metrics(board).collect();
     for margin in [Margin::Clear, Margin::Tie, Margin::Behind, Margin::Unknown] {
         if rows.iter().any(|row| row.lead.map(Margin::of) == Some(margin)) {
-            let (term, meaning) = margin.term();
+            let (term, mut meaning) = margin.term();
+            if margin == Margin::Clear && board.questions < FEW_QUESTIONS {
+                meaning =
+                    "Its lead holds on these questions, but they are too few to rule out luck.";
+            }
             terms.push((term.into(), meaning));
         }
     }

@@ -1,6 +1,7 @@
 //! Charts of the season's board, drawn from the sheets of `analysis`.
 
 use askama::Template;
+use rayon::prelude::*;
 
 use super::{
     Budget, Html,
@@ -49,19 +50,26 @@ pub(super) fn of(
     selection: &Selection,
     budget: &mut Budget,
 ) -> askama::Result<Charts> {
-    let sheet = |kind| analysis::run(kind, selection, &Settings::default()).ok();
-    let binary = selection.cases.iter().any(|case| case.shape == Shape::Binary);
-    let if_binary = |kind| binary.then(|| sheet(kind)).flatten();
-    let panels = [
-        sheet(Kind::Daily).and_then(|sheet| daily(context, board, &sheet)),
-        sheet(Kind::Weekly)
-            .filter(|_| board.rows.len() > 1)
-            .and_then(|sheet| weekly(context, board, &sheet)),
-        sheet(Kind::HeadToHead).and_then(|sheet| head_to_head(context, board, &sheet)),
-        if_binary(Kind::Calibration).and_then(|sheet| calibration(context, board, &sheet)),
-        if_binary(Kind::Ensemble).and_then(|sheet| ensemble(selection, &sheet)),
-    ];
-    Ok(Charts { panels: budget.fill(panels.into_iter().flatten())?, questions: board.questions })
+    let has_binary = selection.cases.iter().any(|case| case.shape == Shape::Binary);
+    let panel = |kind: Kind| {
+        let is_wanted = match kind {
+            Kind::Weekly => board.rows.len() > 1,
+            Kind::Calibration | Kind::Ensemble => has_binary,
+            _ => true,
+        };
+        let sheet =
+            is_wanted.then(|| analysis::run(kind, selection, &Settings::default()))?.ok()?;
+        match kind {
+            Kind::Daily => daily(context, board, &sheet),
+            Kind::Weekly => weekly(context, board, &sheet),
+            Kind::HeadToHead => head_to_head(context, board, &sheet),
+            Kind::Calibration => calibration(context, board, &sheet),
+            _ => ensemble(selection, &sheet),
+        }
+    };
+    let kinds = [Kind::Daily, Kind::Weekly, Kind::HeadToHead, Kind::Calibration, Kind::Ensemble];
+    let panels: Vec<Panel> = kinds.into_par_iter().filter_map(panel).collect();
+    Ok(Charts { panels: budget.fill(panels)?, questions: board.questions })
 }
 
 fn daily(context: Context, board: &Board, sheet: &Sheet) -> Option<Panel> {

@@ -89,6 +89,20 @@ fn each_output_type_has_its_score() {
 }
 
 #[test]
+fn a_question_is_named_as_the_hub_names_its_target_and_place() {
+    let folder = hub();
+    let title = |id: &str| {
+        let report = audit(&folder);
+        report.cases.into_iter().find(|case| case.id == id).unwrap().text
+    };
+    assert_eq!(title("06/cases/2026-01-10/quantile"), "Cases in location 06 on 2026-01-10");
+    write(&folder, "auxiliary-data/locations.csv", "location,location_name\n06,California\n");
+    let named = r#""target_name":"new flu cases","target_type":"continuous""#;
+    edit(&folder, "hub-config/tasks.json", r#""target_type":"continuous""#, named);
+    assert_eq!(title("06/cases/2026-01-10/quantile"), "New flu cases in California on 2026-01-10");
+}
+
+#[test]
 fn a_revision_reorders_the_board() {
     let report = audit(hub());
     let first =

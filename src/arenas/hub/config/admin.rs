@@ -12,6 +12,7 @@ use crate::{
 };
 
 pub(crate) struct Admin {
+    pub(crate) name: Option<String>,
     pub(crate) output_folder: String,
     /// Those that it has named before.
     pub(crate) former_folders: Vec<String>,
@@ -26,6 +27,7 @@ impl Admin {
         findings: &mut Vec<Finding>,
     ) -> Self {
         let mut admin = Self {
+            name: present.get("name").as_str().map(String::from),
             output_folder: output_folder(present),
             former_folders: Vec::new(),
             zones: Vec::new(),

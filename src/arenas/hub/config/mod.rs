@@ -29,6 +29,8 @@ use crate::{
 pub(crate) const TASKS: &str = "hub-config/tasks.json";
 pub(super) const ADMIN: &str = "hub-config/admin.json";
 pub(super) const TARGET_DATA: &str = "hub-config/target-data.json";
+/// Where hubs name their places, by custom.
+pub(super) const LOCATIONS: &str = "auxiliary-data/locations.csv";
 pub(super) const MAX_TASK_IDS: usize = 16;
 
 /// A task and a type of output: what one forecast is for.

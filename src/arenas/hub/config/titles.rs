@@ -2,14 +2,11 @@
 
 use std::collections::HashMap;
 
-use super::{Config, items};
+use super::{Config, LOCATIONS, items};
 use crate::{
     arenas::{Tree, hub::words::Word},
     input::{Table, json::Value},
 };
-
-/// Where hubs name their places, by custom.
-const LOCATIONS: &str = "auxiliary-data/locations.csv";
 
 #[derive(Default)]
 pub(in crate::arenas::hub) struct Titles {

@@ -52,7 +52,7 @@ impl Feed {
 pub(super) fn search_index(context: Context) -> String {
     let report = context.report;
     let entrants = context.catalog.entrants.keys().map(|id| {
-        let name = report.entrants.get(id).and_then(|about| about.name.as_deref());
+        let name = context.full_name(id);
         let label = context.label(id);
         let other = name.unwrap_or(if *label == **id { "" } else { id });
         json!([context.entrant(id), label, format!("entrant {}", excerpt(other, 100))])

@@ -6,12 +6,12 @@ use super::{
     Address, Host, PAGE_BYTES,
     feeds::Feed,
     lists,
-    pages::{self, Page, Tells},
+    pages::{Page, Tells},
 };
 use crate::{
     audit::Report,
     evidence::Case,
-    model::text::excerpt,
+    model::{Shape, text::excerpt},
     report::html::{
         Budget, Html, archive,
         boards::Boards,
@@ -34,7 +34,7 @@ struct Enter<'a> {
     /// The questions that close soonest.
     table: Table,
     open: usize,
-    /// An example's id, if a season takes forecasts that are sealed with Foreseal.
+    /// The flags that answer one question, as an example, if a season takes forecasts that are sealed with Foreseal.
     question: Option<String>,
 }
 
@@ -45,10 +45,8 @@ struct Check<'a> {
     host: &'a Host,
 }
 
-pub(super) fn page(context: Context, boards: &Boards) -> askama::Result<String> {
+pub(super) fn page(context: Context, host: &Host, boards: &Boards) -> askama::Result<String> {
     let report = context.report;
-    let fallback = Host::default();
-    let host = pages::host(context).unwrap_or(&fallback);
     let mut parts =
         vec![Html::of(&Verdict::new(context, boards.main.as_ref()))?, Html::of(boards)?];
     let enter = Enter::new(context, host);
@@ -80,7 +78,16 @@ impl<'a> Enter<'a> {
         let table = Table::new("turns", sheet)
             .linked(0, soonest.iter().map(|(place, _)| context.question(*place)))
             .remarked(0, soonest.iter().map(|(_, case)| Some(excerpt(&case.id, 100))));
-        let example = open.first().map_or("ID".into(), |(_, case)| quoted(&case.id));
+        let example = open.first().map_or("--question ID --answer ANSWER".into(), |(_, case)| {
+            let answer = match case.shape {
+                Shape::Binary => "0.7",
+                Shape::Number => r#"'{"mean": 44, "sd": 2}'"#,
+                Shape::Date => "2030-03-01",
+                Shape::Profile(_) => r#"'{"CELL": {"mean": 44, "sd": 2}, ...}'"#,
+                Shape::Ranking { .. } => r#"'["FIRST", "SECOND", ...]'"#,
+            };
+            format!("--question {} --answer {answer}", quoted(&case.id))
+        });
         let question = report.seasons.iter().any(|season| season.takes_entries).then_some(example);
         Self { host, table, open: open.len(), question }
     }
@@ -91,7 +98,7 @@ impl Check<'_> {
         match (&self.host.by, &self.host.address) {
             (Some(name), _) => excerpt(name, 200),
             (None, Address::Beside) => "The ledger's publisher".into(),
-            (None, _) => "Its host".into(),
+            (None, _) => "The host of these pages".into(),
         }
     }
 }

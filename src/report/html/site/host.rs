@@ -2,9 +2,9 @@
 
 use crate::{
     audit::{Kind, Report},
-    evidence::Code,
+    evidence::{Claim, Code},
     model::Time,
-    report::html::command::{quoted, without_login},
+    report::html::command::{quoted, trust_flag, without_login},
 };
 
 /// `site.js` puts the site's own address in the place of this.
@@ -51,13 +51,8 @@ impl Host {
 
     /// The command with which a reader repeats the audit, under their own trust.
     pub(super) fn audit_command(&self, report: &Report) -> String {
-        let trust = match report.policy.test_roots() {
-            Some(_) => Some("--policy policy.toml"),
-            None if report.kind == Kind::Arena && report.grade(crate::Claim::Unique).is_none() => {
-                None
-            }
-            None => Some("--online"),
-        };
+        let has_timestamps = report.kind != Kind::Arena || report.grade(Claim::Unique).is_some();
+        let trust = has_timestamps.then(|| trust_flag(report));
         let start = ["foreseal verify".into(), self.target()].into_iter();
         let board = (!report.seasons.is_empty()).then_some("--board");
         let flags =

@@ -6,7 +6,7 @@ use askama::Template;
 
 use super::{
     PAGE_BYTES,
-    pages::{Page, Tells, root},
+    pages::{Page, Tells},
 };
 use crate::{
     board::{Board, Name},
@@ -75,8 +75,9 @@ impl Part {
         entrant: Option<&Entrant>,
         rows: usize,
     ) -> askama::Result<Html> {
-        let link =
-            |part: Self, words: String| (format!("{}{}", root(context), part.path(entrant)), words);
+        let link = |part: Self, words: String| {
+            (format!("{}{}", context.root(), part.path(entrant)), words)
+        };
         let links = match self {
             Self::Newest => (0..earlier_parts(rows))
                 .rev()
@@ -130,9 +131,8 @@ pub(super) fn entrant(
     let turns = part.rows(entrant.turns.len());
     let (list, subtitle) = match part {
         Part::Newest => {
-            let shown = context.report.entrants.get(name).and_then(|about| about.name.clone());
             let detail = entrants::Detail::new(context, (name, entrant), board, turns);
-            (Html::of(&detail)?, shown.filter(|_| entrant.members.is_empty()).unwrap_or_default())
+            (Html::of(&detail)?, context.full_name(name).unwrap_or_default().into())
         }
         Part::Earlier(_) => {
             (Html::of(&entrants::table(context, (name, entrant), turns))?, part.name())
@@ -150,11 +150,10 @@ pub(super) fn entrants(context: Context, board: Option<&Board>) -> askama::Resul
         let mut sheet = Sheet::new(["entrant", "rank", "record"]);
         for (name, entrant) in all.iter().take(most) {
             let rank = board.and_then(|board| Some(board.row(name)?.rank));
-            let cells = [context.label(name), entrants::tally(entrant)].map(Cell::text);
-            let [name, tally] = cells;
-            sheet.rows.push(vec![name, Cell::maybe(rank), tally]);
+            let tally = Cell::text(entrants::tally(context, entrant));
+            sheet.rows.push(vec![Cell::text(context.label(name)), Cell::maybe(rank), tally]);
         }
-        let names = all.keys().map(|name| context.report.entrants.get(name)?.name.as_ref());
+        let names = all.keys().map(|name| context.full_name(name));
         let table = Table::new("turns", sheet)
             .linked(0, all.keys().map(|name| context.entrant(name)))
             .remarked(0, names.map(|name| Some(excerpt(name?, 60))));

@@ -62,8 +62,12 @@ impl Site {
         Ok(Self { report, host, catalog, boards, files })
     }
 
-    pub(crate) fn report(&self) -> &Report {
-        &self.report
+    /// The same audit as one page.
+    pub(crate) fn one_file(&self) -> askama::Result<String> {
+        super::render(
+            &self.report,
+            &(self.host.audit_command(&self.report) + " --html report.html"),
+        )
     }
 
     pub(crate) fn paths(&self) -> impl ExactSizeIterator<Item = &str> {
@@ -75,8 +79,8 @@ impl Site {
         let Some(file) = self.files.get(path) else { return Ok(None) };
         let context = self.context(if path.contains('/') { "../" } else { "" });
         let text = match file {
-            File::Front => front::page(context, &self.boards)?,
-            File::Evidence => pages::evidence(context)?,
+            File::Front => front::page(context, &self.host, &self.boards)?,
+            File::Evidence => pages::evidence(context, &self.host)?,
             File::Search => pages::search(context)?,
             File::SearchIndex => feeds::search_index(context),
             File::Entrants => lists::entrants(context, self.boards.main.as_ref())?,
@@ -116,6 +120,17 @@ impl Site {
         let form = Form::Site { host: &self.host, root };
         Context { report: &self.report, catalog: &self.catalog, form }
     }
+}
+
+/// Whether a site could have had this file, and have it no longer. Any other is never removed.
+pub(crate) fn is_passing(path: &str) -> bool {
+    let Some((folder, name)) = path.split_once('/') else { return false };
+    let end = match folder {
+        "questions" | "entrants" | "sources" | "earlier" => ".html",
+        "documents" => ".bin",
+        _ => return false,
+    };
+    name.ends_with(end) && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
 }
 
 /// The `Content-Type` of one of a site's files.

@@ -8,7 +8,7 @@ use crate::{
     model::{Verdict, text::excerpt},
     report::html::{
         Budget, Html, archive, findings, forecasts,
-        links::{Context, Form},
+        links::Context,
         overview::{self, Claims},
         questions,
     },
@@ -48,7 +48,7 @@ impl<'a> Page<'a> {
     pub(super) fn new(context: Context<'a>, title: &str, parts: Vec<Html>) -> Self {
         Self {
             report: context.report,
-            root: root(context),
+            root: context.root(),
             has_entrants: !context.catalog.entrants.is_empty(),
             site_title: overview::title(context.report),
             title: excerpt(title, 120),
@@ -67,16 +67,8 @@ impl<'a> Page<'a> {
     }
 }
 
-pub(super) fn root(context: Context) -> &'static str {
-    if let Form::Site { root, .. } = context.form { root } else { "" }
-}
-
-pub(super) fn host<'a>(context: Context<'a>) -> Option<&'a Host> {
-    if let Form::Site { host, .. } = context.form { Some(host) } else { None }
-}
-
-pub(super) fn evidence(context: Context) -> askama::Result<String> {
-    let command = host(context).map(|host| host.audit_command(context.report)).unwrap_or_default();
+pub(super) fn evidence(context: Context, host: &Host) -> askama::Result<String> {
+    let command = host.audit_command(context.report);
     let parts = vec![
         Html::of(&overview::Verdict::new(context, None))?,
         Html::of(&Claims::new(context.report, &command))?,

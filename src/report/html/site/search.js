@@ -17,10 +17,13 @@
     return item;
   };
 
+  /** In lower case, and without accents. @param {string} text */
+  const plain = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+
   const show = () => {
-    const words = box.value.toLowerCase().split(/\s+/);
+    const words = plain(box.value).split(/\s+/);
     const found = rows.filter(([, name, more]) => {
-      const all = `${name} ${more}`.toLowerCase();
+      const all = plain(`${name} ${more}`);
       return words.every((word) => all.includes(word));
     });
     document.querySelector("#search ul")?.replaceChildren(...found.slice(0, MOST).map(line));
