@@ -153,12 +153,12 @@ mod tests {
         assert_eq!(lacking(&super::command()), ["checker", "completions", "man"]);
     }
 
-    /// `flags.txt` has each command with the flags that it had at the first release.
+    /// `flags.txt` has each command with the flags that it had at a release.
     #[test]
     fn no_command_or_flag_is_removed() {
-        let (all, frozen) =
-            (super::command(), std::fs::read_to_string("tests/format-v1/flags.txt"));
-        for line in frozen.unwrap().lines() {
+        let all = super::command();
+        let read = |version| std::fs::read_to_string(format!("tests/format-v{version}/flags.txt"));
+        for line in [1, 2].map(|version| read(version).unwrap()).concat().lines() {
             let (names, flags) = line.split_once(':').unwrap();
             let command =
                 names.split(' ').fold(&all, |outer, name| outer.find_subcommand(name).expect(line));

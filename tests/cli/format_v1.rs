@@ -1,28 +1,13 @@
 //! Files frozen at format version 1. Every later release must give them the same verdicts and
 //! the same score bits, so a failure here is never mended by making them again.
 
-use std::{fs, path::Path, process::Output};
-
 use serde_json::Value;
 
-use crate::support::{BINARY, Scratch, repository};
-
-fn frozen() -> Scratch {
-    fn copy(from: &Path, to: &Path) {
-        fs::create_dir_all(to).unwrap();
-        for path in fs::read_dir(from).unwrap().map(|entry| entry.unwrap().path()) {
-            let to = to.join(path.file_name().unwrap());
-            if path.is_dir() { copy(&path, &to) } else { _ = fs::copy(&path, to).unwrap() }
-        }
-    }
-    let scratch = Scratch::new();
-    copy(&repository("tests/format-v1"), &scratch.path(""));
-    scratch
-}
+use crate::frozen::{frozen, kept};
 
 #[test]
 fn each_kind_of_season_keeps_its_grades_and_score_bits() {
-    let scratch = frozen();
+    let scratch = frozen(1);
     for kind in ["scheduled", "open", "market", "judged", "retrospective"] {
         let target = format!("{kind}/ledger --policy {kind}/policy.toml");
         let json = |text: String| serde_json::from_str::<Value>(&text).unwrap();
@@ -43,7 +28,7 @@ fn each_kind_of_season_keeps_its_grades_and_score_bits() {
 
 #[test]
 fn the_archive_keeps_its_releases_and_its_key_still_appends() {
-    let scratch = frozen();
+    let scratch = frozen(1);
     let target = "archive/ledger --policy archive/policy.toml";
     scratch.ok(&format!("verify {target} --require proven"));
     // Later columns come after the first release's ten.
@@ -60,7 +45,7 @@ fn the_archive_keeps_its_releases_and_its_key_still_appends() {
 
 #[test]
 fn what_entrants_and_maintainers_keep_still_opens() {
-    let scratch = frozen();
+    let scratch = frozen(1);
     for proof in ["own", "item", "conflict"] {
         kept(&scratch, 0, &format!("check {proof}.json --policy policy.toml"));
     }
@@ -88,7 +73,7 @@ fn what_entrants_and_maintainers_keep_still_opens() {
 
 #[test]
 fn a_personal_ledger_of_the_first_release_can_be_resolved_and_goes_on() {
-    let scratch = frozen();
+    let scratch = frozen(1);
     for question in ["plain", "timelocked"] {
         let resolve = format!("solo resolve --question {question} --answer 41 --no-stamp");
         assert!(kept(&scratch, 0, &resolve).contains("gets no score"));
@@ -107,55 +92,9 @@ fn a_personal_ledger_of_the_first_release_can_be_resolved_and_goes_on() {
 
 #[test]
 fn a_saved_audit_of_the_first_release_still_holds_its_ledger_to_the_same_history() {
-    let scratch = frozen();
+    let scratch = frozen(1);
     let other = kept(&scratch, 3, "verify my-ledger --policy policy.toml --state audit.state");
     assert!(other.contains("the 8 records of your saved state"), "{other}");
     let same = kept(&scratch, 0, "verify arena --policy policy.toml --state audit.state --all");
     assert!(!same.contains("saved state"), "{same}");
-}
-
-/// `fields.txt` has a command, and under it each field of its JSON with that field's type.
-#[test]
-fn no_json_field_is_removed_or_retyped() {
-    fn fields(value: &Value, path: &str, found: &mut Vec<String>) {
-        let kind = match value {
-            Value::Object(members) => {
-                return members
-                    .iter()
-                    .for_each(|(name, value)| fields(value, &format!("{path}.{name}"), found));
-            }
-            Value::Array(items) => {
-                return items.iter().for_each(|item| fields(item, &format!("{path}[]"), found));
-            }
-            Value::Null => "null",
-            Value::Bool(_) => "boolean",
-            Value::Number(_) => "number",
-            Value::String(_) => "string",
-        };
-        found.push(format!("{path}:{kind}"));
-    }
-    let scratch = frozen();
-    for block in scratch.read("fields.txt").split("\n\n") {
-        let (command, wanted) = block.split_once('\n').unwrap();
-        let (output, mut found) = (in_kept(&scratch, command), Vec::new());
-        fields(&serde_json::from_slice(&output.stdout).expect(command), "", &mut found);
-        for field in wanted.split_whitespace() {
-            assert!(found.iter().any(|known| known == field), "{command} lacks {field}");
-        }
-    }
-}
-
-/// Runs a command in the folder `kept`, at the time when that was frozen.
-fn in_kept(scratch: &Scratch, args: &str) -> Output {
-    let mut command = scratch.program(BINARY);
-    command.current_dir(scratch.path("kept")).env("FORESEAL_CLOCK", "clock");
-    command.args(args.split(' ')).output().unwrap()
-}
-
-#[track_caller]
-fn kept(scratch: &Scratch, status: i32, args: &str) -> String {
-    let output = in_kept(scratch, args);
-    let text = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert_eq!(output.status.code(), Some(status), "{args}\n{text}");
-    text
 }

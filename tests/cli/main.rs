@@ -5,6 +5,8 @@
 mod bucket;
 mod commands;
 mod format_v1;
+mod format_v2;
+mod frozen;
 mod guides;
 mod operating;
 mod personal;

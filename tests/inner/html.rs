@@ -231,7 +231,8 @@ fn a_default_counts_as_a_skip_and_a_baseline_skips_nothing() {
     let pages = pages(season("s", Style::Pairwise, [first, numeric(1, [1.0, 2.0])]));
     assert!(pages["entrants/bot-1.html"].contains("<h2>1 forecast, 1 skipped</h2>"));
     assert!(pages["entrants/trend.html"].contains("<h2>1 forecast</h2>"));
-    assert!(pages["index.html"].contains("but over only 2 questions"));
+    let two = season("s", Style::Pairwise, (0..2).map(|at| numeric(at, [1.0, 2.0])));
+    assert!(body(&two).contains("but over only 2 questions"));
 }
 
 #[test]
