@@ -1,4 +1,4 @@
-// The site of `foreseal site` and `foreseal serve`, driven as a reader would.
+// The site of `foreseal site` and `publish --site`, driven as a reader would.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
@@ -90,7 +90,7 @@ test("an entrant goes from the board to a forecast, and the page's command makes
     const command = spawn(resolve(process.env.FORESEAL_BIN), words.slice(1), { cwd: folder });
     assert.deepEqual(await once(command, "exit"), [0, null]);
 
-    await page.getByRole("link", { name: "the checker" }).click();
+    await page.getByRole("main").getByRole("link", { name: "the checker" }).click();
     await page.getByText("Use your own block headers").click();
     await page.check("#test-chain");
     await page.setInputFiles("#proof", [at("proof.json"), at("made-scheduled/headers.csv")]);
