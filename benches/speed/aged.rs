@@ -96,7 +96,7 @@ pub fn report() -> Result<()> {
             };
             Ok((whole, Cost::median((0..3).map(after_news).collect::<Result<_>>()?)))
         })?;
-        row(&format!("serve's next report, {name}"), again, whole, Target::AtMost(0.05));
+        row(&format!("serve's next front page, {name}"), again, whole, Target::AtMost(0.05));
     }
     Ok(())
 }
