@@ -38,6 +38,12 @@ pub(crate) fn excerpt(text: &str, limit: usize) -> String {
     }
 }
 
+/// With its first letter in upper case.
+pub(crate) fn with_capital(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+}
+
 /// A text of several lines, for a place that has one.
 pub(crate) fn one_line(text: &str) -> String {
     text.lines().filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ")

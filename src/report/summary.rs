@@ -10,7 +10,7 @@ use crate::{
     grade::Exemption,
     model::{
         Grade, Verdict,
-        text::{count, excerpt},
+        text::{count, excerpt, with_capital},
     },
 };
 
@@ -401,6 +401,5 @@ fn capitalised(text: &str) -> String {
     if !text.split(' ').next().is_some_and(|word| word.chars().all(char::is_alphabetic)) {
         return text.into();
     }
-    let mut letters = text.chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    with_capital(text)
 }

@@ -3,7 +3,11 @@
 use super::definition::strings;
 use crate::{
     input::{forecast::distribution, json::Value},
-    model::{Forecast, Shape, forecast::Misfit, text::excerpt},
+    model::{
+        Forecast, Shape,
+        forecast::Misfit,
+        text::{excerpt, with_capital},
+    },
 };
 
 /// The forecast in the file of `entrant` for `round`, as the arena would score it.
@@ -61,8 +65,7 @@ pub(super) fn item(given: &str, basket: &[String]) -> String {
             .to_owned();
     }
     let joined = given.split(space).filter(|word| !word.is_empty()).collect::<Vec<_>>().join("_");
-    let mut letters = joined.trim_matches('_').chars();
-    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    with_capital(joined.trim_matches('_'))
 }
 
 fn is_excluded(title: &str) -> bool {

@@ -6,6 +6,7 @@ use super::{Config, LOCATIONS, items};
 use crate::{
     arenas::{Tree, hub::words::Word},
     input::{Table, json::Value},
+    model::text::with_capital,
 };
 
 #[derive(Default)]
@@ -40,9 +41,7 @@ impl Config {
         };
         let key = self.words.text(self.target(task)).to_string();
         let (name, unit) = self.titles.targets.get(&key).cloned().unwrap_or((key, None));
-        let mut letters = name.chars();
-        let mut title: String =
-            letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
+        let mut title = with_capital(&name);
         let location = self.place("location");
         if let Some(code) = value(location) {
             let is_a_number = code.chars().all(|c| c.is_ascii_digit());
