@@ -244,6 +244,13 @@ fn a_board_whose_rule_fits_none_of_its_questions_says_so() {
 }
 
 #[test]
+fn a_site_says_when_an_earlier_audit_stands_in_for_part_of_its_own() {
+    let mut report = season("s", Style::Pairwise, [numeric(0, [1.0, 2.0])]);
+    report.resumed = 5;
+    assert!(pages(report)["index.html"].contains("stands in for the first 5 records"));
+}
+
+#[test]
 fn an_empty_view_says_why() {
     let unproven = Case { timely: Some(Grade::Unproven), ..numeric(0, [1.0, 2.0]) };
     assert!(

@@ -74,6 +74,5 @@ impl Host {
         report.trusted.iter_mut().chain([&mut report.subject]).for_each(hide);
         report.stamped.iter_mut().for_each(|file| hide(&mut file.name));
         report.seasons.iter_mut().for_each(|season| hide(&mut season.title));
-        report.resumed = 0;
     }
 }
