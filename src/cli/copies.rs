@@ -85,7 +85,7 @@ impl Publish {
             let report =
                 remote::audit(&Target::Ledger(files), &policy, &options, &Network::default())?;
             let verdict = report.verdict();
-            let site = Site::new(report, self.host.host(Address::Beside, &self.dir, &policy))?;
+            let site = Site::new(report, self.host.host(Address::Beside, &policy))?;
             let counts = publish_site(&site, &to).context(to.clone())?;
             told += &format!("\n{}; the verdict is {verdict}", site::told(&counts));
             shown["site"] = json!(counts);

@@ -120,6 +120,11 @@ pub fn run() -> ExitCode {
     })
 }
 
+/// As they were typed, without the program's name.
+fn arguments() -> impl Iterator<Item = String> {
+    std::env::args_os().skip(1).map(|word| word.to_string_lossy().into())
+}
+
 fn command() -> clap::Command {
     help::arrange(Command::command(), GROUPS)
 }

@@ -85,7 +85,7 @@ pub(super) struct Witness {
 impl Serve {
     pub(super) fn run(self) -> Result<ExitCode> {
         let policy = self.policy.as_deref().map(Policy::read).transpose()?.unwrap_or_default();
-        let host = self.host.host(Address::Beside, &self.writer.dir.to_string_lossy(), &policy);
+        let host = self.host.host(Address::Beside, &policy);
         let settings = serve::Settings {
             key: SecretKey::read(&self.writer.key)?,
             config: self.webhook.settings(&self.writer, &self.stamping)?,

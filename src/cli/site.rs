@@ -1,6 +1,7 @@
 //! `site`, and the flags that it shares with `publish` and `serve`.
 
 use std::{
+    cmp::Reverse,
     path::{Path, PathBuf},
     process::ExitCode,
 };
@@ -65,11 +66,10 @@ impl Site {
         );
         let report = self.audit.run(&self.target, &self.audit.options(Keep::Forecasts)?)?;
         let verdict = report.verdict();
-        let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into());
         let host = Host {
-            flags: scoring_flags(arguments),
+            flags: scoring_flags(super::arguments()),
             as_of: self.audit.as_of,
-            ..self.host.host(self.address(), &self.target, &report.policy)
+            ..self.host.host(self.address(), &report.policy)
         };
         let site = site::Site::new(report, host)?;
         let counts = site_files::put(&site, &InFolder(&self.output))
@@ -98,12 +98,12 @@ impl Site {
 
 impl HostArgs {
     /// `address` stands if `--url` gives none.
-    pub(super) fn host(&self, address: Address, target: &str, policy: &Policy) -> Host {
+    pub(super) fn host(&self, address: Address, policy: &Policy) -> Host {
         Host {
             by: self.by.clone(),
             enter: self.enter.clone(),
             address: self.url.clone().map_or(address, Address::Url),
-            local_names: local_names(target, policy),
+            local_names: local_names(policy),
             ..Host::default()
         }
     }
@@ -119,14 +119,20 @@ pub(super) fn told(counts: &Counts) -> String {
 }
 
 /// The paths and addresses of this machine that an audit's messages may quote.
-fn local_names(target: &str, policy: &Policy) -> Vec<(String, String)> {
+fn local_names(policy: &Policy) -> Vec<(String, String)> {
     let mut names = Vec::new();
-    if let Ok(whole) = Path::new(target).canonicalize() {
+    // Any flag may name a file, and so may one that is added later.
+    for argument in super::arguments() {
+        let joined = argument.strip_prefix("--").and_then(|flag| flag.split_once('='));
+        let value = joined.map_or(&*argument, |(_, value)| value);
+        let Ok(whole) = Path::new(value).canonicalize() else { continue };
         let name = name_of(&whole);
-        let given = Some(target.trim_end_matches('/')).filter(|given| given.contains('/'));
+        let given = Some(value.trim_end_matches('/')).filter(|given| given.contains('/'));
         let paths = [whole.display().to_string()].into_iter().chain(given.map(String::from));
         names.extend(paths.filter(|path| path != "/").map(|path| (path, name.clone())));
     }
+    // A path goes before the folder that holds it.
+    names.sort_by_key(|(path, _)| Reverse(path.len()));
     let servers = policy.bitcoin.node.iter().chain(&policy.bitcoin.esplora);
     let servers = servers.filter_map(|server| url::Url::parse(server).ok());
     names.extend(

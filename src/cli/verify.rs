@@ -116,8 +116,7 @@ impl Verify {
             super::board::warn(&board, &selection);
         }
         if let Some(path) = &self.html {
-            let arguments = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into());
-            let command = report::html::command(arguments, report.as_of);
+            let command = report::html::command(super::arguments(), report.as_of);
             print::file(path, report::html::render(&report, &command)?.as_bytes())?;
         }
         Ok(report.verdict().exit_status().into())

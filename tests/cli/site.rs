@@ -129,6 +129,26 @@ fn no_kind_of_target_gives_away_a_local_path_or_a_sealed_item() {
 }
 
 #[test]
+fn nor_does_a_file_that_a_flag_names() {
+    let scratch = Scratch::new();
+    for folder in ["hub/hub-config", "hub/model-output/a", "hidden"] {
+        std::fs::create_dir_all(scratch.path(folder)).unwrap();
+    }
+    let task = r#"{"task_ids": {"location": {"optional": ["US"]}}, "output_type": {}}"#;
+    scratch.write(
+        "hub/hub-config/tasks.json",
+        &format!(r#"{{"rounds": [{{"model_tasks": [{task}]}}]}}"#),
+    );
+    scratch.write("hidden/theirs.csv", "model_id,wis,n\na,1,1\n");
+    let table = scratch.path("hidden/theirs.csv");
+    for (number, joint) in [" ", "="].into_iter().enumerate() {
+        scratch.ok(&format!("site hub -o out{number} --published{joint}{}", table.display()));
+        let all = everything(&scratch.path(&format!("out{number}")));
+        assert!(all.contains("theirs.csv") && !all.contains("hidden/"));
+    }
+}
+
+#[test]
 fn publish_writes_only_what_changed_and_touches_no_other_file() {
     let scratch = arena_with_a_forecast();
     let publish = || {
